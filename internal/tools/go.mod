@@ -1,0 +1,3 @@
+module github.com/rove-agents/rove/internal/tools
+
+go 1.26.8

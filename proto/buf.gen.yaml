@@ -1,0 +1,5 @@
+version: v2
+plugins:
+  - local: [go, tool, -modfile=../internal/tools/go.mod, protoc-gen-go]
+    out: .
+    opt: paths=source_relative
