@@ -56,6 +56,11 @@ func Hint(word string, choices []string) string {
 	if best, ok := Closest(word, choices); ok {
 		return fmt.Sprintf("did you mean %q?", best)
 	}
+	return List(choices)
+}
+
+// List returns "choose from a, b, c", cut short if there are many choices.
+func List(choices []string) string {
 	sorted := slices.Sorted(slices.Values(choices))
 	switch {
 	case len(sorted) == 0:

@@ -1,0 +1,127 @@
+package society
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/rove-agents/rove/internal/params"
+)
+
+// accept checks v against a. It returns nil if v sets nothing, and a broken
+// value in place of a bad one.
+func (a *attribute) accept(v *value, r *report) *value {
+	if a.literal && v.kind == nullValue && v.text != "" {
+		return verbatim(v.text, v.at)
+	}
+	if !v.broken && (v.kind == nullValue || v.isScalar() && v.text == "") {
+		return nil
+	}
+	if !v.broken && a.fits(v, r) {
+		return v
+	}
+	return &value{broken: true, at: v.at}
+}
+
+func (a *attribute) fits(v *value, r *report) bool {
+	switch {
+	case a.shape <= onOff && !v.isScalar(), a.shape == textList && v.kind == mapValue:
+		r.add(v.at, "%s holds %s; write text, in quotes if it has brackets or colons", a.key, v.describe())
+		return false
+	case a.shape >= textMap && v.kind != mapValue:
+		r.add(v.at, "%s holds %s; write a map of keys to values", a.key, v.describe())
+		return false
+	case v.isScalar():
+		return a.checkText(v, r)
+	case a.shape == document:
+		return true
+	}
+	fits := true
+	for _, e := range v.entries {
+		switch {
+		case !e.value.isScalar():
+			r.add(e.source(), "%s holds %s; write text, in quotes if it has brackets or colons", strings.TrimSuffix(a.key+"."+e.key, "."), e.value.describe())
+			fits = false
+		case e.value.broken || !a.checkText(e.value, r):
+			fits = false
+		}
+	}
+	return fits
+}
+
+func (a *attribute) checkText(v *value, r *report) bool {
+	if a.check == nil {
+		return true
+	}
+	texts, ok := []string{v.text}, true
+	if a.shape == textList {
+		texts = pieces(v)
+	}
+	for _, text := range texts {
+		if err := a.check(text); err != nil {
+			r.add(v.at, "%s: %v", a.key, err)
+			ok = false
+		}
+	}
+	return ok
+}
+
+// nameCheck adds a suggestion to the causes that package names gives.
+func nameCheck(check func(string) error) func(string) error {
+	return func(name string) error {
+		if err := check(name); err != nil {
+			return fmt.Errorf("%w; choose another", err)
+		}
+		return nil
+	}
+}
+
+func errorOf[T any](parse func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		_, err := parse(text)
+		return err
+	}
+}
+
+func checkDuration(text string) error {
+	d, err := params.Duration(text)
+	if err == nil && d <= 0 {
+		return errors.New("the duration must be above zero; write one such as 1ms or 30s")
+	}
+	return err
+}
+
+func parseCount(text string) (int, error) {
+	n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
+	if err != nil || n < 0 || n > maxAgents {
+		return 0, fmt.Errorf("%.60q is not a count; write a whole number from 0 to %d", text, maxAgents)
+	}
+	return n, nil
+}
+
+var (
+	sizeForm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-zA-Z]*)$`)
+	sizeUnits = map[string]float64{
+		"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
+		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+	}
+)
+
+func parseSize(text string) (int64, error) {
+	const largest = 1 << 40
+	m := sizeForm.FindStringSubmatch(text)
+	if m != nil && m[2] == "" {
+		return 0, fmt.Errorf("the size %.30s has no unit; write %.30[1]sMiB, or %.30[1]sB for bytes", text)
+	}
+	if m == nil || sizeUnits[strings.ToLower(m[2])] == 0 {
+		return 0, fmt.Errorf("%.60q is not a size; write a number with B, KiB, MiB or GiB, such as 64MiB", text)
+	}
+	n, err := strconv.ParseFloat(m[1], 64)
+	if n *= sizeUnits[strings.ToLower(m[2])]; err != nil || n < 1 || n > largest {
+		return 0, fmt.Errorf("the size %.30s is out of range; write one from 1B to 1TiB", text)
+	}
+	return int64(math.Round(n)), nil
+}

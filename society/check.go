@@ -1,0 +1,118 @@
+package society
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/internal/suggest"
+)
+
+// check applies the rules that span objects or need the catalogue.
+func check(root *object, catalog Catalog, r *report) {
+	checkAddresses(root, r)
+	nodes, agents := nameBook{}, nameBook{}
+	for node := range root.each(nodeType) {
+		nodes.enter(node, r)
+		checkPlugins(node, linkType, catalog.Links, r)
+		checkPlugins(node, aspectType, catalog.Aspects, r)
+		labels := textsOf(node.attrs["labels"])
+		var group map[string]*value // the attributes that the members of one count share
+		var clashed bool
+		for agent := range node.each(agentType) {
+			if !maps.Equal(agent.attrs, group) || agent.name == agent.text("name") {
+				group, clashed = agent.attrs, false
+				checkAgent(agent, catalog, r)
+				checkHome(agent, node, labels, r)
+			}
+			clashed = clashed || !agents.enter(agent, r)
+		}
+	}
+}
+
+// nameBook remembers where each name was first used.
+type nameBook map[string]Source
+
+// enter reports whether o's name was free.
+func (b nameBook) enter(o *object, r *report) bool {
+	first, taken := b[o.name]
+	switch {
+	case o.name == "":
+	case !taken:
+		b[o.name] = o.at
+	case o.typ.open:
+		r.add(o.at, "the node already has the %s %q, on line %d; keep one", o.typ.name, o.name, first.Line)
+	default:
+		r.add(o.at, "the %s name %q is already used on line %d; rename one of them", o.typ.name, o.name, first.Line)
+	}
+	return !taken
+}
+
+// checkPlugins checks a node's links or its aspects. Loopback, and the links
+// that a node has by default, need not be in the catalogue.
+func checkPlugins(node *object, t *objectType, known map[string]reflect.Type, r *report) {
+	used := nameBook{}
+	for o := range node.each(t) {
+		used.enter(o, r)
+		settings, ok := known[o.name]
+		switch {
+		case ok || t == linkType && o.name == loopbackLink:
+			checkFields(pluginSettings(o), settings, fmt.Sprintf("%s %q", t.name, o.name), "setting", r)
+		case o.attrs["type"] != nil:
+			r.refuse(o.attrs["type"], "unknown %s type %.60q; %s", t.name, o.name, suggest.Hint(o.name, slices.Collect(maps.Keys(known))))
+		}
+	}
+}
+
+func checkAgent(agent *object, catalog Catalog, r *report) {
+	kind := agent.attrs["kind"]
+	if kind == nil {
+		return
+	}
+	t, ok := catalog.Kinds[kind.text]
+	if !ok {
+		r.refuse(kind, "unknown kind %.60q; %s", kind.text, suggest.Hint(kind.text, slices.Collect(maps.Keys(catalog.Kinds))))
+		return
+	}
+	if v := agent.attrs["params"]; v != nil {
+		checkFields(v, t, fmt.Sprintf("kind %q", kind.text), "parameter", r)
+	}
+}
+
+// checkHome makes sure that node, which has these labels, may host agent.
+func checkHome(agent, node *object, labels map[string]string, r *report) {
+	requires := agent.attrs["requires"]
+	if own := node.attrs["labels"]; requires == nil || own != nil && own.broken {
+		return
+	}
+	for _, e := range requires.entries {
+		if have, ok := labels[e.key]; !ok || have != e.value.text {
+			r.add(e.source(), "the agent requires the label %s=%s, which its node %q lacks; add it to the node's labels, or declare the agent on another node",
+				e.key, e.value.text, node.name)
+		}
+	}
+}
+
+// checkFields tries the map v on a fresh t, and traces each fault to its line.
+func checkFields(v *value, t reflect.Type, owner, noun string, r *report) {
+	if len(v.entries) == 0 {
+		return
+	}
+	if t == nil {
+		for _, e := range v.entries {
+			r.add(e.source(), "%s takes no %ss; remove %.60q", owner, noun, e.key)
+		}
+		return
+	}
+	faults, _ := errors.AsType[params.Faults](params.Apply(v.appendJSON(nil, asResolved), reflect.New(t).Interface()))
+	paths := index{}
+	for _, f := range faults {
+		if culprit, at := paths.follow(v, f.Path); !culprit.broken {
+			r.add(at, "%s %.80q of %s: %s", noun, strings.Join(f.Path, "."), owner, f.Message)
+		}
+	}
+}

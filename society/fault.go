@@ -1,0 +1,99 @@
+package society
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Layer is a place that settings come from. Each overrides those before it.
+type Layer int
+
+// The layers, lowest first.
+const (
+	FromDefault Layer = iota
+	FromFile
+	FromVariable
+	FromFlag
+)
+
+// Source says where a value was given.
+type Source struct {
+	Layer Layer
+	Name  string // the file's path, the variable, or the flag with its dashes
+	Line  int    // in a file, from 1; otherwise 0
+}
+
+// String returns "default", "shop.yaml:7", "ROVE_ADMIN" or "--admin".
+func (s Source) String() string {
+	if s.Line > 0 {
+		return fmt.Sprintf("%s:%d", s.Name, s.Line)
+	}
+	return cmp.Or(s.Name, "default")
+}
+
+func (s Source) onLine(line int) Source {
+	s.Line = line
+	return s
+}
+
+// Fault is one thing wrong with a configuration.
+type Fault struct {
+	Source  Source
+	Message string // the cause and, after a semicolon, a suggestion
+}
+
+func (f Fault) Error() string { return f.Source.String() + ": " + f.Message }
+
+// Faults is everything wrong with a configuration: the file's faults by line,
+// then those of variables and flags. As an error it reads one to a line.
+type Faults []Fault
+
+func (fs Faults) Error() string {
+	lines := make([]string, len(fs))
+	for i, f := range fs {
+		lines[i] = f.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func faultAt(at Source, format string, args ...any) error {
+	return Faults{{at, fmt.Sprintf(format, args...)}}
+}
+
+// report collects faults. A value that is reached many times, through an alias
+// or a count, is reported once.
+type report struct {
+	faults Faults
+	seen   map[Fault]bool
+}
+
+func (r *report) add(at Source, format string, args ...any) {
+	f := Fault{at, fmt.Sprintf(format, args...)}
+	if r.seen[f] {
+		return
+	}
+	if r.seen == nil {
+		r.seen = map[Fault]bool{}
+	}
+	r.seen[f] = true
+	r.faults = append(r.faults, f)
+}
+
+// refuse reports v, unless an earlier fault in it already explains this one.
+func (r *report) refuse(v *value, format string, args ...any) {
+	if !v.broken {
+		r.add(v.at, format, args...)
+	}
+}
+
+func (r *report) err() error {
+	if len(r.faults) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(r.faults, func(a, b Fault) int {
+		return cmp.Or(cmp.Compare(a.Source.Layer, b.Source.Layer), cmp.Compare(a.Source.Line, b.Source.Line))
+	})
+	return r.faults
+}

@@ -1,0 +1,143 @@
+// Package society reads society files and keeps each node's configuration.
+//
+// [Load] turns a YAML, TOML or JSON file into a tree of objects (society, node,
+// link, aspect, agent), layers variables and flags over it, and returns either
+// a [Society] or every fault that it found. A [Store] holds one node's part of
+// that tree together with the edits made while the node runs.
+package society
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/internal/suggest"
+)
+
+// Society is a checked and resolved configuration. It never changes, and its
+// methods return copies, so goroutines may share it.
+type Society struct {
+	declared *object // what the file says, and nothing else
+	resolved *object // with defaults, variables and flags
+	self     string
+	hasFile  bool
+	in       inputs
+}
+
+// Node is one node's configuration. An empty address leaves the choice to the node.
+type Node struct {
+	Name      string
+	Gossip    string   // where it listens for gossip
+	Advertise string   // the gossip address that peers dial
+	Admin     string   // where it serves the admin API
+	Join      []string // seeds beside [Society.Seeds]
+	Labels    map[string]string
+	Limits    Limits
+	Links     []Link // loopback is always among them
+	Aspects   []Aspect
+	Agents    []Agent   // with count expanded
+	Settings  []Setting // its addresses, labels and limits, with their sources
+}
+
+// Agent declares an agent. The node that lists it is its home.
+type Agent struct {
+	Name     string
+	Kind     string
+	Params   json.RawMessage   // an object of first values for the kind's fields, or nil
+	Restart  bool              // whether another node starts it when its node fails
+	Requires map[string]string // labels that a node must have to host it
+}
+
+// Link is a way for messages to reach other agents.
+type Link struct {
+	Type     string
+	Settings json.RawMessage // an object, listen and advertise included, or nil
+}
+
+// Aspect is a wrapper around the message transport.
+type Aspect struct {
+	Type     string
+	Settings json.RawMessage // an object, or nil
+}
+
+// Limits bound a node's memory and its waiting. Sizes are in bytes.
+type Limits struct {
+	Message int64         // the largest message
+	Channel int64         // the backlog from one sender to one receiver
+	Node    int64         // the backlog of all of a node's senders
+	Grace   time.Duration // how long a message waits for an unknown name
+	Move    time.Duration // how long a move may take
+	Drain   time.Duration // how long a drain may take
+}
+
+// Setting is a resolved value, in the form for people, and where it came from.
+type Setting struct {
+	Key    string // such as "gossip", "limits.grace" or "links.tcp.listen"
+	Value  string // masked if it is a secret
+	Source Source
+}
+
+// Name returns the society's name. With no file it may be empty, and the node
+// then learns it from a peer.
+func (s *Society) Name() string { return s.resolved.text("society") }
+
+// Secret returns the society's secret, or "" if it has none.
+func (s *Society) Secret() string { return s.resolved.text("secret") }
+
+// Data returns the data folder.
+func (s *Society) Data() string { return s.resolved.text("data") }
+
+// Settings returns the settings of the society as a whole, with their sources.
+func (s *Society) Settings() []Setting { return s.resolved.settings("") }
+
+// Nodes returns every node, in the file's order.
+func (s *Society) Nodes() []Node {
+	var nodes []Node
+	for o := range s.resolved.each(nodeType) {
+		nodes = append(nodes, viewNode(o))
+	}
+	return nodes
+}
+
+// Self returns the node to run: the one named by flag or variable, or else the
+// file's only node. It fails when that leaves the choice open, or when the
+// secret is the mask that [Society.MarshalJSON] wrote.
+func (s *Society) Self() (Node, error) {
+	if err := s.runnable(); err != nil {
+		return Node{}, err
+	}
+	return viewNode(s.resolved.child(nodeType, s.self)), nil
+}
+
+func (s *Society) runnable() error {
+	switch {
+	case s.self == "" && !s.hasFile:
+		return errors.New("the node has no name; give --name, or a society file")
+	case s.self == "":
+		return fmt.Errorf("%s has several nodes; give --name and %s", s.declared.at.Name, suggest.List(s.declared.names(nodeType)))
+	case s.Secret() == mask:
+		return fmt.Errorf("%s: the secret is masked; write the real one, or set ROVE_SECRET", s.resolved.attrs["secret"].at)
+	}
+	return nil
+}
+
+// Seeds returns the address at which each node of the file is dialled for
+// gossip, the running node's included. Nodes with no fixed one are left out.
+func (s *Society) Seeds() []string {
+	var seeds []string
+	for node := range s.declared.each(nodeType) {
+		if addr, ok := dialled(node, "gossip"); ok {
+			seeds = append(seeds, addr.String())
+		}
+	}
+	return seeds
+}
+
+// Folder returns DATA/SOCIETY/NODE, where a node keeps its files. No name can
+// lead outside data.
+func Folder(data, society, node string) string {
+	return filepath.Join(data, names.Folder(society), names.Folder(node))
+}

@@ -1,0 +1,119 @@
+package society
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/rove-agents/rove/internal/params"
+)
+
+// The functions here read trees that have been checked, so parsing cannot fail.
+
+func viewNode(o *object) Node {
+	n := Node{
+		Name:      o.name,
+		Gossip:    o.text("gossip"),
+		Advertise: o.text("advertise"),
+		Admin:     o.text("admin"),
+		Join:      pieces(o.attrs["join"]),
+		Labels:    textsOf(o.attrs["labels"]),
+		Settings:  o.settings(""),
+	}
+	for _, c := range o.children {
+		switch c.typ {
+		case limitsType:
+			n.Limits = viewLimits(c)
+		case linkType:
+			n.Links = append(n.Links, Link{c.name, objectJSON(pluginSettings(c))})
+		case aspectType:
+			n.Aspects = append(n.Aspects, Aspect{c.name, objectJSON(pluginSettings(c))})
+		case agentType:
+			n.Agents = append(n.Agents, viewAgent(c))
+		}
+	}
+	return n
+}
+
+func viewAgent(o *object) Agent {
+	return Agent{
+		Name:     o.name,
+		Kind:     o.text("kind"),
+		Params:   objectJSON(o.attrs["params"]),
+		Restart:  o.isOn("restart"),
+		Requires: textsOf(o.attrs["requires"]),
+	}
+}
+
+func (o *object) isOn(key string) bool {
+	if o.attrs[key] == nil {
+		return false
+	}
+	on, _ := params.Bool(o.text(key))
+	return on
+}
+
+func viewLimits(o *object) Limits {
+	size := func(key string) int64 {
+		n, _ := parseSize(o.text(key))
+		return n
+	}
+	duration := func(key string) time.Duration {
+		d, _ := params.Duration(o.text(key))
+		return d
+	}
+	return Limits{
+		Message: size("message"), Channel: size("channel"), Node: size("node"),
+		Grace: duration("grace"), Move: duration("move"), Drain: duration("drain"),
+	}
+}
+
+func objectJSON(v *value) json.RawMessage {
+	if v == nil || len(v.entries) == 0 {
+		return nil
+	}
+	return v.appendJSON(nil, asResolved)
+}
+
+// pluginSettings returns all that a link or an aspect was given but its type.
+func pluginSettings(o *object) *value {
+	settings := &value{kind: mapValue, at: o.at}
+	for _, a := range o.typ.attributes {
+		if v := o.attrs[a.key]; v != nil && !v.broken && a.key != o.typ.namedBy {
+			settings.put(a.key, v)
+		}
+	}
+	if rest := o.attrs[settingsKey]; rest != nil {
+		settings.entries = append(settings.entries, rest.entries...)
+	}
+	return settings
+}
+
+// settings lists what is set on o, on its limits and on its links.
+func (o *object) settings(prefix string) []Setting {
+	var list []Setting
+	for _, a := range o.typ.attributes {
+		switch v := o.attrs[a.key]; {
+		case v == nil || o.typ.open && a.key == o.typ.namedBy:
+		case a.secret:
+			list = append(list, Setting{prefix + a.key, mask, v.at})
+		case a.shape == textList:
+			list = append(list, Setting{prefix + a.key, strings.Join(pieces(v), ","), v.at})
+		case a.shape == textMap:
+			for _, e := range v.entries {
+				list = append(list, Setting{prefix + a.key + "." + e.key, e.value.text, e.source()})
+			}
+		default:
+			list = append(list, Setting{prefix + a.key, v.text, v.at})
+		}
+	}
+	for _, c := range o.children {
+		switch c.typ {
+		case limitsType:
+			list = append(list, c.settings("limits.")...)
+		case linkType:
+			list = append(list, c.settings("links."+c.name+".")...)
+		}
+	}
+	return list
+}
