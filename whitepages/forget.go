@@ -91,23 +91,10 @@ func (d *Directory) retireLeavers(now time.Time) {
 		switch {
 		case s == nil && now.Sub(m.since) > linger:
 			d.changeMember(m.node, nil)
-		case s != nil && s.run <= m.run && s.exhausted():
+		case s != nil && s.run <= m.run && s.bindings == 0 && !s.handsOff():
 			d.end(&d.departed, s.stamp)
 		}
 	}
-}
-
-// exhausted reports whether no look-up depends on the set any more.
-func (s *set) exhausted() bool {
-	if s.bindings > 0 {
-		return false
-	}
-	for it := range s.items() {
-		if !it.spent {
-			return false
-		}
-	}
-	return true
 }
 
 func (d *Directory) horizon() uint64 { return max(d.forgotten.horizon, d.departed.horizon) }

@@ -134,7 +134,7 @@ func (d *Directory) tryUpdate(u *update) bool {
 // needs. A pull brings such a deletion together with the target's set.
 func (d *Directory) opensGap(u *update) bool {
 	if s := d.sets[u.node]; u.from == 0 {
-		return s != nil && s.run == u.run
+		return s != nil && (s.run == u.run || s.handsOff())
 	}
 	return slices.ContainsFunc(u.items, func(it *item) bool {
 		return it.deleted && it.handOff != nil && it.handOff.target.version > 0 && !d.holds(it.handOff.target)

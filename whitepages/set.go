@@ -85,6 +85,19 @@ func (s *set) items() iter.Seq[*item] {
 	}
 }
 
+// handsOff reports whether the set has a hand-off that is not spent.
+func (s *set) handsOff() bool {
+	if s.handOffs == 0 {
+		return false
+	}
+	for it := range s.items() {
+		if it.handOff != nil && !it.spent {
+			return true
+		}
+	}
+	return false
+}
+
 // update leads from any version since from to the stamp's. With from zero it is
 // the whole set. Its items may include some that [update.carries] leaves out.
 type update struct {

@@ -1,0 +1,8 @@
+//go:build !long
+
+package whitepages
+
+const (
+	seedFactor = 1
+	manyNames  = 30_000
+)
