@@ -95,11 +95,11 @@ func checkDuration(text string) error {
 }
 
 func parseCount(text string) (int, error) {
-	n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
-	if err != nil || n < 0 || n > maxAgents {
+	n, ok := params.WholeNumber(text)
+	if !ok || n.Sign() < 0 || !n.IsInt64() || n.Int64() > maxAgents {
 		return 0, fmt.Errorf("%.60q is not a count; write a whole number from 0 to %d", text, maxAgents)
 	}
-	return n, nil
+	return int(n.Int64()), nil
 }
 
 var (

@@ -2,6 +2,7 @@ package society
 
 import (
 	"bytes"
+	"errors"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -35,13 +36,31 @@ func read(data []byte, file Source) (*value, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return scalar(nullValue, "", file.onLine(1)), nil
 	}
+	var doc *value
 	switch formatOf(file.Name, data) {
 	case ".json":
-		return readJSON(data, file, maxDepth)
+		doc, err = readJSON(data, file, maxDepth)
 	case ".toml":
-		return readTOML(data, file)
+		doc, err = readTOML(data, file)
+	default:
+		doc, err = readYAML(data, file)
 	}
-	return readYAML(data, file)
+	if faults, ok := errors.AsType[Faults](err); ok {
+		return nil, append(lookAlikes(data, faults[0].Source), faults...)
+	}
+	return doc, err
+}
+
+// lookAlikes points out a no-break space at or just above a syntax error. Pasted
+// text is full of them, and the parser's message is about something else.
+func lookAlikes(data []byte, at Source) Faults {
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; number >= at.Line-1 && number <= at.Line && bytes.ContainsRune(line, '\u00A0') {
+			return Faults{{at.onLine(number), "this line holds a no-break space; type an ordinary one"}}
+		}
+	}
+	return nil
 }
 
 // plainText returns data as UTF-8 with no byte-order mark and \n for line ends.

@@ -161,7 +161,8 @@ func (st *Store) Remove(name string) (bool, error) {
 	}
 	next.tree = next.tree.with(slices.Concat(next.tree.children[:i], next.tree.children[i+1:]))
 	next.taken = slices.DeleteFunc(slices.Clone(next.taken), func(taken string) bool { return taken == name })
-	return true, st.save(next)
+	err := st.save(next)
+	return err == nil, err
 }
 
 // save makes next the store's content, on disk first.

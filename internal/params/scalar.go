@@ -17,12 +17,14 @@ var (
 	// The exponent is kept short so that no input builds a huge number.
 	decimal  = regexp.MustCompile(`^[-+]?(\d+(_\d+)*(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?$`)
 	prefixed = regexp.MustCompile(`^[-+]?0[xXoObB][0-9a-fA-F_]+$`)
+	// Spaces may stand beside a unit, but never between digits.
+	byLetter = regexp.MustCompile(` *(\pL+) *`)
 )
 
 // Duration reads text such as "5ms" or "1h 30m". Of bare numbers it accepts
 // only 0, for which the unit makes no difference.
 func Duration(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+	d, err := time.ParseDuration(byLetter.ReplaceAllString(text, "$1"))
 	switch {
 	case err == nil:
 		return d, nil
@@ -69,7 +71,7 @@ func setScalar(text string, v reflect.Value) error {
 }
 
 func setInteger(text string, v reflect.Value) error {
-	n, ok := wholeNumber(text)
+	n, ok := WholeNumber(text)
 	switch {
 	case !ok:
 		return fmt.Errorf("%.60q is not a whole number; write one such as 42", text)
@@ -88,8 +90,8 @@ func setInteger(text string, v reflect.Value) error {
 	return fmt.Errorf("%.60s is out of range; write a number from %d to %d", text, low, high)
 }
 
-// wholeNumber reads 42, 1_000, 1e6, 5.0 and 0x1F exactly. Leading zeros do not mean octal.
-func wholeNumber(text string) (*big.Int, bool) {
+// WholeNumber reads 42, 1_000, 1e6, 5.0 and 0x1F exactly. Leading zeros do not mean octal.
+func WholeNumber(text string) (*big.Int, bool) {
 	const longest = 100
 	switch {
 	case len(text) > longest:
