@@ -1,0 +1,117 @@
+package codec
+
+import (
+	"fmt"
+	"reflect"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rove-agents/rove/internal/fault"
+)
+
+// Payload is a message that its sender can no longer change: either a value
+// with nothing to change it through, or bytes. The zero Payload is no message.
+type Payload struct {
+	Type  *Type
+	value any
+	data  []byte
+}
+
+// Pack makes a payload of msg. If shared is set, the sender has promised not
+// to change msg, and it is not copied.
+func (r *Registry) Pack(msg any, shared bool) (Payload, error) {
+	t, err := r.typeOf(msg)
+	if err != nil {
+		return Payload{}, err
+	}
+	if msg, err = t.inForm(msg); err != nil {
+		return Payload{}, err
+	}
+	if t.shape.flat && t.listed == t.elem {
+		return Payload{Type: t, value: msg}, nil
+	}
+	if shared {
+		if err = t.shape.checkDepth(msg); err == nil {
+			return Payload{Type: t, value: msg}, nil
+		}
+	} else {
+		var data []byte
+		if data, err = t.encode(nil, msg); err == nil {
+			return Payload{Type: t, data: data}, nil
+		}
+	}
+	return Payload{}, fault.Invalid.New("cannot encode %s: %v", t.Name, err)
+}
+
+// Encoded returns the payload whose encoding is data, which it keeps.
+func Encoded(t *Type, data []byte) Payload { return Payload{Type: t, data: data} }
+
+// Value returns the message. Unless it is flat or shared, each call makes a new copy.
+func (p *Payload) Value() (any, error) {
+	if p.value != nil {
+		return p.value, nil
+	}
+	return p.Type.decode(p.data)
+}
+
+// Size returns about how many bytes the message holds.
+func (p *Payload) Size() int {
+	switch m := p.value.(type) {
+	case nil:
+		return len(p.data)
+	case proto.Message:
+		return proto.Size(m)
+	}
+	size := int(p.Type.elem.Size())
+	if !p.Type.shape.fixed {
+		size += indirectSize(reflect.ValueOf(p.value))
+	}
+	return size
+}
+
+// Encode returns the message's bytes, which must not be changed, and the type
+// under which to send them. They may be in *scratch, which it grows as needed.
+func (p *Payload) Encode(scratch *[]byte) (*Type, []byte) {
+	if p.value == nil {
+		return p.Type, p.data
+	}
+	data, err := p.Type.encode((*scratch)[:0], p.value)
+	if err != nil {
+		return unencodable, fmt.Appendf(nil, "cannot encode %s: %v", p.Type.Name, err)
+	}
+	*scratch = data
+	return p.Type, data
+}
+
+// indirectSize returns the bytes that v refers to, beyond its own.
+func indirectSize(v reflect.Value) (size int) {
+	switch v.Kind() {
+	case reflect.String:
+		return v.Len()
+	case reflect.Pointer, reflect.Interface:
+		if !v.IsNil() {
+			return int(v.Elem().Type().Size()) + indirectSize(v.Elem())
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanInterface() {
+				size += indirectSize(field)
+			}
+		}
+	case reflect.Slice, reflect.Array:
+		elem := v.Type().Elem()
+		if v.Kind() == reflect.Slice {
+			size = v.Len() * int(elem.Size())
+		}
+		for i := 0; i < v.Len() && !isScalar(elem.Kind()); i++ {
+			size += indirectSize(v.Index(i))
+		}
+	case reflect.Map:
+		size = v.Len() * int(v.Type().Key().Size()+v.Type().Elem().Size())
+		for it := v.MapRange(); it.Next(); {
+			size += indirectSize(it.Key()) + indirectSize(it.Value())
+		}
+	default:
+	}
+	return size
+}

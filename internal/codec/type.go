@@ -1,0 +1,144 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/rove-agents/rove/internal/fault"
+)
+
+// Type is a message type under its wire name.
+type Type struct {
+	Name   string
+	listed reflect.Type             // the form in which it arrives; nil if unknown here
+	elem   reflect.Type             // listed, without its pointer
+	proto  protoreflect.MessageType // nil for a plain Go type
+	shape  shape
+}
+
+// unencodable stands in for a message that turned out, after it was sent, not
+// to encode. Its payload is the cause, so the receiver fails that one message.
+var unencodable = &Type{Name: "rove.unencodable"}
+
+func newType(sample any, name string) (*Type, error) {
+	if sample == nil {
+		return nil, errors.New("a listed message type is nil")
+	}
+	t := &Type{Name: name, listed: reflect.TypeOf(sample)}
+	t.elem = t.listed
+	if t.listed.Kind() == reflect.Pointer {
+		t.elem = t.listed.Elem()
+	}
+	own := t.elem.String()
+	switch m, ok := sample.(proto.Message); {
+	case ok && reflect.TypeOf(m.ProtoReflect().Type().Zero().Interface()) == t.listed:
+		t.proto, own = m.ProtoReflect().Type(), string(m.ProtoReflect().Descriptor().FullName())
+	case ok:
+		return nil, fmt.Errorf("message type %s embeds a protobuf message; give the field a name", t.listed)
+	case isProto(reflect.PointerTo(t.listed)):
+		return nil, fmt.Errorf("message type %s is a protobuf message; list it as a pointer", t.listed)
+	default:
+		var err error
+		if t.shape, err = inspect(t.elem, true); err != nil {
+			return nil, fmt.Errorf("message type %s: %w", t.listed, err)
+		}
+	}
+	if name == "" {
+		t.Name = own
+	}
+	return t, nil
+}
+
+// inForm returns msg as a value or as a pointer, whichever was listed.
+func (t *Type) inForm(msg any) (any, error) {
+	v := reflect.ValueOf(msg)
+	switch {
+	case v.Kind() == reflect.Pointer && v.IsNil():
+		return nil, fault.Invalid.New("a message cannot be a nil %T", msg)
+	case v.Type() == t.listed:
+		return msg, nil
+	case v.Type() == t.elem:
+		p := reflect.New(t.elem)
+		p.Elem().Set(v)
+		return p.Interface(), nil
+	}
+	return v.Elem().Interface(), nil
+}
+
+func (t *Type) encode(buf []byte, msg any) ([]byte, error) {
+	if m, ok := msg.(proto.Message); ok {
+		return proto.MarshalOptions{}.MarshalAppend(buf, m)
+	}
+	return t.shape.encode(buf, msg)
+}
+
+func (t *Type) decode(data []byte) (any, error) {
+	switch {
+	case t == unencodable:
+		return nil, fault.Invalid.New("%s", data)
+	case t.listed == nil:
+		return nil, fault.UnknownType.New("message type %s is not listed on this node", t.Name)
+	case t.proto != nil:
+		m := t.proto.New().Interface()
+		return m, t.invalid(proto.UnmarshalOptions{Merge: true}.Unmarshal(data, m))
+	}
+	p := reflect.New(t.elem)
+	err := t.shape.decode(data, p)
+	return t.listedForm(p), t.invalid(err)
+}
+
+func (t *Type) listedForm(p reflect.Value) any {
+	if t.listed == t.elem {
+		return p.Elem().Interface()
+	}
+	return p.Interface()
+}
+
+func (t *Type) invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Invalid.New("cannot read %s: %v", t.Name, err)
+}
+
+// FromJSON builds a message from JSON, or a zero one from no text. It refuses
+// fields that the type does not have.
+func (t *Type) FromJSON(text []byte) (any, error) {
+	p := reflect.New(t.elem)
+	if len(bytes.TrimSpace(text)) == 0 {
+		return t.listedForm(p), nil
+	}
+	if m, ok := p.Interface().(proto.Message); ok {
+		return m, t.invalid(protojson.Unmarshal(text, m))
+	}
+	dec := json.NewDecoder(bytes.NewReader(text))
+	dec.DisallowUnknownFields()
+	err := dec.Decode(p.Interface())
+	if _, more := dec.Token(); err == nil && !errors.Is(more, io.EOF) {
+		err = errors.New("more text follows the JSON value")
+	}
+	return t.listedForm(p), t.invalid(err)
+}
+
+// ToJSON writes a message as encoding/json or protojson does, on one line.
+func ToJSON(msg any) ([]byte, error) {
+	m, ok := msg.(proto.Message)
+	if !ok {
+		return json.Marshal(msg)
+	}
+	text, err := protojson.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	err = json.Compact(&compact, text)
+	return compact.Bytes(), err
+}

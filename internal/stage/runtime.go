@@ -1,0 +1,41 @@
+package stage
+
+import (
+	"sync"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// Runtime is where one node's actors run.
+type Runtime struct {
+	System     *actor.ActorSystem
+	Dispatcher actor.Dispatcher
+
+	// An actor keeps its props for life, and they are larger than the actor. So
+	// all share one set, whose producers hand out what Spawn has put here.
+	mu      sync.Mutex
+	props   *actor.Props
+	actor   actor.Actor
+	mailbox *Mailbox
+}
+
+// NewRuntime returns a runtime for the actors of system.
+func NewRuntime(system *actor.ActorSystem, dispatcher actor.Dispatcher) *Runtime {
+	rt := &Runtime{System: system, Dispatcher: dispatcher}
+	rt.props = actor.PropsFromProducer(func() actor.Actor { return rt.actor },
+		actor.WithMailbox(func() actor.Mailbox { return rt.mailbox }), actor.WithDispatcher(dispatcher))
+	return rt
+}
+
+// Spawn starts a as an actor with mailbox m. The actor gets no [actor.Started],
+// and so takes no turn until it is woken.
+func (rt *Runtime) Spawn(a actor.Actor, m *Mailbox) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	rt.actor, rt.mailbox = a, m
+	m.pid = rt.System.Root.Spawn(rt.props)
+	rt.actor, rt.mailbox = nil, nil
+}
+
+// Stop ends the actor with mailbox m, and its children.
+func (rt *Runtime) Stop(m *Mailbox) { rt.System.Root.Stop(m.pid) }

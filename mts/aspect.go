@@ -1,0 +1,113 @@
+package mts
+
+import "slices"
+
+// Aspect wraps stations. Each function that is set gets a station as it is
+// created, and returns what stands in its place; the rest cost nothing.
+// Wrappers are called concurrently, for different agents and for one.
+//
+// Of a node's aspects the first is innermost on the sending side and outermost
+// on the receiving side, so that receiving undoes sending in reverse.
+type Aspect struct {
+	// Prompt promises that the wrappers on the sending side never block. Only
+	// then may a sender take its own message through an idle stage.
+	Prompt bool
+
+	SendLink         func(sender string, next SendLink) SendLink
+	SendQueue        func(next SendQueue) SendQueue
+	Router           func(next Router) Router
+	DestinationQueue func(receiver string, next DestinationQueue) DestinationQueue
+	DestinationLink  func(receiver, node, link string, next DestinationLink) DestinationLink
+	MessageDeliverer func(next MessageDeliverer) MessageDeliverer
+	ReceiveLink      func(receiver string, next ReceiveLink) ReceiveLink
+	NameSupport      func(next NameSupport) NameSupport
+
+	// Report, if set, returns what the aspect has to show, as a value for
+	// encoding/json.
+	Report func() any
+}
+
+// SendLinkFunc is a function as a [SendLink].
+type SendLinkFunc func(*Envelope) error
+
+// Send calls f.
+func (f SendLinkFunc) Send(e *Envelope) error { return f(e) }
+
+// BatchFunc is a function as a [SendQueue], a [Router] or a [DestinationQueue].
+type BatchFunc func([]*Envelope)
+
+// Enqueue calls f.
+func (f BatchFunc) Enqueue(batch []*Envelope) { f(batch) }
+
+// Route calls f.
+func (f BatchFunc) Route(batch []*Envelope) { f(batch) }
+
+// Dispatch calls f.
+func (f BatchFunc) Dispatch(batch []*Envelope) { f(batch) }
+
+// FrameFunc is a function as a [MessageDeliverer] or a [ReceiveLink].
+type FrameFunc func(*Frame)
+
+// Deliver calls f.
+func (f FrameFunc) Deliver(frame *Frame) { f(frame) }
+
+// Receive calls f.
+func (f FrameFunc) Receive(frame *Frame) { f(frame) }
+
+// Forwarding returns next with forward in place of its Forward.
+func Forwarding(next DestinationLink, forward func(*Frame)) DestinationLink {
+	return forwarding{next, forward}
+}
+
+type forwarding struct {
+	DestinationLink
+	forward func(*Frame)
+}
+
+func (l forwarding) Forward(f *Frame) { l.forward(f) }
+
+// weave combines aspects into one, in which every function is set.
+func weave(aspects []Aspect) Aspect {
+	reversed := slices.Clone(aspects)
+	slices.Reverse(reversed)
+	return Aspect{
+		Prompt:           !slices.ContainsFunc(aspects, func(a Aspect) bool { return !a.Prompt }),
+		SendLink:         chainNamed(aspects, func(a Aspect) func(string, SendLink) SendLink { return a.SendLink }),
+		SendQueue:        chain(aspects, func(a Aspect) func(SendQueue) SendQueue { return a.SendQueue }),
+		Router:           chain(aspects, func(a Aspect) func(Router) Router { return a.Router }),
+		DestinationQueue: chainNamed(aspects, func(a Aspect) func(string, DestinationQueue) DestinationQueue { return a.DestinationQueue }),
+		MessageDeliverer: chain(reversed, func(a Aspect) func(MessageDeliverer) MessageDeliverer { return a.MessageDeliverer }),
+		ReceiveLink:      chainNamed(reversed, func(a Aspect) func(string, ReceiveLink) ReceiveLink { return a.ReceiveLink }),
+		NameSupport:      chain(aspects, func(a Aspect) func(NameSupport) NameSupport { return a.NameSupport }),
+		DestinationLink: func(receiver, node, link string, station DestinationLink) DestinationLink {
+			for _, a := range aspects {
+				if a.DestinationLink != nil {
+					station = a.DestinationLink(receiver, node, link, station)
+				}
+			}
+			return station
+		},
+	}
+}
+
+func chain[S any](aspects []Aspect, hook func(Aspect) func(S) S) func(S) S {
+	return func(station S) S {
+		for _, a := range aspects {
+			if wrap := hook(a); wrap != nil {
+				station = wrap(station)
+			}
+		}
+		return station
+	}
+}
+
+func chainNamed[S any](aspects []Aspect, hook func(Aspect) func(string, S) S) func(string, S) S {
+	return func(name string, station S) S {
+		for _, a := range aspects {
+			if wrap := hook(a); wrap != nil {
+				station = wrap(name, station)
+			}
+		}
+		return station
+	}
+}

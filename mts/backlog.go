@@ -1,0 +1,247 @@
+package mts
+
+import (
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/ring"
+)
+
+// backlog is the sending end of a channel: the messages whose fate is not yet
+// known. It is a state machine, under the lock of its outbox.
+//
+//	low           sent         exposed       next
+//	 ├─ in transit ─┼─ to resend ─┼─ never sent ─┤
+type backlog struct {
+	Channel
+	box  *outbox
+	dest *destination
+
+	queue   ring.Ring[*Envelope]
+	low     uint64 // the number of the oldest in queue
+	sent    uint64 // the highest transmitted on the present way
+	exposed uint64 // the highest that a receiver may have seen
+	bytes   int    // of the queue
+	transit int    // of those up to sent
+
+	// The present way.
+	node     string
+	receiver uint64
+	version  uint32
+	link     int16
+	ended    bool // that receiver has stopped
+	unknown  bool // the name is not bound
+	wanting  bool // the window is what holds messages back
+
+	// What the sweeps keep.
+	listed      bool   // among the outbox's busy channels
+	closed      bool   // no longer part of the outbox
+	idle        uint8  // long sweeps since the last send
+	quiet       uint32 // ticks since the last progress
+	silent      uint32 // ticks since the last answer
+	deadline    int64  // when to look for expired messages, or 0
+	graceEnds   int64
+	graceCovers uint64
+}
+
+type transmitMode uint8
+
+const (
+	transmitNew   transmitMode = iota
+	transmitProbe              // if there is nothing new, ask for an acknowledgement
+	transmitLast               // tell the receiver that the channel is closed
+)
+
+func (b *backlog) next() uint64 { return b.low + uint64(b.queue.Len()) }
+
+func (b *backlog) at(seq uint64) **Envelope { return b.queue.At(int(seq - b.low)) }
+
+func (b *backlog) push(e *Envelope) {
+	e.Channel, e.Seq = &b.Channel, b.next()
+	b.queue.Push(e)
+	b.bytes += e.Size()
+	b.idle = 0
+	b.checkBy(e.Header().Deadline)
+}
+
+func (b *backlog) checkBy(deadline int64) {
+	if deadline != 0 && (b.deadline == 0 || deadline < b.deadline) {
+		b.deadline = deadline
+	}
+}
+
+func (b *backlog) pop() *Envelope {
+	e := b.queue.Pop()
+	b.bytes -= e.Size()
+	if b.sent >= b.low {
+		b.transit -= e.Size()
+	} else {
+		b.sent = b.low
+	}
+	b.low++
+	return e
+}
+
+// rewind makes the messages from seq on count as not transmitted.
+func (b *backlog) rewind(seq uint64) {
+	for seq = max(seq, b.low); b.sent >= seq; b.sent-- {
+		b.transit -= (*b.at(b.sent)).Size()
+	}
+}
+
+// nextFrame fills f with what may be transmitted now over the link with that
+// index, and reports whether there is anything.
+func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, window int) bool {
+	b.node, b.unknown = r.Node, !r.known
+	if link < 0 || b.closed && mode != transmitLast {
+		return false
+	}
+	if r.known && r.Incarnation != b.receiver {
+		b.receiver, b.ended = r.Incarnation, false
+	}
+	if b.ended || r.Incarnation != b.receiver {
+		return false
+	}
+	if r.version != b.version || link != int(b.link) {
+		b.version, b.link = r.version, int16(link)
+		b.rewind(b.low)
+	}
+	f.Channel, f.Receiver, f.Low, f.First, f.Envelopes = &b.Channel, b.receiver, b.low, b.sent+1, f.Envelopes[:0]
+	if !r.known {
+		// Only the receiver's last node can still say what became of its mail.
+		f.First = b.next()
+		return mode != transmitNew
+	}
+	for next := b.next(); b.sent+1 < next; b.sent++ {
+		e := *b.at(b.sent + 1)
+		if b.wanting = b.transit >= window; b.wanting || !e.released {
+			break
+		}
+		f.Envelopes = append(f.Envelopes, e)
+		b.transit += e.Size()
+	}
+	b.exposed = max(b.exposed, b.sent)
+	return len(f.Envelopes) > 0 || mode != transmitNew
+}
+
+// acknowledge applies a, and reports whether there is more to transmit.
+func (b *backlog) acknowledge(a Ack, window int) bool {
+	if a.Receiver != b.receiver {
+		return false
+	}
+	b.silent = 0
+	var failures []Failure
+	if a.Trouble != nil {
+		failures = a.Trouble.Failures
+	}
+	for b.queue.Len() > 0 && b.low <= a.Handled {
+		b.quiet = 0
+		e := b.pop()
+		for len(failures) > 0 && failures[0].Last < e.Seq {
+			failures = failures[1:]
+		}
+		if len(failures) > 0 && failures[0].First <= e.Seq {
+			b.box.report(e, failures[0].Err)
+		} else if e.Header().Receipt {
+			b.box.report(e, nil)
+		}
+	}
+	b.trim()
+	switch {
+	case a.Trouble == nil:
+	case a.Trouble.Ended:
+		b.rewind(b.low)
+		b.ended, b.exposed = true, b.low-1
+		return false
+	case a.Trouble.Resend != 0 && a.Trouble.Resend <= b.sent:
+		b.rewind(a.Trouble.Resend)
+		return true
+	}
+	if b.wanting && b.transit <= window/2 {
+		b.wanting = false
+		return true
+	}
+	return false
+}
+
+// withdraw gives up the messages for which drop returns true. Each leaves an
+// empty envelope in its place, so that the numbers have no gap.
+func (b *backlog) withdraw(drop func(*Envelope) bool) {
+	for i := range b.queue.Len() {
+		place := b.queue.At(i)
+		if e := *place; !e.Withdrawn() && drop(e) {
+			*place = &Envelope{Channel: e.Channel, Seq: e.Seq, size: overhead, released: true}
+			b.bytes -= e.Size() - overhead
+			if e.Seq <= b.sent {
+				b.transit -= e.Size() - overhead
+			}
+		}
+	}
+	b.trim()
+}
+
+func (b *backlog) trim() {
+	for b.queue.Len() > 0 && (*b.queue.At(0)).Withdrawn() {
+		b.pop()
+	}
+}
+
+// tick lets one tick pass, and reports whether it is time for a probe.
+func (b *backlog) tick(now int64, grace int64) bool {
+	b.quiet++
+	b.silent++
+	if b.deadline != 0 && b.deadline <= now {
+		b.expire(now)
+	}
+	switch {
+	case !b.unknown:
+		b.graceEnds = 0
+	case b.graceEnds <= now:
+		if b.graceEnds != 0 {
+			b.giveUpOnName()
+		}
+		b.graceEnds, b.graceCovers = now+grace, b.next()-1
+	}
+	return b.quiet%probeTicks == 0 || b.quiet > 1 && b.quiet < probeTicks && b.quiet&(b.quiet-1) == 0
+}
+
+// expire gives up the messages whose deadline has passed. One that a receiver
+// may have seen is that receiver's to refuse, for as long as it answers.
+func (b *backlog) expire(now int64) {
+	b.deadline = 0
+	b.withdraw(func(e *Envelope) bool {
+		switch deadline := e.Header().Deadline; {
+		case deadline == 0 || deadline > now:
+			b.checkBy(deadline)
+			return false
+		case e.Seq > b.exposed:
+			b.box.report(e, fault.Expired.New("its deadline passed before it could be sent to %s", b.To))
+		case b.silent > silentTicks:
+			b.box.report(e, fault.OutcomeUnknown.New("its deadline has passed and %s does not answer; it may have been handled", b.To))
+		default:
+			b.checkBy(now + int64(probeTicks*tickEvery))
+			return false
+		}
+		return true
+	})
+}
+
+func (b *backlog) giveUpOnName() {
+	unknown := fault.UnknownName.New("no agent is named %q", b.To)
+	doubt := fault.OutcomeUnknown.New("agent %q is gone; it may have handled the message first", b.To)
+	b.withdraw(func(e *Envelope) bool {
+		switch {
+		case e.Seq > b.graceCovers:
+			return false
+		case e.Seq > b.exposed:
+			b.box.report(e, unknown)
+		default:
+			b.box.report(e, doubt)
+		}
+		return true
+	})
+}
+
+// clear closes a backlog whose messages have gone elsewhere.
+func (b *backlog) clear() {
+	b.queue = ring.Ring[*Envelope]{}
+	b.closed, b.sent, b.bytes, b.transit = true, b.low-1, 0, 0
+}

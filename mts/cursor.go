@@ -1,0 +1,123 @@
+package mts
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+)
+
+const (
+	// maxEarly is how far beyond a gap a receiver keeps messages.
+	maxEarly = 1 << 14
+	// maxFailures bounds one acknowledgement. The sender asks for the rest.
+	maxFailures = 64
+)
+
+// cursor is the receiving end of a channel. It is a state machine, under the
+// lock of its inbox.
+type cursor struct {
+	ep      *Endpoint
+	channel *Channel
+	origin  string // the node where the sender was last heard
+	back    *ways  // to origin
+
+	handled  atomic.Uint64 // written by the agent, without the lock
+	accepted uint64        // the highest number put into the mailbox, or skipped
+	low      uint64        // the sender knows the fate of all below this
+	failures []Failure
+	early    map[uint64]*Envelope // those that overtook others
+
+	idle    uint16 // long sweeps since the last frame
+	dropped bool
+	touched bool // the agent's own: it owes an acknowledgement
+}
+
+// confirm notes that the sender holds nothing below low.
+func (c *cursor) confirm(low uint64) {
+	if low <= c.low {
+		return
+	}
+	c.low, c.accepted = low, max(c.accepted, low-1)
+	for len(c.failures) > 0 && c.failures[0].Last < low {
+		c.failures = c.failures[1:]
+	}
+	if len(c.failures) == 0 {
+		c.failures = nil
+	}
+	if len(c.early) > 0 {
+		maps.DeleteFunc(c.early, func(seq uint64, e *Envelope) bool {
+			if seq < low {
+				c.ep.in.count(e, -1)
+			}
+			return seq < low
+		})
+	}
+}
+
+// accept puts e into the mailbox if it is the next, keeps it if it is early, and
+// reports false if it has been here before.
+func (c *cursor) accept(e *Envelope) bool {
+	switch {
+	case e.Seq <= c.accepted:
+		return false
+	case e.Seq == c.accepted+1 && c.early[e.Seq] == nil:
+		c.ep.in.count(e, 1)
+		c.enqueue(e)
+	case e.Seq-c.accepted <= maxEarly && c.early[e.Seq] == nil:
+		if c.early == nil {
+			c.early = map[uint64]*Envelope{}
+		}
+		c.ep.in.count(e, 1)
+		c.early[e.Seq] = e
+	}
+	c.closeGap()
+	return true
+}
+
+func (c *cursor) closeGap() {
+	for c.early != nil {
+		e := c.early[c.accepted+1]
+		if e == nil {
+			return
+		}
+		if delete(c.early, e.Seq); len(c.early) == 0 {
+			c.early = nil
+		}
+		c.enqueue(e)
+	}
+}
+
+func (c *cursor) enqueue(e *Envelope) {
+	c.accepted = e.Seq
+	c.ep.in.queue = append(c.ep.in.queue, mail{e, c})
+}
+
+func (c *cursor) dropEarly() {
+	for _, e := range c.early {
+		c.ep.in.count(e, -1)
+	}
+	c.early = nil
+}
+
+func (c *cursor) fail(seq uint64, err error) {
+	if n := len(c.failures); n > 0 && c.failures[n-1].Last+1 == seq && c.failures[n-1].Err.Error() == err.Error() {
+		c.failures[n-1].Last = seq
+		return
+	}
+	c.failures = append(c.failures, Failure{seq, seq, err})
+}
+
+func (c *cursor) ack() Ack {
+	a := Ack{Channel: c.channel, Receiver: c.ep.incarnation, Handled: c.handled.Load()}
+	switch {
+	case len(c.failures) > maxFailures:
+		a.Handled = min(a.Handled, c.failures[maxFailures].First-1)
+		a.Trouble = &Trouble{Failures: slices.Clone(c.failures[:maxFailures])}
+	case len(c.failures) > 0 || c.ep.in.ended:
+		a.Trouble = &Trouble{Failures: slices.Clone(c.failures), Ended: c.ep.in.ended}
+	}
+	return a
+}
+
+// settled reports whether the sender knows the fate of all that arrived.
+func (c *cursor) settled() bool { return c.low > c.accepted }

@@ -1,0 +1,195 @@
+package mts
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rove-agents/rove/internal/stage"
+	"github.com/rove-agents/rove/internal/table"
+)
+
+// destination is the DestinationQueue stage of one receiver. What it has yet to
+// transmit stays in its senders' backlogs, and so moves when a sender does.
+type destination struct {
+	mailbox stage.Mailbox
+	waiting stage.Queue[*Envelope]
+	chores  stage.Queue[chore]
+	stale   atomic.Bool // the name must be looked up again
+	t       *Transport
+	name    string
+	station DestinationQueue // itself, with its aspects
+
+	senders table.Table[*backlog, *backlog] // under the lock of destinations
+
+	// The stage's own.
+	route route
+	links []DestinationLink // to route.Node, with their aspects
+	frame Frame
+}
+
+// route is where a receiver is thought to be. If its name is not known, it is
+// where the receiver was last.
+type route struct {
+	Location
+	known bool
+	// version changes with the location, so that each backlog sees that it has.
+	version uint32
+}
+
+// chore is work for the stage that does not come from a Send.
+type chore struct {
+	backlog *backlog
+	mode    transmitMode
+	moved   *Location
+}
+
+func (d *destination) Dispatch(batch []*Envelope) {
+	if d.t.aspect.Prompt && !d.stale.Load() && d.mailbox.Enter() {
+		defer d.mailbox.Leave()
+		d.release(batch)
+		return
+	}
+	d.waiting.Add(batch...)
+	d.mailbox.Wake()
+}
+
+func (d *destination) post(c chore) {
+	d.chores.Add(c)
+	d.mailbox.Wake()
+}
+
+func (d *destination) nameChanged() {
+	d.stale.Store(true)
+	d.mailbox.Wake()
+}
+
+func (d *destination) Receive(ctx actor.Context) {
+	if _, ok := ctx.Message().(stage.Turn); !ok {
+		return
+	}
+	if d.stale.Swap(false) {
+		d.lookUp()
+	}
+	d.chores.Drain(func(chores []chore) {
+		for _, c := range chores {
+			if c.moved == nil {
+				d.transmit(c.backlog, nil, c.mode)
+			} else if d.route.Incarnation == c.moved.Incarnation && d.route.Epoch < c.moved.Epoch {
+				d.follow(*c.moved, d.route.known)
+			}
+		}
+	})
+	d.waiting.Drain(d.release)
+}
+
+func (d *destination) lookUp() {
+	at, known := d.t.names.Lookup(d.name)
+	if !known || at.Incarnation == d.route.Incarnation && at.Epoch < d.route.Epoch {
+		at = d.route.Location // gossip has yet to catch up with a redirection
+	}
+	d.follow(at, known)
+}
+
+func (d *destination) follow(at Location, known bool) {
+	if at == d.route.Location && known == d.route.known {
+		return
+	}
+	if at.Node != d.route.Node {
+		d.links = d.links[:0]
+		for i, way := range d.t.waysTo(at.Node).links {
+			d.links = append(d.links, d.t.aspect.DestinationLink(d.name, at.Node, d.t.cfg.Links[i].Type, way))
+		}
+	}
+	d.route = route{at, known, d.route.version + 1}
+	for _, b := range d.t.destinations.sendersOf(d) {
+		d.transmit(b, nil, transmitNew)
+	}
+}
+
+func (d *destination) release(batch []*Envelope) {
+	for len(batch) > 0 {
+		n := sameChannel(batch)
+		d.transmit(batch[0].Channel.backlog.Load(), batch[:n], transmitNew)
+		batch = batch[n:]
+	}
+}
+
+// transmit passes on whatever b has ready, given that these envelopes of it have arrived.
+func (d *destination) transmit(b *backlog, arrived []*Envelope, mode transmitMode) {
+	link := -1
+	b.box.mu.Lock()
+	for _, e := range arrived {
+		e.released = true
+	}
+	if d.route.Incarnation != 0 && (b.queue.Len() > 0 || mode == transmitLast) {
+		// Chosen under the lock, so that news of a new connection finds this
+		// backlog either about to use it, or waiting for it.
+		link = d.t.cfg.Policy(d.links)
+	}
+	ready := !b.box.frozen && b.nextFrame(&d.frame, &d.route, link, mode, b.box.window())
+	b.box.mu.Unlock()
+
+	if ready {
+		d.frame.Origin = d.t.cfg.Node
+		d.links[link].Forward(&d.frame)
+		d.frame.Channel = nil
+		if clear(d.frame.Envelopes); cap(d.frame.Envelopes) > 1024 {
+			d.frame.Envelopes = nil
+		}
+	}
+	if mode == transmitLast {
+		d.t.destinations.leave(b)
+	}
+}
+
+// destinations holds a DestinationQueue for each receiver that has a channel
+// from this node, and ends it with the last of them.
+type destinations struct {
+	mu     sync.Mutex
+	byName table.Table[string, *destination]
+}
+
+func (ds *destinations) get(name string) *destination {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	return ds.byName.Get(name)
+}
+
+func (ds *destinations) all() []*destination {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	return ds.byName.Values()
+}
+
+func (ds *destinations) sendersOf(d *destination) []*backlog {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	return d.senders.Values()
+}
+
+func (ds *destinations) join(t *Transport, b *backlog) {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	d := ds.byName.Get(b.To)
+	if d == nil {
+		d = &destination{t: t, name: b.To}
+		d.stale.Store(true)
+		d.station = t.aspect.DestinationQueue(d.name, d)
+		t.cfg.Runtime.Spawn(d, &d.mailbox)
+		ds.byName.Put(d.name, d)
+	}
+	b.dest = d
+	d.senders.Put(b, b)
+}
+
+func (ds *destinations) leave(b *backlog) {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	d := b.dest
+	if d.senders.Delete(b); d.senders.Len() == 0 && ds.byName.Get(d.name) == d {
+		ds.byName.Delete(d.name)
+		d.t.cfg.Runtime.Stop(&d.mailbox)
+	}
+}

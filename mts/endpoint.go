@@ -1,0 +1,206 @@
+package mts
+
+import (
+	"sync/atomic"
+
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/fault"
+)
+
+// maxHeader bounds a message's attributes, in bytes.
+const maxHeader = 64 << 10
+
+// Endpoint is one agent's attachment to the transport: its ends of all its
+// channels. It is for the node that hosts the agent. Send and the methods about
+// progress may be called by anyone; the rest only between the agent's messages.
+type Endpoint struct {
+	t           *Transport
+	name        string
+	incarnation uint64
+	owner       Waker
+	sendLink    SendLink
+	receiveLink ReceiveLink
+	out         outbox
+	in          inbox
+
+	system bool
+	open   atomic.Bool // among the sweeper's open endpoints
+	gone   atomic.Bool // it has left this node
+}
+
+// Waker is the agent behind an endpoint.
+type Waker interface {
+	// Wake makes the agent look at its endpoint soon. It must not block.
+	Wake()
+}
+
+type nobody struct{}
+
+func (nobody) Wake() {}
+
+// Attach returns the endpoint of a new incarnation.
+func (t *Transport) Attach(name string, incarnation uint64, owner Waker) (*Endpoint, error) {
+	ep := t.newEndpoint(name, incarnation, owner)
+	return ep, t.register(ep)
+}
+
+// AttachSystem is [Transport.Attach] for a node's own agent, which bounds its
+// traffic itself. No limit applies to it, and it leaves no dead letters.
+func (t *Transport) AttachSystem(name string, incarnation uint64, owner Waker) (*Endpoint, error) {
+	ep := t.newEndpoint(name, incarnation, owner)
+	ep.system = true
+	return ep, t.register(ep)
+}
+
+func (t *Transport) newEndpoint(name string, incarnation uint64, owner Waker) *Endpoint {
+	ep := &Endpoint{t: t, name: name, incarnation: incarnation, owner: owner}
+	ep.out.ep, ep.in.ep = ep, ep
+	ep.out.queue = t.queues[incarnation%uint64(len(t.queues))].station
+	ep.sendLink = t.aspect.SendLink(name, &ep.out)
+	ep.receiveLink = t.aspect.ReceiveLink(name, &ep.in)
+	return ep
+}
+
+func (t *Transport) register(ep *Endpoint) error {
+	if !t.registry.add(ep) {
+		return fault.Refused.New("node %s already holds a copy of %s", t.cfg.Node, ep.name)
+	}
+	return nil
+}
+
+// Incarnation returns the life of the agent that the endpoint belongs to.
+func (ep *Endpoint) Incarnation() uint64 { return ep.incarnation }
+
+// Send puts a message into the channel to a receiver. It never blocks. After
+// nil the message is handled once and in order, or comes back by
+// [Endpoint.Returned]. The header may be nil.
+func (ep *Endpoint) Send(to string, p codec.Payload, h *Header) error {
+	size, extra := p.Size(), h.size()
+	if size > ep.t.limits.Message && !ep.system {
+		return fault.TooBig.New("a %s of %d bytes is over the limit of %d (limits.message)", p.Type.Name, size, ep.t.limits.Message)
+	}
+	if extra > maxHeader {
+		return fault.TooBig.New("attributes of %d bytes are over the limit of %d", extra, maxHeader)
+	}
+	e := &Envelope{Channel: ep.out.channelTo(to), Payload: p, size: int32(overhead + size + extra)}
+	e.setHeader(h)
+	return ep.sendLink.Send(e)
+}
+
+// Return makes a message that was never sent come back as if it had failed.
+func (ep *Endpoint) Return(to string, p codec.Payload, err error) {
+	ep.out.mu.Lock()
+	defer ep.out.unlock()
+	ch := &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}
+	ep.out.report(&Envelope{Channel: ch, Payload: p, size: int32(overhead + p.Size())}, err)
+}
+
+// Returned takes the oldest message whose fate the agent has yet to be told.
+func (ep *Endpoint) Returned() (Returned, bool) {
+	if !ep.out.hasReturned.Load() {
+		return Returned{}, false
+	}
+	ep.out.mu.Lock()
+	defer ep.out.mu.Unlock()
+	return ep.out.takeReturned()
+}
+
+// End is for an agent that has stopped. The mail in its mailbox fails with
+// cause. What it has sent now belongs to the node, and is still delivered.
+func (ep *Endpoint) End(cause error) {
+	ep.Acknowledge()
+	in := &ep.in
+	in.mu.Lock()
+	in.ended = true
+	for _, m := range in.empty() {
+		m.cursor.fail(m.envelope.Seq, cause)
+		m.cursor.handled.Store(m.envelope.Seq)
+	}
+	var answers []answer
+	for _, c := range in.cursors.All() {
+		if !c.settled() {
+			answers = append(answers, answer{c.back, c.ack()})
+		}
+	}
+	in.unlock()
+	for _, a := range answers {
+		ep.t.acknowledge(a.to, a.ack)
+	}
+
+	o := &ep.out
+	o.mu.Lock()
+	o.ended, o.watchful, o.pressure.paused = true, false, false
+	for _, ok := o.takeReturned(); ok; _, ok = o.takeReturned() {
+	}
+	for _, b := range o.backlogs.All() {
+		if b.bytes == 0 {
+			o.close(b)
+		}
+	}
+	o.mu.Unlock()
+	ep.t.sweeper.noteEnded(ep)
+}
+
+// Leave removes an endpoint that lives on elsewhere, or never came to life
+// here. Its mail is dropped, and its senders are told where to send it again.
+func (ep *Endpoint) Leave() {
+	o := &ep.out
+	o.mu.Lock()
+	for _, ok := o.takeReturned(); ok; _, ok = o.takeReturned() {
+	}
+	for _, b := range o.backlogs.All() {
+		ep.t.outbound.Add(-int64(b.bytes))
+		o.backlogs.Delete(b.To)
+		b.clear()
+		ep.t.destinations.leave(b)
+	}
+	o.frozen, o.ended, o.last, o.busy, o.pressure.bytes = false, true, nil, nil, 0
+	o.mu.Unlock()
+
+	in := &ep.in
+	in.mu.Lock()
+	ep.gone.Store(true)
+	in.empty()
+	var senders []*Frame
+	for incarnation, c := range in.cursors.All() {
+		if !c.settled() {
+			senders = append(senders, &Frame{Channel: c.channel, Origin: c.origin})
+		}
+		in.cursors.Delete(incarnation)
+	}
+	in.unlock()
+	ep.t.registry.remove(ep)
+	for _, f := range senders {
+		ep.t.redirect(f.Channel, f.Origin, ep.incarnation)
+	}
+}
+
+// Orphans returns the endpoints of stopped agents whose sends are outstanding.
+func (t *Transport) Orphans() (orphans []*Endpoint) {
+	for _, ep := range t.sweeper.busyEndpoints() {
+		ep.out.mu.Lock()
+		if ep.out.ended && ep.out.pressure.bytes > 0 && !ep.system {
+			orphans = append(orphans, ep)
+		}
+		ep.out.mu.Unlock()
+	}
+	return orphans
+}
+
+// Unsettled describes the messages of one channel whose fate is open.
+type Unsettled struct {
+	From, To string
+	Messages int
+}
+
+// Unsettled lists the endpoint's channels that have messages.
+func (ep *Endpoint) Unsettled() (all []Unsettled) {
+	ep.out.mu.Lock()
+	defer ep.out.mu.Unlock()
+	for _, b := range ep.out.busy {
+		if b.queue.Len() > 0 {
+			all = append(all, Unsettled{b.From, b.To, b.queue.Len()})
+		}
+	}
+	return all
+}

@@ -1,0 +1,181 @@
+package tcp
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/rove-agents/rove/internal/ring"
+	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/link/wire"
+)
+
+const (
+	// maxBuffered is where a connection that does not drain starts to lose
+	// frames. Their channels send them again.
+	maxBuffered = 32 << 20
+	// maxBulk bounds the frames that wait behind large messages, likewise.
+	maxBulk = 1 << 16
+	// maxWrite keeps a slow network from looking like a stuck one.
+	maxWrite = 256 << 10
+	// keepBuffer is the largest buffer that an idle connection holds on to.
+	keepBuffer = 64 << 10
+)
+
+// outgoing is what waits for a connection's writer. Senders encode straight
+// into its buffer, and the writer takes all that has gathered during its last
+// write: so a batch is as large as the load makes it, and no timer is involved.
+type outgoing struct {
+	ready chan struct{}
+
+	mu      sync.Mutex
+	encoder wire.Encoder
+	// bulk has the frames with large messages, which go in chunks between the
+	// others, and the later frames of their channels, which must not overtake.
+	bulk     ring.Ring[*mts.Frame]
+	inBulk   map[*mts.Channel]int
+	awake    bool // the writer will look again before it waits
+	used     bool // since the last heartbeat but one
+	recent   bool // since the last heartbeat
+	finished bool
+}
+
+func isLarge(e *mts.Envelope) bool { return e.Size() >= wire.Large }
+
+func (o *outgoing) forward(f *mts.Frame) {
+	o.mu.Lock()
+	switch {
+	case o.finished || o.encoder.Len() > maxBuffered || o.bulk.Len() > maxBulk:
+	case len(o.inBulk) > 0 && o.inBulk[f.Channel] > 0 || slices.ContainsFunc(f.Envelopes, isLarge):
+		o.addBulk(*f)
+	default:
+		o.encoder.Frame(f)
+	}
+	o.recent = true
+	o.unlockAndWake()
+}
+
+func (o *outgoing) addBulk(f mts.Frame) {
+	if o.inBulk == nil {
+		o.inBulk = map[*mts.Channel]int{}
+	}
+	for first := true; first || len(f.Envelopes) > 0; first = false {
+		part, n := f, min(len(f.Envelopes), wire.MaxMessages)
+		part.Envelopes = slices.Clone(f.Envelopes[:n])
+		o.bulk.Push(&part)
+		o.inBulk[f.Channel]++
+		f.Envelopes, f.First = f.Envelopes[n:], f.First+uint64(n)
+	}
+}
+
+func (o *outgoing) acknowledge(a mts.Ack) {
+	o.mu.Lock()
+	if !o.finished && o.encoder.Len() <= 2*maxBuffered {
+		o.encoder.Ack(a)
+	}
+	o.unlockAndWake()
+}
+
+func (o *outgoing) heartbeat(resetTables bool) {
+	o.mu.Lock()
+	if resetTables {
+		o.encoder.Reset()
+	}
+	o.encoder.Heartbeat()
+	o.used, o.recent = o.recent, false
+	o.unlockAndWake()
+}
+
+// finish makes the writer end when it has written what is buffered.
+func (o *outgoing) finish() {
+	o.mu.Lock()
+	o.finished = true
+	o.unlockAndWake()
+}
+
+// discard frees what a closed connection holds, and reports whether it carried
+// frames lately, in which case its successor is wanted at once.
+func (o *outgoing) discard() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.finished, o.encoder, o.bulk = true, wire.Encoder{}, ring.Ring[*mts.Frame]{}
+	return o.used || o.recent
+}
+
+func (o *outgoing) unlockAndWake() {
+	awake := o.awake
+	o.awake = true
+	o.mu.Unlock()
+	if !awake {
+		o.ready <- struct{}{}
+	}
+}
+
+// largeFrame is the one that the writer is part-way through.
+type largeFrame struct {
+	frame  *mts.Frame
+	batch  []byte
+	offset int
+}
+
+func (c *conn) write() error {
+	var buf []byte
+	var large largeFrame
+	for {
+		select {
+		case <-c.ready:
+		case <-c.closed:
+			return nil
+		}
+		for {
+			var finished bool
+			if buf, finished = c.take(buf, &large); finished {
+				return c.writeAll(buf)
+			}
+			if large.frame != nil {
+				if large.batch == nil {
+					large.batch = wire.Whole(large.frame)
+				}
+				buf, large.offset = wire.AppendChunk(buf, large.batch, large.offset)
+			}
+			if len(buf) == 0 {
+				break
+			}
+			if err := c.writeAll(buf); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// take returns the records that wait, and moves large on to the next large frame.
+func (o *outgoing) take(spare []byte, large *largeFrame) (records []byte, finished bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if large.frame != nil && large.offset == len(large.batch) {
+		if o.inBulk[large.frame.Channel]--; o.inBulk[large.frame.Channel] == 0 {
+			delete(o.inBulk, large.frame.Channel)
+		}
+		*large = largeFrame{}
+	}
+	if large.frame == nil && o.bulk.Len() > 0 {
+		large.frame = o.bulk.Pop()
+	}
+	if cap(spare) > keepBuffer && !o.used && !o.recent {
+		spare = nil
+	}
+	records = o.encoder.Take(spare)
+	o.awake = len(records) > 0 || large.frame != nil || o.finished
+	return records, o.finished
+}
+
+func (c *conn) writeAll(buf []byte) error {
+	for part := range slices.Chunk(buf, maxWrite) {
+		c.writes.Add(1)
+		_, err := c.socket.Write(part)
+		c.writes.Add(1)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

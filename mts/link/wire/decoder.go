@@ -1,0 +1,244 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/mts"
+)
+
+// maxSeq keeps arithmetic on numbers from a peer clear of overflow.
+const maxSeq = 1 << 62
+
+// Decoder reads the batches of one direction of a connection, in order.
+type Decoder struct {
+	origin   string
+	registry *codec.Registry
+	in       mts.Inlet
+
+	channels []*mts.Channel
+	types    []*codec.Type
+	tables   int
+	owned    bool // the batch is never written again, so payloads may point into it
+
+	chunks []byte
+	total  int
+
+	frame    mts.Frame
+	messages []message
+}
+
+// message is one that has been read, and still points into its batch.
+type message struct {
+	t       *codec.Type
+	payload []byte
+	header  *mts.Header
+}
+
+// NewDecoder returns a decoder that passes what the node origin sends to in.
+func NewDecoder(origin string, types *codec.Registry, in mts.Inlet) *Decoder {
+	return &Decoder{origin: origin, registry: types, in: in}
+}
+
+// Decode reads one batch, which is a record without its length. It keeps no
+// reference to it. After an error the connection is of no further use.
+func (d *Decoder) Decode(batch []byte) (err error) {
+	f := fields{rest: batch}
+	for err == nil && f.next() {
+		switch f.tag {
+		case tagFrame:
+			err = d.readFrame(f.bytes)
+		case tagAck:
+			err = d.readAck(f.bytes)
+		case tagChannel:
+			err = d.defineChannel(f.bytes)
+		case tagType:
+			err = d.defineType(f.bytes)
+		case tagReset:
+			d.channels, d.types, d.tables = nil, nil, 0
+		case tagChunkTotal:
+			if f.number > MaxChunked || d.total != 0 || d.owned {
+				return fmt.Errorf("a chunked batch of %d bytes is out of place, or over the limit of %d", f.number, MaxChunked)
+			}
+			d.total = int(f.number)
+		case tagChunk:
+			err = d.readChunk(f.bytes)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return f.err()
+}
+
+func (d *Decoder) defineChannel(data []byte) error {
+	ch, f := new(mts.Channel), fields{rest: data}
+	for f.next() {
+		switch f.tag {
+		case tagFrom:
+			ch.From = string(f.bytes)
+		case tagIncarnation:
+			ch.Incarnation = f.number
+		case tagTo:
+			ch.To = string(f.bytes)
+		}
+	}
+	d.channels = append(d.channels, ch)
+	return errors.Join(f.err(), d.charge(ch.From, names.MaxAgent, entrySize), d.charge(ch.To, names.MaxAgent, 0))
+}
+
+func (d *Decoder) defineType(name []byte) error {
+	if err := d.charge(string(name), codec.MaxTypeName, entrySize); err != nil {
+		return err
+	}
+	d.types = append(d.types, d.registry.ByName(string(name)))
+	return nil
+}
+
+// charge checks a name that is about to enter a table.
+func (d *Decoder) charge(name string, limit, extra int) error {
+	if name == "" || len(name) > limit || !utf8.ValidString(name) {
+		return fmt.Errorf("%.40q is not a name", name)
+	}
+	if d.tables += len(name) + extra; d.tables > 2*tableSize {
+		return errors.New("too many names without a reset")
+	}
+	return nil
+}
+
+func (d *Decoder) channel(id uint64) (*mts.Channel, error) {
+	if id >= uint64(len(d.channels)) {
+		return nil, fmt.Errorf("channel %d was never defined", id)
+	}
+	return d.channels[id], nil
+}
+
+func (d *Decoder) readFrame(data []byte) (err error) {
+	frame, f := &d.frame, fields{rest: data}
+	*frame = mts.Frame{Origin: d.origin, Envelopes: frame.Envelopes[:0]}
+	d.messages = d.messages[:0]
+	var id uint64
+	for err == nil && f.next() {
+		switch f.tag {
+		case tagMessage:
+			err = d.readMessage(f.bytes)
+		case tagChannelID:
+			id = f.number
+		case tagReceiver:
+			frame.Receiver = f.number
+		case tagLow:
+			frame.Low = f.number
+		case tagFirst:
+			frame.First = f.number
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if f.broken || frame.Low == 0 || frame.Low > frame.First || frame.First > maxSeq {
+		return errMalformed
+	}
+	if frame.Channel, err = d.channel(id); err != nil {
+		return err
+	}
+	d.fillEnvelopes()
+	d.in.Deliver(frame)
+	clear(frame.Envelopes)
+	clear(d.messages)
+	return nil
+}
+
+func (d *Decoder) readMessage(data []byte) error {
+	if len(d.messages) == MaxMessages {
+		return fmt.Errorf("a frame has more than %d messages", MaxMessages)
+	}
+	var m message
+	f := fields{rest: data}
+	for f.next() {
+		switch f.tag {
+		case tagTypeID:
+			if f.number > uint64(len(d.types)) {
+				return fmt.Errorf("type %d was never defined", f.number)
+			} else if f.number > 0 {
+				m.t = d.types[f.number-1]
+			}
+		case tagPayload:
+			m.payload = f.bytes
+		case tagHeader:
+			m.header = new(mts.Header)
+			if len(f.bytes) > MaxRecord || m.header.UnmarshalBinary(f.bytes) != nil {
+				return errMalformed
+			}
+		}
+	}
+	d.messages = append(d.messages, m)
+	return f.err()
+}
+
+// fillEnvelopes makes one allocation for a frame's envelopes and one for their
+// payloads. They share a receiver, so none keeps another's memory for long.
+func (d *Decoder) fillEnvelopes() {
+	size := 0
+	for i := 0; i < len(d.messages) && !d.owned; i++ {
+		size += len(d.messages[i].payload)
+	}
+	envelopes, payloads := make([]mts.Envelope, len(d.messages)), make([]byte, 0, size)
+	for i := range d.messages {
+		m := &d.messages[i]
+		if !d.owned {
+			payloads = append(payloads, m.payload...)
+			m.payload = payloads[len(payloads)-len(m.payload):]
+		}
+		envelopes[i].Arrived(d.frame.Channel, d.frame.First+uint64(i), codec.Encoded(m.t, m.payload), m.header)
+		d.frame.Envelopes = append(d.frame.Envelopes, &envelopes[i])
+	}
+}
+
+func (d *Decoder) readAck(data []byte) (err error) {
+	var a mts.Ack
+	var id uint64
+	f := fields{rest: data}
+	for f.next() {
+		switch f.tag {
+		case tagChannelID:
+			id = f.number
+		case tagReceiver:
+			a.Receiver = f.number
+		case tagHandled:
+			a.Handled = f.number
+		case tagTrouble:
+			a.Trouble = new(mts.Trouble)
+			if len(f.bytes) > MaxRecord || a.Trouble.UnmarshalBinary(f.bytes) != nil {
+				return errMalformed
+			}
+		}
+	}
+	if f.broken {
+		return errMalformed
+	}
+	if a.Channel, err = d.channel(id); err == nil {
+		d.in.Acknowledged(a)
+	}
+	return err
+}
+
+// readChunk takes memory as the bytes arrive, whatever total was announced.
+func (d *Decoder) readChunk(chunk []byte) error {
+	size := len(d.chunks) + len(chunk)
+	if size > d.total || d.owned {
+		return errors.New("a chunk goes beyond the length of its batch")
+	}
+	if size > cap(d.chunks) {
+		d.chunks = slices.Grow(d.chunks, min(d.total, 8*size)-len(d.chunks))
+	}
+	if d.chunks = append(d.chunks, chunk...); size < d.total {
+		return nil
+	}
+	whole, batch := Decoder{origin: d.origin, registry: d.registry, in: d.in, owned: true}, d.chunks
+	d.chunks, d.total = nil, 0
+	return whole.Decode(batch)
+}

@@ -1,0 +1,285 @@
+// Package wire reads and writes the batches that links carry.
+//
+// The format is the Batch of package linkpb. It is written and read field by
+// field, because the generated code would allocate several objects for every
+// message; a test holds the two to the same bytes' meaning.
+package wire
+
+import (
+	"encoding/binary"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/mts"
+)
+
+// Version is that of everything that crosses a link.
+const Version = 1
+
+const (
+	// Large is the size from which a message must be sent in chunks.
+	Large = 64 << 10
+	// MaxRecord is the longest batch that is not sent in chunks.
+	MaxRecord = 512 << 10
+	// MaxChunked is the longest that is.
+	MaxChunked = 1 << 30
+	// MaxMessages is the most messages in one frame.
+	MaxMessages = 1 << 16
+	// PrefixSize is the length of the length that begins a record.
+	PrefixSize = 4
+
+	batchSize = 64 << 10 // from which a new batch begins
+	// A connection's tables start afresh when their names, and entrySize for
+	// each, come to tableSize. A reader allows twice that.
+	tableSize = 32 << 20
+	entrySize = 96
+)
+
+// The tags of linkpb's fields: number<<3 | wire type.
+const (
+	tagReset      = 1<<3 | 0
+	tagChannel    = 2<<3 | 2
+	tagType       = 3<<3 | 2
+	tagFrame      = 4<<3 | 2
+	tagAck        = 5<<3 | 2
+	tagChunk      = 6<<3 | 2
+	tagChunkTotal = 7<<3 | 0
+
+	tagFrom        = 1<<3 | 2
+	tagIncarnation = 2<<3 | 1
+	tagTo          = 3<<3 | 2
+
+	tagChannelID = 1<<3 | 0
+	tagReceiver  = 2<<3 | 1
+	tagLow       = 3<<3 | 0
+	tagFirst     = 4<<3 | 0
+	tagMessage   = 5<<3 | 2
+	tagHandled   = 3<<3 | 0
+	tagTrouble   = 4<<3 | 2
+
+	tagTypeID  = 1<<3 | 0
+	tagPayload = 2<<3 | 2
+	tagHeader  = 3<<3 | 2
+)
+
+// Encoder writes the records of one direction of a connection into a buffer.
+// The zero value is ready. It is not safe for concurrent use.
+type Encoder struct {
+	buf      []byte
+	record   int // where the open record's batch begins, or 0
+	unsplit  bool
+	channels map[*mts.Channel]uint64
+	types    map[*codec.Type]uint64
+	tables   int // their size
+
+	// The last frame stays open, so that the next can extend it.
+	frame    int // where its fields begin, or 0
+	channel  *mts.Channel
+	receiver uint64
+	next     uint64
+
+	lastType        *codec.Type
+	lastTypeID      uint64
+	payload, header []byte // scratch
+}
+
+// Len returns the bytes that wait to be taken.
+func (e *Encoder) Len() int { return len(e.buf) }
+
+// Take returns the records so far, and goes on in spare.
+func (e *Encoder) Take(spare []byte) []byte {
+	e.closeRecord()
+	records := e.buf
+	e.buf = spare[:0]
+	return records
+}
+
+// Heartbeat makes sure that there is a record to take, if only an empty one.
+func (e *Encoder) Heartbeat() { e.openRecord() }
+
+// Reset starts both sides' tables afresh, which frees those of closed channels.
+func (e *Encoder) Reset() {
+	if e.tables > 0 {
+		e.closeRecord()
+		e.channels, e.types, e.tables, e.lastType = nil, nil, 0, nil
+		e.openRecord()
+		e.buf = append(e.buf, tagReset, 1)
+	}
+}
+
+// Frame adds a frame, none of whose messages may be [Large].
+func (e *Encoder) Frame(f *mts.Frame) {
+	if len(f.Envelopes) == 0 {
+		e.openFrame(f, f.First)
+		e.closeFrame()
+	}
+	for _, env := range f.Envelopes {
+		t, payload := env.Payload.Type, []byte(nil)
+		if t != nil {
+			t, payload = env.Payload.Encode(&e.payload)
+		}
+		if e.frame == 0 || e.channel != f.Channel || e.receiver != f.Receiver || e.next != env.Seq ||
+			e.full() || t != e.lastType && t != nil && e.types[t] == 0 {
+			e.prepare()
+			e.typeID(t)
+			e.openFrame(f, env.Seq)
+		}
+		e.message(e.typeID(t), payload, env.Header())
+		e.next++
+	}
+}
+
+func (e *Encoder) message(typeID uint64, payload []byte, h *mts.Header) {
+	size := 1 + protowire.SizeVarint(typeID) + 1 + protowire.SizeBytes(len(payload))
+	e.header = e.header[:0]
+	if !h.Empty() {
+		e.header, _ = h.AppendBinary(e.header) // it makes its texts valid, and so cannot fail
+		size += 1 + protowire.SizeBytes(len(e.header))
+	}
+	b := appendVarint(e.buf, tagMessage, uint64(size))
+	b = appendVarint(b, tagTypeID, typeID)
+	b = appendBytes(b, tagPayload, payload)
+	if len(e.header) > 0 {
+		b = appendBytes(b, tagHeader, e.header)
+	}
+	e.buf = b
+}
+
+// Ack adds an acknowledgement.
+func (e *Encoder) Ack(a mts.Ack) {
+	e.prepare()
+	id := e.channelID(a.Channel)
+	b := appendVarint(e.header[:0], tagChannelID, id)
+	b = protowire.AppendFixed64(append(b, tagReceiver), a.Receiver)
+	b = appendVarint(b, tagHandled, a.Handled)
+	if a.Trouble != nil {
+		trouble, _ := a.Trouble.AppendBinary(nil) // as for a header
+		b = appendBytes(b, tagTrouble, trouble)
+	}
+	e.header, e.buf = b, appendBytes(e.buf, tagAck, b)
+}
+
+// Whole returns a frame of any size as a batch with tables of its own, to be
+// sent by [AppendChunk] or over a link that has no connections.
+func Whole(f *mts.Frame) []byte {
+	size := 4096
+	for _, env := range f.Envelopes {
+		size += env.Size()
+	}
+	e := Encoder{unsplit: true, buf: make([]byte, 0, size)}
+	e.Frame(f)
+	return e.Take(nil)[PrefixSize:]
+}
+
+// AppendChunk appends a record with the piece of batch that begins at offset,
+// and returns where the next piece begins.
+func AppendChunk(buf, batch []byte, offset int) ([]byte, int) {
+	start, end := len(buf)+PrefixSize, min(len(batch), offset+2*batchSize)
+	buf = append(buf, 0, 0, 0, 0)
+	if offset == 0 {
+		buf = appendVarint(buf, tagChunkTotal, uint64(len(batch)))
+	}
+	buf = appendBytes(buf, tagChunk, batch[offset:end])
+	binary.BigEndian.PutUint32(buf[start-PrefixSize:], uint32(len(buf)-start))
+	return buf, end
+}
+
+func (e *Encoder) full() bool { return len(e.buf)-e.record >= batchSize && !e.unsplit }
+
+// prepare makes the buffer ready for a field of the batch.
+func (e *Encoder) prepare() {
+	e.closeFrame()
+	if e.tables > tableSize {
+		e.Reset()
+	} else if e.full() {
+		e.closeRecord()
+	}
+	e.openRecord()
+}
+
+func (e *Encoder) openRecord() {
+	if e.record == 0 {
+		e.buf = append(e.buf, 0, 0, 0, 0)
+		e.record = len(e.buf)
+	}
+}
+
+func (e *Encoder) closeRecord() {
+	if e.closeFrame(); e.record != 0 {
+		binary.BigEndian.PutUint32(e.buf[e.record-PrefixSize:], uint32(len(e.buf)-e.record))
+		e.record = 0
+	}
+}
+
+// lengthSize is the width of a frame's length, which is filled in afterwards
+// as a varint with leading zeros.
+const lengthSize = 5
+
+func (e *Encoder) openFrame(f *mts.Frame, first uint64) {
+	if len(f.Envelopes) == 0 {
+		e.prepare()
+	}
+	id := e.channelID(f.Channel)
+	b := append(e.buf, tagFrame, 0, 0, 0, 0, 0)
+	e.frame, e.channel, e.receiver, e.next = len(b), f.Channel, f.Receiver, first
+	b = appendVarint(b, tagChannelID, id)
+	b = protowire.AppendFixed64(append(b, tagReceiver), f.Receiver)
+	b = appendVarint(b, tagLow, f.Low)
+	e.buf = appendVarint(b, tagFirst, first)
+}
+
+func (e *Encoder) closeFrame() {
+	if e.frame == 0 {
+		return
+	}
+	n, b := len(e.buf)-e.frame, e.buf[e.frame-lengthSize:e.frame]
+	b[0], b[1], b[2], b[3], b[4] = byte(n)|0x80, byte(n>>7)|0x80, byte(n>>14)|0x80, byte(n>>21)|0x80, byte(n>>28)
+	e.frame, e.channel = 0, nil
+}
+
+func (e *Encoder) channelID(ch *mts.Channel) uint64 {
+	id, ok := e.channels[ch]
+	if !ok {
+		if e.channels == nil {
+			e.channels = map[*mts.Channel]uint64{}
+		}
+		id = uint64(len(e.channels))
+		e.channels[ch] = id
+		e.tables += entrySize + len(ch.From) + len(ch.To)
+		b := appendVarint(e.buf, tagChannel, uint64(11+protowire.SizeBytes(len(ch.From))+protowire.SizeBytes(len(ch.To))))
+		b = protowire.AppendString(append(b, tagFrom), ch.From)
+		b = protowire.AppendFixed64(append(b, tagIncarnation), ch.Incarnation)
+		e.buf = protowire.AppendString(append(b, tagTo), ch.To)
+	}
+	return id
+}
+
+func (e *Encoder) typeID(t *codec.Type) uint64 {
+	if t == nil {
+		return 0
+	}
+	if t != e.lastType {
+		if e.lastType, e.lastTypeID = t, e.types[t]; e.lastTypeID == 0 {
+			if e.types == nil {
+				e.types = map[*codec.Type]uint64{}
+			}
+			e.lastTypeID = uint64(len(e.types) + 1)
+			e.types[t] = e.lastTypeID
+			e.tables += entrySize + len(t.Name)
+			e.buf = protowire.AppendString(append(e.buf, tagType), t.Name)
+		}
+	}
+	return e.lastTypeID
+}
+
+func appendVarint(b []byte, tag byte, v uint64) []byte {
+	if v < 0x80 {
+		return append(b, tag, byte(v))
+	}
+	return protowire.AppendVarint(append(b, tag), v)
+}
+
+func appendBytes(b []byte, tag byte, v []byte) []byte {
+	return append(appendVarint(b, tag, uint64(len(v))), v...)
+}

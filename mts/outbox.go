@@ -1,0 +1,256 @@
+package mts
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/ring"
+	"github.com/rove-agents/rove/internal/table"
+)
+
+// outbox is the sending ends of one agent's channels, and its SendLink.
+type outbox struct {
+	ep    *Endpoint
+	queue SendQueue
+
+	mu       sync.Mutex
+	backlogs table.Table[string, *backlog]
+	last     *backlog   // the one used last
+	busy     []*backlog // those that had messages at the last tick, or since
+	// floor is where a new channel starts: above every number of those that were
+	// closed, so a receiver's old cursor never hides a new message.
+	floor    uint64
+	returned ring.Ring[Returned]
+	pressure pressure
+
+	frozen   bool // by a move: it neither transmits nor hears
+	ended    bool // its agent takes no more mail, and sends no more
+	listed   bool // among the sweeper's busy endpoints
+	watchful bool // its agent wants a turn at each progress
+	news     bool // its agent must be woken once the lock is free
+
+	hasReturned atomic.Bool
+}
+
+// Returned is a message whose sender is told its fate: because it failed, or
+// with a nil Err because it asked for a receipt.
+type Returned struct {
+	To       string
+	Envelope *Envelope
+	Err      error
+}
+
+func (o *outbox) window() int { return o.ep.t.limits.Channel / 32 }
+
+// Send is the SendLink.
+func (o *outbox) Send(e *Envelope) error {
+	o.mu.Lock()
+	b, err := o.admit(e)
+	if err != nil {
+		o.mu.Unlock()
+		return err
+	}
+	b.push(e)
+	o.resized(b, e.Size())
+	o.markBusy(b)
+	o.mu.Unlock()
+
+	e.alone[0] = e
+	o.queue.Enqueue(e.alone[:])
+	return nil
+}
+
+func (o *outbox) admit(e *Envelope) (*backlog, error) {
+	b, t := e.Channel.backlog.Load(), o.ep.t
+	if o.ended || o.frozen {
+		return nil, fault.Stopped.New("agent %s no longer runs here", o.ep.name)
+	}
+	if b.closed {
+		b = o.open(b.To)
+	}
+	held := int(t.outbound.Load())
+	switch {
+	case o.ep.system:
+	case b.bytes > 0 && b.bytes+e.Size() > t.limits.Channel:
+		return nil, fault.Full.New("%d bytes from %s wait for %s, which is the channel's limit", b.bytes, o.ep.name, b.To)
+	case held >= 2*t.limits.Node || held+e.Size() > t.limits.Node && b.bytes >= nearlyEmpty:
+		return nil, fault.Full.New("%d bytes wait to leave node %s, which is its limit", held, t.cfg.Node)
+	}
+	return b, nil
+}
+
+// channelTo returns the open channel to a receiver.
+func (o *outbox) channelTo(to string) *Channel {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.last == nil || o.last.To != to {
+		o.last = o.open(to)
+	}
+	return &o.last.Channel
+}
+
+func (o *outbox) open(to string) *backlog {
+	b := o.backlogs.Get(to)
+	if b == nil {
+		b = &backlog{box: o, low: o.floor + 1, sent: o.floor, exposed: o.floor}
+		b.From, b.Incarnation, b.To = o.ep.name, o.ep.incarnation, to
+		b.backlog.Store(b)
+		o.backlogs.Put(to, b)
+		o.ep.t.destinations.join(o.ep.t, b)
+		o.ep.t.sweeper.noteOpen(o.ep)
+	}
+	return b
+}
+
+// close ends an empty channel, and lets its receiver drop the cursor.
+func (o *outbox) close(b *backlog) {
+	o.floor = max(o.floor, b.next()-1)
+	o.backlogs.Delete(b.To)
+	b.closed, o.last = true, nil
+	b.dest.post(chore{backlog: b, mode: transmitLast})
+}
+
+func (o *outbox) find(to string) *backlog {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.backlogs.Get(to)
+}
+
+func (o *outbox) channels() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.backlogs.Len()
+}
+
+func (o *outbox) markBusy(b *backlog) {
+	if b.listed {
+		return
+	}
+	b.listed, b.quiet, b.silent, b.graceEnds = true, 0, 0, 0
+	o.busy = append(o.busy, b)
+	if !o.listed {
+		o.listed = true
+		o.ep.t.sweeper.noteBusy(o.ep)
+	}
+}
+
+// unlock frees the lock, and then wakes the agent if it has news.
+func (o *outbox) unlock() {
+	news := o.news
+	o.news = false
+	o.mu.Unlock()
+	if news {
+		o.ep.owner.Wake()
+	}
+}
+
+// acknowledged reports false if b is no longer the channel's sending end.
+func (o *outbox) acknowledged(b *backlog, a Ack) bool {
+	o.mu.Lock()
+	defer o.unlock()
+	if b.closed || o.frozen {
+		return !b.closed
+	}
+	before := b.bytes
+	if more := b.acknowledge(a, o.window()); a.Trouble != nil && b.bytes < before {
+		b.dest.post(chore{backlog: b, mode: transmitProbe}) // confirms the failures
+	} else if more {
+		b.dest.post(chore{backlog: b})
+	}
+	o.resized(b, b.bytes-before)
+	if a.Trouble != nil && a.Trouble.Moved.Node != "" {
+		moved := a.Trouble.Moved
+		moved.Incarnation = a.Receiver
+		b.dest.post(chore{moved: &moved})
+	}
+	return true
+}
+
+func (o *outbox) reconnected(node string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, b := range o.busy {
+		if b.node == node {
+			b.rewind(b.low)
+			b.dest.post(chore{backlog: b})
+		}
+	}
+}
+
+// report records the fate of a message that has left its backlog.
+func (o *outbox) report(e *Envelope, err error) {
+	if e.Withdrawn() {
+		return
+	}
+	if err != nil && !o.ep.system {
+		o.ep.t.dead.add(o.ep.t.cfg.Clock.Now(), e, err)
+	}
+	if !o.ended {
+		o.hand(Returned{e.Channel.To, e, err})
+	}
+}
+
+func (o *outbox) hand(r Returned) {
+	o.ep.t.outbound.Add(int64(r.Envelope.Size()))
+	o.returned.Push(r)
+	o.hasReturned.Store(true)
+	o.news = true
+}
+
+func (o *outbox) takeReturned() (Returned, bool) {
+	if o.returned.Len() == 0 {
+		o.hasReturned.Store(false)
+		return Returned{}, false
+	}
+	r := o.returned.Pop()
+	o.ep.t.outbound.Add(-int64(r.Envelope.Size()))
+	return r, true
+}
+
+// tick lets one tick pass, and reports whether any channel still has messages.
+func (o *outbox) tick(now int64) bool {
+	o.mu.Lock()
+	defer o.unlock()
+	if o.frozen {
+		return true
+	}
+	busy := o.busy[:0]
+	for _, b := range o.busy {
+		if before := b.bytes; before > 0 {
+			if b.tick(now, int64(o.ep.t.limits.Grace)) || b.bytes < before {
+				b.dest.post(chore{backlog: b, mode: transmitProbe})
+			}
+			o.resized(b, b.bytes-before)
+		}
+		if b.listed = b.bytes > 0; b.listed {
+			busy = append(busy, b)
+		} else if o.ended && !b.closed {
+			o.close(b)
+		}
+	}
+	clear(o.busy[len(busy):])
+	o.busy = busy
+	o.checkStall()
+	o.listed = len(busy) > 0
+	return o.listed
+}
+
+// sweep closes the channels that have been idle, and reports whether any is left.
+func (o *outbox) sweep() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, b := range o.backlogs.All() {
+		b.queue.Shrink()
+		if b.bytes > 0 || o.frozen {
+			continue
+		}
+		if b.idle++; b.idle > idleSweeps {
+			o.close(b)
+		}
+	}
+	if o.returned.Shrink(); len(o.busy) == 0 {
+		o.busy = nil
+	}
+	return o.backlogs.Len() > 0
+}

@@ -1,0 +1,128 @@
+package mts
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// Freeze stops the endpoint's channels where they are, and returns them for
+// [Transport.Restore]. Mail still arrives, but is not part of the snapshot: its
+// senders keep it. [Endpoint.Thaw] or [Endpoint.Leave] must follow.
+func (ep *Endpoint) Freeze() ([]byte, error) {
+	saved := &agentpb.Endpoint{Name: ep.name, Incarnation: ep.incarnation}
+	o := &ep.out
+	o.mu.Lock()
+	o.frozen = true
+	saved.Floor, saved.Ended = o.floor, o.ended
+	for _, b := range o.backlogs.All() {
+		sb := &agentpb.Backlog{To: b.To, Low: b.low, Exposed: b.exposed, Receiver: b.receiver, Ended: b.ended}
+		for i := range b.queue.Len() {
+			sb.Letters = append(sb.Letters, saveLetter(*b.queue.At(i)))
+		}
+		saved.Backlogs = append(saved.Backlogs, sb)
+	}
+	for i := range o.returned.Len() {
+		r := o.returned.At(i)
+		saved.Returned = append(saved.Returned, &agentpb.Returned{To: r.To, Letter: saveLetter(r.Envelope), Fault: fault.Encode(r.Err)})
+	}
+	o.mu.Unlock()
+
+	ep.in.mu.Lock()
+	for incarnation, c := range ep.in.cursors.All() {
+		saved.Cursors = append(saved.Cursors, &agentpb.Cursor{
+			From: c.channel.From, Incarnation: incarnation, Origin: c.origin,
+			Handled: c.handled.Load(), Low: c.low, Failures: encodeFailures(c.failures),
+		})
+	}
+	ep.in.mu.Unlock()
+	return proto.Marshal(saved)
+}
+
+func saveLetter(e *Envelope) *agentpb.Letter {
+	if e.Withdrawn() {
+		return new(agentpb.Letter)
+	}
+	t, data := e.Payload.Encode(new([]byte))
+	return &agentpb.Letter{Type: t.Name, Payload: data, Header: encodeHeader(e.Header())}
+}
+
+// Thaw lets a frozen or restored endpoint's channels run.
+func (ep *Endpoint) Thaw() {
+	o := &ep.out
+	o.mu.Lock()
+	o.frozen = false
+	for _, b := range o.busy {
+		b.dest.post(chore{backlog: b, mode: transmitProbe})
+	}
+	ended := o.ended
+	o.mu.Unlock()
+	if ended {
+		ep.t.sweeper.noteEnded(ep)
+	}
+}
+
+// Restore returns a frozen endpoint from the result of [Endpoint.Freeze]. The
+// owner is nil for the endpoint of an agent that has stopped.
+func (t *Transport) Restore(snapshot []byte, owner Waker) (*Endpoint, error) {
+	saved := new(agentpb.Endpoint)
+	if err := proto.Unmarshal(snapshot, saved); err != nil {
+		return nil, fmt.Errorf("damaged channels: %w", err)
+	}
+	if owner == nil {
+		owner = nobody{}
+	}
+	ep := t.newEndpoint(saved.GetName(), saved.GetIncarnation(), owner)
+	ep.out.frozen, ep.out.floor = true, saved.GetFloor()
+	ep.out.ended, ep.in.ended = saved.GetEnded(), saved.GetEnded()
+	for _, sc := range saved.GetCursors() {
+		c := &cursor{
+			ep: ep, channel: &Channel{From: sc.GetFrom(), Incarnation: sc.GetIncarnation(), To: ep.name},
+			origin: sc.GetOrigin(), back: t.waysTo(sc.GetOrigin()),
+			accepted: sc.GetHandled(), failures: decodeFailures(sc.GetFailures()),
+		}
+		c.handled.Store(sc.GetHandled())
+		c.confirm(sc.GetLow())
+		ep.in.cursors.Put(sc.GetIncarnation(), c)
+	}
+	if err := t.register(ep); err != nil {
+		return nil, err
+	}
+	t.sweeper.noteOpen(ep)
+	ep.out.restore(saved)
+	return ep, nil
+}
+
+func (o *outbox) restore(saved *agentpb.Endpoint) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, sb := range saved.GetBacklogs() {
+		b := o.open(sb.GetTo())
+		b.low = max(1, sb.GetLow())
+		b.sent, b.exposed, b.receiver, b.ended = b.low-1, sb.GetExposed(), sb.GetReceiver(), sb.GetEnded()
+		for _, letter := range sb.GetLetters() {
+			b.push(o.ep.t.restoreLetter(letter))
+			o.markBusy(b)
+		}
+		o.resized(b, b.bytes)
+	}
+	for _, r := range saved.GetReturned() {
+		e := o.ep.t.restoreLetter(r.GetLetter())
+		e.Channel = &Channel{From: o.ep.name, Incarnation: o.ep.incarnation, To: r.GetTo()}
+		o.hand(Returned{r.GetTo(), e, fault.Decode(r.GetFault())})
+	}
+}
+
+func (t *Transport) restoreLetter(letter *agentpb.Letter) *Envelope {
+	h := decodeHeader(letter.GetHeader())
+	e := &Envelope{size: int32(overhead + len(letter.GetPayload()) + h.size()), released: true}
+	e.setHeader(h)
+	if letter.GetType() != "" {
+		e.Payload = codec.Encoded(t.cfg.Types.ByName(letter.GetType()), letter.GetPayload())
+	}
+	return e
+}

@@ -1,0 +1,204 @@
+package mts
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/stage"
+)
+
+// Limits bound the transport's memory and patience. Zero means the default.
+type Limits struct {
+	// Message is the largest payload, in bytes; 64 MiB by default.
+	Message int
+	// Channel is how many bytes one sender may have outstanding to one
+	// receiver; 32 MiB by default. An empty channel takes any one message. A
+	// sender is paused from a sixteenth of this, and a thirty-second may be in
+	// transit or in the receiver's mailbox.
+	Channel int
+	// Node is how many bytes all of a node's senders may have outstanding, and
+	// how many its mailboxes take from other nodes; 64 MiB each by default.
+	// Channels and mailboxes that are nearly empty may fill it twice.
+	Node int
+	// Grace is the least time that mail waits for an unknown name, and half the
+	// most; 5 s by default.
+	Grace time.Duration
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{cmp.Or(l.Message, 64<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 64<<20), cmp.Or(l.Grace, 5*time.Second)}
+}
+
+// nearlyEmpty is the size below which a channel or a mailbox is not held to
+// the node's limit, so that a flood to one receiver does not starve the others.
+const nearlyEmpty = 16 << 10
+
+// NamedLink is a link under the name of its type.
+type NamedLink struct {
+	Type string
+	Link
+}
+
+// Config is what a node makes its transport from.
+type Config struct {
+	Node    string
+	Limits  Limits
+	Links   []NamedLink
+	Aspects []Aspect
+	Policy  Policy // LowestCost if nil
+	Names   NameSupport
+	// Whole reports whether every node of the society is reachable.
+	Whole func() bool
+	// SendQueues is how many SendQueue stages the senders are spread over.
+	SendQueues int
+	Runtime    *stage.Runtime
+	Clock      clock.Clock
+	Types      *codec.Registry
+}
+
+// Transport is one node's stations. Agents use it through an [Endpoint].
+type Transport struct {
+	cfg       Config
+	limits    Limits
+	aspect    Aspect
+	names     NameSupport
+	queues    []*sendQueue
+	deliverer MessageDeliverer
+
+	outbound atomic.Int64 // bytes that this node's senders hold
+	inbound  atomic.Int64 // bytes from other nodes in its mailboxes
+
+	registry     registry
+	destinations destinations
+	peers        sync.Map // node name → *ways
+	sweeper      sweeper
+	dead         deadLetters
+}
+
+// New starts a transport and its links.
+func New(cfg Config) *Transport {
+	if cfg.Policy == nil {
+		cfg.Policy = LowestCost
+	}
+	t := &Transport{cfg: cfg, limits: cfg.Limits.withDefaults(), aspect: weave(cfg.Aspects)}
+	t.sweeper.t = t
+	t.names = t.aspect.NameSupport(cfg.Names)
+	t.deliverer = t.aspect.MessageDeliverer(deliverer{t})
+	for range max(1, cfg.SendQueues) {
+		t.queues = append(t.queues, newSendQueue(t))
+	}
+	for _, link := range cfg.Links {
+		link.Start(inlet{t.deliverer, t})
+	}
+	return t
+}
+
+// Limits returns the limits in force.
+func (t *Transport) Limits() Limits { return t.limits }
+
+// Close stops the transport's timers and closes its links.
+func (t *Transport) Close() error {
+	t.sweeper.stop()
+	for _, d := range t.destinations.all() {
+		t.cfg.Runtime.Stop(&d.mailbox)
+	}
+	for _, q := range t.queues {
+		t.cfg.Runtime.Stop(&q.mailbox)
+	}
+	var errs []error
+	for _, link := range t.cfg.Links {
+		errs = append(errs, link.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// NamesChanged makes mail for these names follow what [NameSupport] now says.
+func (t *Transport) NamesChanged(names ...string) {
+	for _, name := range names {
+		if d := t.destinations.get(name); d != nil {
+			d.nameChanged()
+		}
+	}
+}
+
+// ways is every link's way to one node.
+type ways struct {
+	peers []Peer
+	links []DestinationLink // the same, for the policy
+}
+
+func (t *Transport) waysTo(node string) *ways {
+	known, ok := t.peers.Load(node)
+	if !ok {
+		w := new(ways)
+		for _, link := range t.cfg.Links {
+			peer := link.Peer(node)
+			w.peers, w.links = append(w.peers, peer), append(w.links, peer)
+		}
+		known, _ = t.peers.LoadOrStore(node, w)
+	}
+	w, _ := known.(*ways)
+	return w
+}
+
+// acknowledge loses a if no link reaches the node: the sender asks again.
+func (t *Transport) acknowledge(w *ways, a Ack) {
+	if i := t.cfg.Policy(w.links); i >= 0 {
+		w.peers[i].Acknowledge(a)
+	}
+}
+
+type inlet struct {
+	MessageDeliverer
+	t *Transport
+}
+
+func (in inlet) Acknowledged(a Ack) {
+	if b := a.Channel.backlog.Load(); b != nil && b.box.acknowledged(b, a) {
+		return
+	}
+	if ep := in.t.registry.get(a.Channel.Incarnation); ep != nil {
+		if b := ep.out.find(a.Channel.To); b != nil {
+			a.Channel.backlog.Store(b)
+			ep.out.acknowledged(b, a)
+		}
+	}
+}
+
+func (in inlet) Connected(node string) {
+	for _, ep := range in.t.sweeper.busyEndpoints() {
+		ep.out.reconnected(node)
+	}
+}
+
+// Usage is how much the transport holds.
+type Usage struct {
+	// Outbound is the bytes that senders hold, and Inbound those from other
+	// nodes that wait in mailboxes.
+	Outbound, Inbound int64
+	// Endpoints includes those of agents that have recently stopped.
+	Endpoints, DestinationQueues int
+	// Backlogs and Cursors are the sending and the receiving ends of channels.
+	Backlogs, Cursors int
+	// DeadLetters counts all that there have been.
+	DeadLetters uint64
+}
+
+// Usage counts the transport's tables.
+func (t *Transport) Usage() Usage {
+	u := Usage{
+		Outbound: t.outbound.Load(), Inbound: t.inbound.Load(),
+		DestinationQueues: len(t.destinations.all()), DeadLetters: t.dead.total(),
+	}
+	for _, ep := range t.registry.all() {
+		u.Endpoints++
+		u.Backlogs += ep.out.channels()
+		u.Cursors += ep.in.channels()
+	}
+	return u
+}
