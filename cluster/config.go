@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rove-agents/rove/cluster/internal/wire"
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/internal/netx"
+)
+
+// Config describes a node to Start. Name is required, and Society or Seeds.
+type Config struct {
+	// Society is learned from the first seed that answers if it is empty.
+	Society string
+	Name    string
+	// Run must be higher than that of any earlier run with this Identity.
+	Run uint64
+	// Identity stands for the node's data folder, and is the same across
+	// restarts. It tells a restart from a second node with the same name.
+	Identity uint64
+	// Listen is the address for both TCP and UDP; by default 127.0.0.1:0, where
+	// port 0 picks a free one.
+	Listen string
+	// Advertise is where peers reach this node, if not at Listen. It is required
+	// when Listen is a wildcard. A host name in it is resolved once.
+	Advertise string
+	// Seeds are gossip addresses to join through. They may include this node and
+	// nodes that are not up yet. Host names are resolved at every attempt.
+	Seeds []string
+	// Secret, if set, encrypts gossip and keeps out nodes that lack it.
+	Secret  string
+	Profile Profile
+	// Receive is given the messages from Send, one at a time, and may keep them.
+	// It may call any method but Close. While it blocks, messages queue up to a
+	// limit and gossip carries on. The first call can coincide with Start's
+	// return, and a message can come just before its sender is in Members.
+	Receive func(from string, msg []byte)
+	// Network is the operating system's by default.
+	Network netx.Network
+	// Logger is told of members that come and go, and of refusals. By default
+	// nothing is logged.
+	Logger *slog.Logger
+}
+
+func (cfg Config) withDefaults() Config {
+	cfg.Listen = cmp.Or(cfg.Listen, "127.0.0.1:0")
+	if cfg.Network == nil {
+		cfg.Network = netx.System{}
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
+	return cfg
+}
+
+func (cfg Config) check() error {
+	if err := names.CheckNode(cfg.Name); err != nil {
+		return fmt.Errorf("node: %w", err)
+	}
+	if err := names.CheckNode(cfg.Society); err != nil && cfg.Society != "" {
+		return fmt.Errorf("society: %w", err)
+	}
+	profile, err := proto.Marshal(cfg.Profile.encode())
+	if err != nil {
+		return fmt.Errorf("the labels, kinds and addresses of node %q: %w", cfg.Name, err)
+	}
+	if len(profile) > MaxProfile {
+		return fmt.Errorf("the labels, kinds and addresses of node %q take %d bytes; the limit is %d", cfg.Name, len(profile), MaxProfile)
+	}
+	return checkSeeds(cfg.Seeds)
+}
+
+func checkSeeds(seeds []string) error {
+	for _, seed := range seeds {
+		if _, _, err := wire.Split(seed); err != nil {
+			return fmt.Errorf("seed: %w", err)
+		}
+	}
+	return nil
+}
+
+func (cfg Config) port(id string) wire.Config {
+	return wire.Config{
+		Network: cfg.Network, Listen: cfg.Listen, Advertise: cfg.Advertise,
+		Society: cfg.Society, Secret: cfg.Secret, ID: id,
+	}
+}
