@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -178,4 +179,17 @@ func TestOfTwoNamesakesThatStartTogetherOneStays(t *testing.T) {
 			s.expectAt("c", <-stayed, a)
 		})
 	}
+}
+
+func TestTheLongestNamesInAnyScriptSurviveGossip(t *testing.T) {
+	inSociety(t, func(s society) {
+		name := "Z/#" + strings.Repeat("ü", 30) + "."
+		first, second := s.config("a"), s.namesake(name, "b", "a")
+		first.Society, second.Society = name, ""
+		a, b := s.start(first), s.start(second)
+		heard := history(a, name)
+		time.Sleep(time.Minute)
+		s.leave(b)
+		equal(s, "history", heard(), name+" "+name+":left")
+	})
 }
