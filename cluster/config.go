@@ -31,6 +31,9 @@ type Config struct {
 	// Seeds are gossip addresses to join through. They may include this node and
 	// nodes that are not up yet. Host names are resolved at every attempt.
 	Seeds []string
+	// Known are addresses at which members were in an earlier run. Start tries
+	// them once if no seed leads to a member, and ignores a stranger's refusal.
+	Known []string
 	// Secret, if set, encrypts gossip and keeps out nodes that lack it.
 	Secret  string
 	Profile Profile

@@ -52,9 +52,12 @@ func (c *Cluster) round(ctx context.Context, addrs []string, limit time.Duration
 
 // join meets the seeds, and then the members that they named, so that these all
 // know of this node when Start returns.
-func (c *Cluster) join(ctx context.Context) error {
+func (c *Cluster) join(ctx context.Context, known []string) error {
 	err := c.claimName(ctx)
 	if err == nil {
+		if len(c.table.peers()) == 0 {
+			c.round(ctx, known, roundTime)
+		}
 		var strangers []string
 		for _, p := range c.table.peers() {
 			if !p.met {

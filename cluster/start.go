@@ -39,7 +39,7 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.join(ctx); err != nil {
+	if err := c.join(ctx, cfg.Known); err != nil {
 		_ = c.Close()
 		return nil, err
 	}

@@ -86,7 +86,7 @@ func (d *destination) Receive(ctx actor.Context) {
 
 func (d *destination) lookUp() {
 	at, known := d.t.names.Lookup(d.name)
-	if !known || at.Incarnation == d.route.Incarnation && at.Epoch < d.route.Epoch {
+	if !known || at.Incarnation != 0 && at.Incarnation == d.route.Incarnation && at.Epoch < d.route.Epoch {
 		at = d.route.Location // gossip has yet to catch up with a redirection
 	}
 	d.follow(at, known)

@@ -82,7 +82,11 @@ func (ep *Endpoint) Send(to string, p codec.Payload, h *Header) error {
 	if extra > maxHeader {
 		return fault.TooBig.New("attributes of %d bytes are over the limit of %d", extra, maxHeader)
 	}
-	e := &Envelope{Channel: ep.out.channelTo(to), Payload: p, size: int32(overhead + size + extra)}
+	ch, err := ep.out.channelTo(to)
+	if err != nil {
+		return err
+	}
+	e := &Envelope{Channel: ch, Payload: p, size: int32(overhead + size + extra)}
 	e.setHeader(h)
 	return ep.sendLink.Send(e)
 }
@@ -106,15 +110,18 @@ func (ep *Endpoint) Returned() (Returned, bool) {
 }
 
 // End is for an agent that has stopped. The mail in its mailbox fails with
-// cause. What it has sent now belongs to the node, and is still delivered.
+// cause or, if that is nil, waits at its senders for the name's next bearer.
+// What the agent has sent now belongs to the node, and is still delivered.
 func (ep *Endpoint) End(cause error) {
 	ep.Acknowledge()
 	in := &ep.in
 	in.mu.Lock()
 	in.ended = true
 	for _, m := range in.empty() {
-		m.cursor.fail(m.envelope.Seq, cause)
-		m.cursor.handled.Store(m.envelope.Seq)
+		if cause != nil {
+			m.cursor.fail(m.envelope.Seq, cause)
+			m.cursor.handled.Store(m.envelope.Seq)
+		}
 	}
 	var answers []answer
 	for _, c := range in.cursors.All() {
@@ -154,7 +161,8 @@ func (ep *Endpoint) Leave() {
 		b.clear()
 		ep.t.destinations.leave(b)
 	}
-	o.frozen, o.ended, o.last, o.busy, o.pressure.bytes = false, true, nil, nil, 0
+	o.frozen, o.ended, o.busy, o.pressure.bytes = false, true, nil, 0
+	o.last.Store(nil)
 	o.mu.Unlock()
 
 	in := &ep.in

@@ -1,10 +1,12 @@
 package mts
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/internal/ring"
 	"github.com/rove-agents/rove/internal/table"
 )
@@ -16,8 +18,8 @@ type outbox struct {
 
 	mu       sync.Mutex
 	backlogs table.Table[string, *backlog]
-	last     *backlog   // the one used last
-	busy     []*backlog // those that had messages at the last tick, or since
+	last     atomic.Pointer[backlog] // the one used last
+	busy     []*backlog              // those that had messages at the last tick, or since
 	// floor is where a new channel starts: above every number of those that were
 	// closed, so a receiver's old cursor never hides a new message.
 	floor    uint64
@@ -80,14 +82,24 @@ func (o *outbox) admit(e *Envelope) (*backlog, error) {
 	return b, nil
 }
 
-// channelTo returns the open channel to a receiver.
-func (o *outbox) channelTo(to string) *Channel {
+// channelTo returns the channel to a receiver. It may close before it is used.
+func (o *outbox) channelTo(to string) (*Channel, error) {
+	if b := o.last.Load(); b != nil && b.To == to {
+		return &b.Channel, nil
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.last == nil || o.last.To != to {
-		o.last = o.open(to)
+	b := o.backlogs.Get(to)
+	if b == nil {
+		if err := names.CheckAgent(strings.TrimLeft(to, names.System)); err != nil {
+			return nil, fault.Invalid.New("cannot send: %v", err)
+		} else if len(to) > names.MaxAgent {
+			return nil, fault.Invalid.New("cannot send: the name is over %d bytes long", names.MaxAgent)
+		}
+		b = o.open(to)
 	}
-	return &o.last.Channel
+	o.last.Store(b)
+	return &b.Channel, nil
 }
 
 func (o *outbox) open(to string) *backlog {
@@ -107,7 +119,8 @@ func (o *outbox) open(to string) *backlog {
 func (o *outbox) close(b *backlog) {
 	o.floor = max(o.floor, b.next()-1)
 	o.backlogs.Delete(b.To)
-	b.closed, o.last = true, nil
+	b.closed = true
+	o.last.Store(nil)
 	b.dest.post(chore{backlog: b, mode: transmitLast})
 }
 

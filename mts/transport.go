@@ -2,7 +2,6 @@ package mts
 
 import (
 	"cmp"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -101,8 +100,8 @@ func New(cfg Config) *Transport {
 // Limits returns the limits in force.
 func (t *Transport) Limits() Limits { return t.limits }
 
-// Close stops the transport's timers and closes its links.
-func (t *Transport) Close() error {
+// Close stops the transport's timers and stages. Its links are the caller's to close.
+func (t *Transport) Close() {
 	t.sweeper.stop()
 	for _, d := range t.destinations.all() {
 		t.cfg.Runtime.Stop(&d.mailbox)
@@ -110,11 +109,6 @@ func (t *Transport) Close() error {
 	for _, q := range t.queues {
 		t.cfg.Runtime.Stop(&q.mailbox)
 	}
-	var errs []error
-	for _, link := range t.cfg.Links {
-		errs = append(errs, link.Close())
-	}
-	return errors.Join(errs...)
 }
 
 // NamesChanged makes mail for these names follow what [NameSupport] now says.
@@ -123,6 +117,13 @@ func (t *Transport) NamesChanged(names ...string) {
 		if d := t.destinations.get(name); d != nil {
 			d.nameChanged()
 		}
+	}
+}
+
+// AllNamesChanged is [Transport.NamesChanged] for every name.
+func (t *Transport) AllNamesChanged() {
+	for _, d := range t.destinations.all() {
+		d.nameChanged()
 	}
 }
 

@@ -43,7 +43,7 @@ func TestEachSettingKnowsItsSource(t *testing.T) {
 		"labels.rack=r1 s.yaml:7",
 		"labels.Zone=west=1 --label",
 		"limits.message=64MiB default",
-		"limits.channel=16MiB default",
+		"limits.channel=32MiB default",
 		"limits.node=64MiB default",
 		"limits.grace=5ms ROVE_LIMITS_GRACE",
 		"limits.move=10s s.yaml:2",

@@ -62,6 +62,9 @@ func (p *Payload) Size() int {
 	case proto.Message:
 		return proto.Size(m)
 	}
+	if p.Type.elem == nil {
+		return 0
+	}
 	size := int(p.Type.elem.Size())
 	if !p.Type.shape.fixed {
 		size += indirectSize(reflect.ValueOf(p.value))
@@ -72,7 +75,7 @@ func (p *Payload) Size() int {
 // Encode returns the message's bytes, which must not be changed, and the type
 // under which to send them. They may be in *scratch, which it grows as needed.
 func (p *Payload) Encode(scratch *[]byte) (*Type, []byte) {
-	if p.value == nil {
+	if p.value == nil || p.Type.elem == nil {
 		return p.Type, p.data
 	}
 	data, err := p.Type.encode((*scratch)[:0], p.value)
@@ -115,3 +118,12 @@ func indirectSize(v reflect.Value) (size int) {
 	}
 	return size
 }
+
+// Unsendable returns a payload for a message that [Registry.Pack] refused, so
+// that it can be handed back to its sender. It does not survive encoding.
+func Unsendable(msg any) Payload {
+	return Payload{Type: &Type{Name: fmt.Sprintf("%T", msg)}, value: msg}
+}
+
+// Sendable reports false for the zero payload, and for one from [Unsendable].
+func (p *Payload) Sendable() bool { return p.Type != nil && (p.value == nil || p.Type.elem != nil) }

@@ -115,12 +115,23 @@ func (m *Mailbox) add(p post) {
 }
 
 // PostUserMessage implements [actor.Mailbox].
-func (m *Mailbox) PostUserMessage(message any) { m.add(post{message, false}) }
+func (m *Mailbox) PostUserMessage(message any) {
+	if _, ok := actor.UnwrapEnvelopeMessage(message).(*actor.PoisonPill); ok {
+		message = StopRequest{}
+	}
+	m.add(post{message, false})
+}
+
+// StopRequest tells an actor that somebody has stopped or poisoned its PID. Only
+// [Runtime.Stop] ends it, so that it can first put its affairs in order.
+type StopRequest struct{}
 
 // PostSystemMessage implements [actor.Mailbox].
 func (m *Mailbox) PostSystemMessage(message any) {
 	switch message.(type) {
 	case *actor.Started, *actor.SuspendMailbox, *actor.ResumeMailbox:
+	case *actor.Stop:
+		m.add(post{StopRequest{}, false})
 	default:
 		m.add(post{message, true})
 	}

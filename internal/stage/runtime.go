@@ -38,4 +38,4 @@ func (rt *Runtime) Spawn(a actor.Actor, m *Mailbox) {
 }
 
 // Stop ends the actor with mailbox m, and its children.
-func (rt *Runtime) Stop(m *Mailbox) { rt.System.Root.Stop(m.pid) }
+func (rt *Runtime) Stop(m *Mailbox) { m.add(post{&actor.Stop{}, true}) }

@@ -39,6 +39,10 @@ const (
 	Order_INHERIT Order_Verb = 6
 	// Remove an agent from its home node's configuration.
 	Order_UNDECLARE Order_Verb = 7
+	// Move every agent away, and then leave.
+	Order_DRAIN Order_Verb = 8
+	// Drop a node from the roster.
+	Order_FORGET Order_Verb = 9
 )
 
 // Enum value maps for Order_Verb.
@@ -52,6 +56,8 @@ var (
 		5: "ADOPT",
 		6: "INHERIT",
 		7: "UNDECLARE",
+		8: "DRAIN",
+		9: "FORGET",
 	}
 	Order_Verb_value = map[string]int32{
 		"UNSPECIFIED": 0,
@@ -62,6 +68,8 @@ var (
 		"ADOPT":       5,
 		"INHERIT":     6,
 		"UNDECLARE":   7,
+		"DRAIN":       8,
+		"FORGET":      9,
 	}
 )
 
@@ -97,11 +105,12 @@ type MoveStep_Step int32
 const (
 	MoveStep_UNSPECIFIED MoveStep_Step = 0
 	// From the source.
-	MoveStep_OFFER   MoveStep_Step = 1 // Record the intent.
-	MoveStep_PREPARE MoveStep_Step = 2 // Restore this snapshot, but do not run it.
-	MoveStep_COMMIT  MoveStep_Step = 3 // Run it.
-	MoveStep_SETTLE  MoveStep_Step = 4 // The commit is on my disk; say when it is on yours.
-	MoveStep_ABORT   MoveStep_Step = 5 // Drop it, unless you have run it.
+	MoveStep_OFFER   MoveStep_Step = 1  // Record the intent.
+	MoveStep_PREPARE MoveStep_Step = 2  // Restore this snapshot, but do not run it.
+	MoveStep_COMMIT  MoveStep_Step = 3  // Run it.
+	MoveStep_SETTLE  MoveStep_Step = 4  // The commit is on my disk; say when it is on yours.
+	MoveStep_DROP    MoveStep_Step = 5  // I have no such move, and never will.
+	MoveStep_ABORT   MoveStep_Step = 13 // I restarted and do not know: drop it, unless you have run it.
 	// From the target.
 	MoveStep_ACCEPTED MoveStep_Step = 6
 	MoveStep_READY    MoveStep_Step = 7
@@ -120,7 +129,8 @@ var (
 		2:  "PREPARE",
 		3:  "COMMIT",
 		4:  "SETTLE",
-		5:  "ABORT",
+		5:  "DROP",
+		13: "ABORT",
 		6:  "ACCEPTED",
 		7:  "READY",
 		8:  "REFUSED",
@@ -135,7 +145,8 @@ var (
 		"PREPARE":     2,
 		"COMMIT":      3,
 		"SETTLE":      4,
-		"ABORT":       5,
+		"DROP":        5,
+		"ABORT":       13,
 		"ACCEPTED":    6,
 		"READY":       7,
 		"REFUSED":     8,
@@ -178,7 +189,7 @@ type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Verb  Order_Verb             `protobuf:"varint,1,opt,name=verb,proto3,enum=rove.agent.Order_Verb" json:"verb,omitempty"`
 	Agent *Tenant                `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
-	// Where to spawn, or where to move.
+	// Where to spawn or move to, or which node to drain or forget.
 	Node string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
 	// The order was passed on once, and must not be again.
 	Relayed bool `protobuf:"varint,4,opt,name=relayed,proto3" json:"relayed,omitempty"`
@@ -417,14 +428,14 @@ var File_agentpb_control_proto protoreflect.FileDescriptor
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xad\x02\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xc5\x02\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x18\n" +
 	"\arelayed\x18\x04 \x01(\bR\arelayed\x12\x18\n" +
 	"\adeclare\x18\x05 \x01(\bR\adeclare\x12\x1a\n" +
-	"\bendpoint\x18\x06 \x01(\fR\bendpoint\"j\n" +
+	"\bendpoint\x18\x06 \x01(\fR\bendpoint\"\x81\x01\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -433,9 +444,12 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\aRESTART\x10\x04\x12\t\n" +
 	"\x05ADOPT\x10\x05\x12\v\n" +
 	"\aINHERIT\x10\x06\x12\r\n" +
-	"\tUNDECLARE\x10\a\"1\n" +
+	"\tUNDECLARE\x10\a\x12\t\n" +
+	"\x05DRAIN\x10\b\x12\n" +
+	"\n" +
+	"\x06FORGET\x10\t\"1\n" +
 	"\aOutcome\x12&\n" +
-	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xc7\x03\n" +
+	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xd1\x03\n" +
 	"\bMoveStep\x12-\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x19.rove.agent.MoveStep.StepR\x04step\x12\x12\n" +
 	"\x04move\x18\x02 \x01(\x06R\x04move\x12\x10\n" +
@@ -445,7 +459,7 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"target_run\x18\x05 \x01(\x04R\ttargetRun\x120\n" +
 	"\bsnapshot\x18\x06 \x01(\v2\x14.rove.agent.SnapshotR\bsnapshot\x12&\n" +
 	"\x05fault\x18\a \x01(\v2\x10.rove.link.FaultR\x05fault\x12\x18\n" +
-	"\aversion\x18\b \x01(\x04R\aversion\"\xa8\x01\n" +
+	"\aversion\x18\b \x01(\x04R\aversion\"\xb2\x01\n" +
 	"\x04Step\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05OFFER\x10\x01\x12\v\n" +
@@ -453,8 +467,9 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x06COMMIT\x10\x03\x12\n" +
 	"\n" +
-	"\x06SETTLE\x10\x04\x12\t\n" +
-	"\x05ABORT\x10\x05\x12\f\n" +
+	"\x06SETTLE\x10\x04\x12\b\n" +
+	"\x04DROP\x10\x05\x12\t\n" +
+	"\x05ABORT\x10\r\x12\f\n" +
 	"\bACCEPTED\x10\x06\x12\t\n" +
 	"\x05READY\x10\a\x12\v\n" +
 	"\aREFUSED\x10\b\x12\v\n" +

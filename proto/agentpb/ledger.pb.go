@@ -181,6 +181,131 @@ func (x *Spec) GetRequires() map[string]string {
 	return nil
 }
 
+// Member is a node of the roster, against which a majority is counted.
+type Member struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Run   uint64                 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
+	// Where it gossiped in that run, as a seed for this node's next start.
+	Gossip        string `protobuf:"bytes,3,opt,name=gossip,proto3" json:"gossip,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_agentpb_ledger_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_ledger_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_agentpb_ledger_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Member) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Member) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Member) GetGossip() string {
+	if x != nil {
+		return x.Gossip
+	}
+	return ""
+}
+
+// Identity is what makes a data folder one node's.
+type Identity struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of the ledger as a whole.
+	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Id      uint64 `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The node's latest run.
+	Run           uint64 `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Identity) Reset() {
+	*x = Identity{}
+	mi := &file_agentpb_ledger_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Identity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Identity) ProtoMessage() {}
+
+func (x *Identity) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_ledger_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Identity.ProtoReflect.Descriptor instead.
+func (*Identity) Descriptor() ([]byte, []int) {
+	return file_agentpb_ledger_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Identity) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Identity) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Identity) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
 // Intent is a move that one of its two nodes may still ask about.
 type Intent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -198,7 +323,7 @@ type Intent struct {
 
 func (x *Intent) Reset() {
 	*x = Intent{}
-	mi := &file_agentpb_ledger_proto_msgTypes[2]
+	mi := &file_agentpb_ledger_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -210,7 +335,7 @@ func (x *Intent) String() string {
 func (*Intent) ProtoMessage() {}
 
 func (x *Intent) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_ledger_proto_msgTypes[2]
+	mi := &file_agentpb_ledger_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -223,7 +348,7 @@ func (x *Intent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intent.ProtoReflect.Descriptor instead.
 func (*Intent) Descriptor() ([]byte, []int) {
-	return file_agentpb_ledger_proto_rawDescGZIP(), []int{2}
+	return file_agentpb_ledger_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Intent) GetMove() uint64 {
@@ -288,7 +413,15 @@ const file_agentpb_ledger_proto_rawDesc = "" +
 	"\brequires\x18\x04 \x03(\v2\x1e.rove.agent.Spec.RequiresEntryR\brequires\x1a;\n" +
 	"\rRequiresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaf\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
+	"\x06Member\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x16\n" +
+	"\x06gossip\x18\x03 \x01(\tR\x06gossip\"F\n" +
+	"\bIdentity\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x10\n" +
+	"\x03run\x18\x03 \x01(\x04R\x03run\"\xaf\x01\n" +
 	"\x06Intent\x12\x12\n" +
 	"\x04move\x18\x01 \x01(\x06R\x04move\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
@@ -309,15 +442,17 @@ func file_agentpb_ledger_proto_rawDescGZIP() []byte {
 	return file_agentpb_ledger_proto_rawDescData
 }
 
-var file_agentpb_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_agentpb_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_agentpb_ledger_proto_goTypes = []any{
-	(*Tenant)(nil), // 0: rove.agent.Tenant
-	(*Spec)(nil),   // 1: rove.agent.Spec
-	(*Intent)(nil), // 2: rove.agent.Intent
-	nil,            // 3: rove.agent.Spec.RequiresEntry
+	(*Tenant)(nil),   // 0: rove.agent.Tenant
+	(*Spec)(nil),     // 1: rove.agent.Spec
+	(*Member)(nil),   // 2: rove.agent.Member
+	(*Identity)(nil), // 3: rove.agent.Identity
+	(*Intent)(nil),   // 4: rove.agent.Intent
+	nil,              // 5: rove.agent.Spec.RequiresEntry
 }
 var file_agentpb_ledger_proto_depIdxs = []int32{
-	3, // 0: rove.agent.Spec.requires:type_name -> rove.agent.Spec.RequiresEntry
+	5, // 0: rove.agent.Spec.requires:type_name -> rove.agent.Spec.RequiresEntry
 	0, // 1: rove.agent.Intent.agent:type_name -> rove.agent.Tenant
 	2, // [2:2] is the sub-list for method output_type
 	2, // [2:2] is the sub-list for method input_type
@@ -337,7 +472,7 @@ func file_agentpb_ledger_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_ledger_proto_rawDesc), len(file_agentpb_ledger_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -726,9 +726,7 @@ type Watch struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// 0 until the name has been seen.
 	Incarnation   uint64 `protobuf:"fixed64,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
-	Epoch         uint64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Failovers     uint64 `protobuf:"varint,4,opt,name=failovers,proto3" json:"failovers,omitempty"`
-	Unreachable   bool   `protobuf:"varint,5,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
+	Unreachable   bool   `protobuf:"varint,3,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -773,20 +771,6 @@ func (x *Watch) GetName() string {
 func (x *Watch) GetIncarnation() uint64 {
 	if x != nil {
 		return x.Incarnation
-	}
-	return 0
-}
-
-func (x *Watch) GetEpoch() uint64 {
-	if x != nil {
-		return x.Epoch
-	}
-	return 0
-}
-
-func (x *Watch) GetFailovers() uint64 {
-	if x != nil {
-		return x.Failovers
 	}
 	return 0
 }
@@ -928,13 +912,11 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\x05TIMER\x10\x00\x12\v\n" +
 	"\aREQUEST\x10\x01\x12\b\n" +
 	"\x04WORK\x10\x02\x12\t\n" +
-	"\x05FLUSH\x10\x03\"\x93\x01\n" +
+	"\x05FLUSH\x10\x03\"_\n" +
 	"\x05Watch\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
-	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x14\n" +
-	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x1c\n" +
-	"\tfailovers\x18\x04 \x01(\x04R\tfailovers\x12 \n" +
-	"\vunreachable\x18\x05 \x01(\bR\vunreachable\"\xc1\x01\n" +
+	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12 \n" +
+	"\vunreachable\x18\x03 \x01(\bR\vunreachable\"\xc1\x01\n" +
 	"\x06Notice\x12+\n" +
 	"\x04sort\x18\x01 \x01(\x0e2\x17.rove.agent.Notice.SortR\x04sort\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x0e\n" +

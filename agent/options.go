@@ -1,0 +1,64 @@
+package agent
+
+import (
+	"time"
+
+	"github.com/rove-agents/rove/internal/hosting"
+)
+
+// SendOption changes how one message is sent.
+type SendOption func(*hosting.SendOptions)
+
+// Deadline makes a message expire at t if it has not been handled. It then
+// returns with [ErrExpired]. The receiver's node judges by its own clock.
+func Deadline(t time.Time) SendOption {
+	return func(o *hosting.SendOptions) { o.Deadline = t }
+}
+
+// Timeout is a [Deadline] at d after the send.
+func Timeout(d time.Duration) SendOption {
+	return func(o *hosting.SendOptions) { o.Timeout, o.HasTimeout = d, true }
+}
+
+// Attribute attaches text that the receiver reads with [Context.Attribute].
+// Keys and values are UTF-8, and together up to 64 KiB.
+func Attribute(key, value string) SendOption {
+	return func(o *hosting.SendOptions) {
+		if o.Attributes == nil {
+			o.Attributes = map[string]string{}
+		}
+		o.Attributes[key] = value
+	}
+}
+
+// NoCopy saves the copy that is made of a message with pointers, slices or
+// maps. Neither the sender nor the receiver may change it afterwards.
+func NoCopy() SendOption { return func(o *hosting.SendOptions) { o.Shared = true } }
+
+// SpawnOption changes how an agent is spawned.
+type SpawnOption func(*hosting.SpawnOptions)
+
+// Params gives the first values of the agent's exported fields, as a map, a
+// struct or a JSON object in a [encoding/json.RawMessage]; up to 256 KiB.
+func Params(values any) SpawnOption { return func(o *hosting.SpawnOptions) { o.Params = values } }
+
+// On spawns the agent on a node other than the caller's.
+func On(node string) SpawnOption { return func(o *hosting.SpawnOptions) { o.Node = node } }
+
+// Restart is a society file's "restart: true": when the agent's node fails,
+// another starts it afresh at once. After a false alarm two copies run for a while.
+func Restart() SpawnOption { return func(o *hosting.SpawnOptions) { o.Restart = true } }
+
+// Requires keeps the agent to nodes that have a label.
+func Requires(label, value string) SpawnOption {
+	return func(o *hosting.SpawnOptions) {
+		if o.Requires == nil {
+			o.Requires = map[string]string{}
+		}
+		o.Requires[label] = value
+	}
+}
+
+// Declared adds the agent to the stored configuration of its first node, as if
+// the society file listed it there. That node is then its home.
+func Declared() SpawnOption { return func(o *hosting.SpawnOptions) { o.Declare = true } }

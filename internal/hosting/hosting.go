@@ -1,0 +1,106 @@
+// Package hosting joins package agent, which agents' authors see, to the node
+// that runs their agents, without either exporting the joint. The public types
+// are defined on the ones here, and each side converts.
+package hosting
+
+import (
+	"context"
+	"log/slog"
+	"reflect"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rove-agents/rove/internal/codec"
+)
+
+// Host is one agent's node. The methods of agent.Context document it.
+type Host interface {
+	Name() string
+	Node() string
+	Sender() string
+	Caller() (name string, request uint64)
+	Attribute(key string) string
+	Logger() *slog.Logger
+	Nodes() []string
+	Agents(prefix string) []string
+	Locate(name string) (node string, ok bool)
+
+	Send(to string, msg any, o *SendOptions) error
+	Request(to string, msg any, o *SendOptions) (uint64, error)
+	Flush() uint64
+	Withdraw(to string) []any
+	After(d time.Duration, msg any) uint64
+	Go(work func(context.Context) (any, error)) uint64
+	Cancel(id uint64) bool
+
+	Spawn(name, kind string, o SpawnOptions) (uint64, error)
+	StopAgent(name string) (uint64, error)
+	Stop()
+	MoveTo(node string)
+	Watch(name string)
+	Unwatch(name string)
+}
+
+// Context underlies agent.Context.
+type Context struct{ host Host }
+
+// NewContext returns the context of the agent that h hosts.
+func NewContext(h Host) Context { return Context{h} }
+
+// HostOf is the inverse of [NewContext].
+func HostOf(c *Context) Host { return c.host }
+
+// SendOptions is what the options of a send come to.
+type SendOptions struct {
+	Timeout    time.Duration
+	HasTimeout bool
+	Deadline   time.Time
+	Attributes map[string]string
+	Shared     bool
+
+	Request, Answers uint64
+	ReplyTo          string
+	Receipt          bool
+}
+
+// SpawnOptions is what the options of a spawn come to.
+type SpawnOptions struct {
+	Node     string
+	Params   any
+	Restart  bool
+	Requires map[string]string
+	Declare  bool
+}
+
+// Kind underlies agent.Kind.
+type Kind struct{ definition *Definition }
+
+// Definition is all that a node knows of a kind.
+type Definition struct {
+	Name     string
+	Messages []any
+	// Type is the struct that New returns a pointer to, or nil.
+	Type reflect.Type
+	// New returns an agent.Agent or, if Actor is set, an [actor.Actor].
+	New   func() any
+	Actor bool
+	// State is nil if the kind cannot be saved, and Immovable then says why.
+	State          *codec.State
+	Immovable      error
+	RestartOnPanic bool
+	// Err is why no node can take the kind.
+	Err error
+}
+
+// NewKind wraps a definition.
+func NewKind(d Definition) Kind { return Kind{&d} }
+
+// DefinitionOf is the inverse of [NewKind]. It returns nil for the zero Kind.
+func DefinitionOf(k Kind) *Definition { return k.definition }
+
+// Address is that of every PID that stands for an agent's name.
+const Address = "rove"
+
+// PID returns the PID that stands for a name.
+func PID(name string) *actor.PID { return actor.NewPID(Address, name) }

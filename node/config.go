@@ -1,0 +1,127 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/aspect/statistics"
+	"github.com/rove-agents/rove/mts/link/loopback"
+	"github.com/rove-agents/rove/mts/link/tcp"
+	"github.com/rove-agents/rove/node/internal/setup"
+	"github.com/rove-agents/rove/society"
+)
+
+// Check returns the configuration that [Start] would run with these options, or
+// everything that is wrong with it. It starts nothing.
+func Check(options ...Option) (*society.Society, error) {
+	p, err := newProgram(options)
+	if err != nil {
+		return nil, err
+	}
+	return p.load()
+}
+
+// program is a node's options, with what they register checked and indexed.
+type program struct {
+	setup.Options
+	kinds   map[string]*hosting.Definition
+	types   *codec.Registry
+	links   map[string]mts.Plugin[mts.Link]
+	aspects map[string]mts.Plugin[mts.Aspect]
+}
+
+func newProgram(options []Option) (*program, error) {
+	p := &program{kinds: map[string]*hosting.Definition{}}
+	for _, option := range options {
+		option(&p.Options)
+	}
+	p.links = byName(append([]mts.Plugin[mts.Link]{loopback.Plugin(), tcp.Plugin()}, p.LinkTypes...))
+	p.aspects = byName(append([]mts.Plugin[mts.Aspect]{statistics.Plugin()}, p.AspectTypes...))
+
+	var errs []error
+	samples := slices.Clone(p.Messages)
+	for _, kind := range p.Kinds {
+		switch d := definition(kind); {
+		case d == nil:
+			errs = append(errs, errors.New("a kind was not made by agent.NewKind"))
+		case p.kinds[d.Name] != nil:
+			errs = append(errs, fmt.Errorf("two kinds are named %q", d.Name))
+		default:
+			p.kinds[d.Name] = d
+			errs, samples = append(errs, d.Err), append(samples, d.Messages...)
+		}
+	}
+	var err error
+	p.types, err = codec.NewRegistry(samples...)
+	return p, errors.Join(append(errs, err)...)
+}
+
+func definition(kind agent.Kind) *hosting.Definition { return hosting.DefinitionOf(hosting.Kind(kind)) }
+
+func byName[T any](plugins []mts.Plugin[T]) map[string]mts.Plugin[T] {
+	named := map[string]mts.Plugin[T]{}
+	for _, plugin := range plugins {
+		named[plugin.Name()] = plugin
+	}
+	return named
+}
+
+func settingsOf[T any](plugins map[string]mts.Plugin[T]) map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for name, plugin := range plugins {
+		types[name] = plugin.Settings()
+	}
+	return types
+}
+
+func (p *program) load() (*society.Society, error) {
+	o := society.Options{Env: p.Env, Flags: p.Flags, Catalog: society.Catalog{
+		Kinds: map[string]reflect.Type{}, Links: settingsOf(p.links), Aspects: settingsOf(p.aspects),
+	}}
+	for name, kind := range p.kinds {
+		o.Catalog.Kinds[name] = kind.Type
+	}
+	if p.File != "" && !p.HasEnv {
+		o.Env = os.Environ()
+	}
+	if p.Secret != "" {
+		o.Env = append(slices.Clone(o.Env), "ROVE_SECRET="+p.Secret)
+	}
+	if p.FileText != nil {
+		return society.Parse(p.File, p.FileText, o)
+	}
+	return society.Load(p.File, o)
+}
+
+func overrideKinds(old, added []agent.Kind) []agent.Kind {
+	old = slices.DeleteFunc(old, func(kind agent.Kind) bool {
+		return definition(kind) != nil && slices.ContainsFunc(added, func(other agent.Kind) bool {
+			return definition(other) != nil && other.Name() == kind.Name()
+		})
+	})
+	return append(old, added...)
+}
+
+func overrideFlags(old, f society.Flags) society.Flags {
+	return society.Flags{
+		Society: cmp.Or(f.Society, old.Society), Data: cmp.Or(f.Data, old.Data), Name: cmp.Or(f.Name, old.Name),
+		Gossip: cmp.Or(f.Gossip, old.Gossip), Advertise: cmp.Or(f.Advertise, old.Advertise), Admin: cmp.Or(f.Admin, old.Admin),
+		Listen: cmp.Or(f.Listen, old.Listen), LinkAdvertise: cmp.Or(f.LinkAdvertise, old.LinkAdvertise),
+		Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
+	}
+}
+
+func overrideLimits(old, l society.Limits) society.Limits {
+	return society.Limits{
+		Message: cmp.Or(l.Message, old.Message), Channel: cmp.Or(l.Channel, old.Channel), Node: cmp.Or(l.Node, old.Node),
+		Grace: cmp.Or(l.Grace, old.Grace), Move: cmp.Or(l.Move, old.Move), Drain: cmp.Or(l.Drain, old.Drain),
+	}
+}

@@ -1,0 +1,235 @@
+package host
+
+import (
+	"errors"
+	"runtime/debug"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/internal/stage"
+	"github.com/rove-agents/rove/mts"
+)
+
+// turnSize is how many messages an agent handles before it acknowledges them
+// and lets other agents have its worker.
+const turnSize = 256
+
+type phase uint8
+
+const (
+	held    phase = iota // not yet started, or paused for a move
+	running              // handling messages
+	ended                // stopped, or gone to another node
+)
+
+// cell is the protoactor actor that one agent lives in. Unless a field says
+// otherwise it is the actor's own; everyone else posts tasks.
+type cell struct {
+	mailbox stage.Mailbox
+	tasks   stage.Queue[func()]
+	h       *Host
+	ep      *mts.Endpoint
+	context hosting.Context
+	agent   agent.Agent
+
+	current  *mts.Envelope // the mail being handled
+	notices  []any         // the platform's messages
+	waits    *waits        // nil until the agent first waits for something
+	calls    *calls        // set for the node's own agents
+	nextNode string        // where the agent has asked to go
+	phase    phase
+	started  bool
+	stopping bool
+
+	// The name, kind and spec never change; the rest is the control agent's.
+	tenant
+	operation *operation
+}
+
+func (h *Host) newCell(t tenant) *cell {
+	c := &cell{h: h, tenant: t}
+	c.context = hosting.NewContext(c)
+	h.cfg.Runtime.Spawn(c, &c.mailbox)
+	return c
+}
+
+// Wake implements [mts.Waker].
+func (c *cell) Wake() { c.mailbox.Wake() }
+
+// post runs task between two of the agent's messages, ahead of any that wait.
+func (c *cell) post(task func()) {
+	c.tasks.Add(task)
+	c.mailbox.Wake()
+}
+
+// Receive implements [actor.Actor].
+func (c *cell) Receive(ctx actor.Context) {
+	switch msg := ctx.Message().(type) {
+	case stage.Turn:
+		c.turn(ctx)
+	case stage.Panicked:
+		c.h.complain("a callback panicked", "agent", c.name, "panic", msg.Value)
+	default:
+		if a, ok := c.agent.(*adapter); ok {
+			a.receiveLocal(ctx)
+		}
+	}
+}
+
+func (c *cell) turn(ctx actor.Context) {
+	finished := false
+	defer func() {
+		if !finished && c.current != nil { // the handler called runtime.Goexit
+			c.current = nil
+			c.ep.Done(fault.HandlerFailed.New("%s ended its goroutine", c.name))
+			c.ep.Acknowledge()
+		}
+		if !finished {
+			c.Wake()
+		}
+	}()
+	more := true
+	for n := 0; more && n < turnSize; n++ {
+		if c.tasks.Len() > 0 {
+			c.runTasks(ctx)
+		}
+		if more = c.phase == running && c.step(n); c.stopping && c.phase == running {
+			c.end(fault.Stopped.New("agent %s stopped", c.name), nil)
+		}
+	}
+	if c.phase == running {
+		c.ep.Acknowledge()
+	}
+	finished = !more
+}
+
+func (c *cell) runTasks(ctx actor.Context) {
+	c.tasks.Drain(func(tasks []func()) {
+		for _, task := range tasks {
+			task()
+		}
+	})
+	if a, ok := c.agent.(*adapter); ok {
+		a.base = ctx
+	}
+}
+
+// step handles the turn's n-th message, and reports false if there is none.
+// Timers and mail take turns, so that neither can starve the other.
+func (c *cell) step(n int) bool {
+	if len(c.notices) > 0 {
+		c.takeNotice()
+		return true
+	}
+	if r, ok := c.ep.Returned(); ok {
+		c.takeReturned(r)
+		return true
+	}
+	if c.ep.Paused() {
+		return false
+	}
+	if n%2 == 0 {
+		return c.takeDue() || c.takeMail()
+	}
+	return c.takeMail() || c.takeDue()
+}
+
+func (c *cell) takeNotice() {
+	notice := c.notices[0]
+	if c.notices = c.notices[1:]; len(c.notices) == 0 {
+		c.notices = nil
+	}
+	c.started = true
+	c.tell(notice)
+}
+
+func (c *cell) takeReturned(r mts.Returned) {
+	if h := r.Envelope.Header(); h.Request != 0 && h.ReplyTo == "" {
+		_, _ = c.answer(h.Request, nil, r.Err) // if nobody waits, a time-out has said it already
+		return
+	}
+	var msg any
+	if !r.Envelope.Withdrawn() {
+		msg, _ = r.Envelope.Payload.Value() // nil if this build cannot read what another sent
+	}
+	c.tell(agent.Undeliverable{To: r.To, Message: msg, Err: r.Err})
+}
+
+func (c *cell) takeMail() bool {
+	e := c.ep.Next()
+	if e == nil {
+		return false
+	}
+	c.current = e
+	err := c.handle(e)
+	c.current = nil
+	if c.ep.Done(err); e.Header().Receipt {
+		c.ep.Acknowledge()
+	}
+	return true
+}
+
+func (c *cell) handle(e *mts.Envelope) error {
+	if e.Withdrawn() {
+		return nil
+	}
+	h := e.Header()
+	if h.Deadline != 0 && h.Deadline <= c.h.cfg.Clock.Now().UnixNano() {
+		return fault.Expired.New("its deadline passed before %s came to it", c.name)
+	}
+	msg, err := e.Payload.Value()
+	if err != nil {
+		err = fault.ClassOf(err).New("%s on node %s: %v", c.name, c.h.cfg.Node, err)
+	}
+	if h.Answers != 0 {
+		awaited, failure := c.answer(h.Answers, msg, err)
+		if !awaited {
+			return fault.Expired.New("%s no longer waits for this reply", c.name)
+		}
+		return errors.Join(err, failure)
+	}
+	if err != nil {
+		return err
+	}
+	return c.invoke(msg)
+}
+
+// tell hands the agent a message that has no sender to return to.
+func (c *cell) tell(msg any) {
+	if err := c.invoke(msg); err != nil {
+		c.h.complain("a handler failed", "agent", c.name, "error", err)
+	}
+}
+
+func (c *cell) invoke(msg any) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = c.panicked(msg, r)
+		}
+	}()
+	if err := c.agent.Receive((*agent.Context)(&c.context), msg); err != nil {
+		if c.calls != nil {
+			return err
+		}
+		return fault.HandlerFailed.New("%s failed to handle %T: %v", c.name, msg, err)
+	}
+	return nil
+}
+
+func (c *cell) panicked(msg, value any) error {
+	if c.calls != nil {
+		panic(value) // a fault of Rove's own, after which the node cannot be trusted
+	}
+	c.h.complain("a handler panicked", "agent", c.name, "panic", value, "stack", string(debug.Stack()))
+	switch msg.(type) {
+	case agent.Started, agent.Stopping:
+	default:
+		if c.kind.RestartOnPanic {
+			c.startOver()
+		}
+	}
+	return fault.HandlerFailed.New("%s panicked on %T: %v", c.name, msg, value)
+}

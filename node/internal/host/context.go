@@ -1,0 +1,160 @@
+package host
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// This file and waits.go make a cell the [hosting.Host] of its agent.
+
+// orderTimeout is how long an agent's spawn or stop of another may take.
+const orderTimeout = 30 * time.Second
+
+func (c *cell) Name() string         { return c.name }
+func (c *cell) Node() string         { return c.h.cfg.Node }
+func (c *cell) Logger() *slog.Logger { return c.h.cfg.Logger.With("agent", c.name) }
+
+func (c *cell) Sender() string {
+	if c.current == nil {
+		return ""
+	}
+	return c.current.Channel.From
+}
+
+func (c *cell) Caller() (string, uint64) {
+	if c.current == nil {
+		return "", 0
+	}
+	h := c.current.Header()
+	return cmp.Or(h.ReplyTo, c.current.Channel.From), h.Request
+}
+
+func (c *cell) Attribute(key string) string {
+	if c.current == nil {
+		return ""
+	}
+	return c.current.Attribute(key)
+}
+
+func (c *cell) Nodes() (nodes []string) {
+	for _, m := range c.h.roster.view().open {
+		nodes = append(nodes, m.Name)
+	}
+	return nodes
+}
+
+func (c *cell) Agents(prefix string) (found []string) {
+	for _, e := range c.h.cfg.Pages.List(prefix) {
+		found = append(found, e.Name)
+	}
+	return found
+}
+
+func (c *cell) Locate(name string) (string, bool) {
+	e, ok := c.h.cfg.Pages.Lookup(name)
+	return e.Node, ok
+}
+
+func (c *cell) Send(to string, msg any, o *hosting.SendOptions) error {
+	p, err := c.h.cfg.Types.Pack(msg, o != nil && o.Shared)
+	if err != nil {
+		return err
+	}
+	return c.ep.Send(to, p, c.h.header(o))
+}
+
+// header returns nil for a message that needs none.
+func (h *Host) header(o *hosting.SendOptions) *mts.Header {
+	if o == nil {
+		return nil
+	}
+	header := mts.Header{Request: o.Request, Answers: o.Answers, ReplyTo: o.ReplyTo, Receipt: o.Receipt, Attributes: o.Attributes}
+	if o.HasTimeout {
+		header.Deadline = h.after(o.Timeout)
+	}
+	if !o.Deadline.IsZero() {
+		deadline := h.after(o.Deadline.Sub(h.cfg.Clock.Now()))
+		header.Deadline = min(deadline, cmp.Or(header.Deadline, deadline))
+	}
+	if header.Empty() {
+		return nil
+	}
+	return new(header)
+}
+
+// century bounds a wait, so that a time in nanoseconds cannot overflow.
+const century = 100 * 365 * 24 * time.Hour
+
+// after returns the time d from now, in Unix nanoseconds.
+func (h *Host) after(d time.Duration) int64 {
+	return h.cfg.Clock.Now().UnixNano() + int64(min(max(d, 0), century))
+}
+
+func (c *cell) Withdraw(to string) (messages []any) {
+	for _, e := range c.ep.Withdraw(to) {
+		c.Cancel(e.Header().Request)
+		msg, _ := e.Payload.Value()
+		messages = append(messages, msg)
+	}
+	return messages
+}
+
+func (c *cell) Spawn(name, kind string, o hosting.SpawnOptions) (uint64, error) {
+	order, err := c.h.spawnOrder(name, kind, o)
+	if err != nil {
+		return 0, err
+	}
+	return c.order(order)
+}
+
+func (c *cell) StopAgent(name string) (uint64, error) {
+	if err := names.CheckAgent(name); err != nil {
+		return 0, fault.Invalid.New("stop: %v", err)
+	}
+	return c.order(&agentpb.Order{Verb: agentpb.Order_STOP, Agent: &agentpb.Tenant{Name: name}})
+}
+
+// order makes an ordinary request of it, so that the outcome follows a move.
+func (c *cell) order(order *agentpb.Order) (uint64, error) {
+	return c.Request(controlName(c.h.cfg.Node), order, &hosting.SendOptions{Timeout: orderTimeout, HasTimeout: true})
+}
+
+func (c *cell) Stop() { c.stopping = true }
+
+func (c *cell) MoveTo(node string) {
+	if node == "" {
+		c.notices = append(c.notices, agent.MoveFailed{Err: fault.UnknownNode.New("move %s: the node's name is empty", c.name)})
+		return
+	}
+	asked := c.nextNode != ""
+	if c.nextNode = node; !asked {
+		c.h.do(func() { c.h.fetchWish(c) })
+	}
+}
+
+// pack is for a message that the agent sends to its later self.
+func (c *cell) pack(msg any) (codec.Payload, bool) {
+	p, err := c.h.cfg.Types.Pack(msg, false)
+	if err != nil {
+		c.refuse(c.name, msg, err)
+	}
+	return p, err == nil
+}
+
+// refuse returns a message whose sender was given no error to check.
+func (c *cell) refuse(to string, msg any, cause error) {
+	p, err := c.h.cfg.Types.Pack(msg, false)
+	if err != nil {
+		p = codec.Unsendable(msg)
+	}
+	c.ep.Return(to, p, cause)
+}

@@ -1,0 +1,137 @@
+package host
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// Forget declares that a failed node will not return. Its agents start afresh
+// elsewhere; the error names any for which no node is suitable.
+func (h *Host) Forget(node string, timeout time.Duration, done func(error)) {
+	h.submit(&agentpb.Order{Verb: agentpb.Order_FORGET, Node: node}, timeout, done)
+}
+
+func (h *Host) forget(j *job) {
+	node := j.order.GetNode()
+	if j.order.GetRelayed() {
+		if m, ok := h.roster.view().members[node]; !ok || !m.Status.Live() {
+			h.forgotten(node)
+		}
+		h.journal.write(func() { j.finish(nil) })
+		return
+	}
+	j.waitsFor = "the white pages"
+	h.syncAll(func(map[string]bool) {
+		m, err := h.peer(node)
+		estate := h.estate(node)
+		switch {
+		case err == nil:
+			j.finish(fault.Refused.New("it is %s; drain it instead", m.Status))
+		case errors.Is(err, fault.UnknownNode) && len(estate) == 0:
+			j.finish(err)
+		default:
+			h.bequeath(j, estate)
+		}
+	})
+}
+
+// estate returns the agents that a node holds, or would start.
+func (h *Host) estate(node string) (estate []tenant) {
+	for _, e := range h.cfg.Pages.On(node) {
+		estate = append(estate, h.tenantAt(e.Binding))
+	}
+	if h.roster.view().heard[node] {
+		return estate
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.foreign)) {
+		if _, bound := h.cfg.Pages.Lookup(name); !bound && h.foreign[name].spec.GetHome() == node {
+			estate = append(estate, tenant{name: name, kind: h.foreign[name].kind, spec: h.foreign[name].spec})
+		}
+	}
+	return estate
+}
+
+// bequeath starts the agents elsewhere before their names are dropped, so that
+// mail for them never finds the name unknown.
+func (h *Host) bequeath(j *job, estate []tenant) {
+	var homeless, failed failures
+	j.waitsFor = "other nodes to start its agents"
+	all := join(func() {
+		if failed.count > 0 {
+			j.finish(failed.err("could not be started elsewhere; try again"))
+		} else {
+			h.announceForgotten(j, homeless.err("had no node to go to, and were dropped"))
+		}
+	})
+	for _, t := range estate {
+		heir := h.heir(&t)
+		if heir == "" {
+			homeless.add(t.name, fault.Refused.New("no node has kind %s and the labels that it requires", t.kind.Name))
+			continue
+		}
+		t.failovers++
+		done := all.add()
+		h.ask(heir, &agentpb.Order{Verb: agentpb.Order_ADOPT, Agent: t.record()}, h.sooner(j.deadline), func(err error) {
+			failed.add(t.name, err)
+			done()
+		})
+	}
+	all.start()
+}
+
+func (h *Host) adopt(j *job) {
+	t := h.tenantOf(j.order.GetAgent())
+	if e, bound := h.cfg.Pages.Lookup(t.name); bound && e.Reachable && e.Incarnation != 0 {
+		j.finish(nil)
+	} else if err := h.welcomes(&t); err != nil {
+		j.finish(err)
+	} else {
+		h.startAgain(t, nil)
+		h.journal.write(func() { j.finish(nil) })
+	}
+}
+
+func (h *Host) announceForgotten(j *job, result error) {
+	node := j.order.GetNode()
+	j.waitsFor = "the other nodes to hear of it"
+	h.syncAll(func(map[string]bool) {
+		if m, ok := h.roster.view().members[node]; ok && m.Status.Live() {
+			j.finish(fault.Refused.New("it has just returned"))
+			return
+		}
+		h.cfg.Pages.Forget(node)
+		all := join(func() {
+			h.cfg.Pages.Publish(func(error) { h.do(func() { j.finish(result) }) })
+		})
+		for _, m := range h.roster.view().live {
+			done := all.add()
+			h.ask(m.Name, &agentpb.Order{Verb: agentpb.Order_FORGET, Node: node}, h.sooner(j.deadline), func(error) { done() })
+		}
+		all.start()
+	})
+}
+
+// forgotten ends all that waited for a node.
+func (h *Host) forgotten(node string) {
+	h.cfg.Cluster.Forget(node)
+	h.strike(node)
+	h.peerLost(cluster.Member{Name: node, Status: cluster.Failed})
+	for _, m := range h.outgoing.Values() {
+		if m.target == node && m.step == inDoubt {
+			h.keep(m)
+		} else if m.target == node {
+			h.settle(m, 0, 0)
+		}
+	}
+	for _, m := range h.incoming.Values() {
+		if m.source == node {
+			h.drop(m)
+		}
+	}
+}

@@ -1,0 +1,226 @@
+// Package host runs the agents of one node: it starts, moves, stops and
+// recovers them.
+//
+// Every agent lives in a cell, which is a protoactor actor. Two cells are the
+// node's own. The gateway sends for callers outside any agent. The control
+// agent owns all decisions about which agent runs here, and talks to other
+// nodes' control agents over ordinary channels; so moves get the transport's
+// ordering and retransmission, and need no locks.
+//
+// Nothing here starts a goroutine or reads the time, the disk or the network
+// except through the Config, so a simulation can run whole nodes from a seed.
+package host
+
+import (
+	"cmp"
+	"hash/fnv"
+	"log/slog"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/internal/stage"
+	"github.com/rove-agents/rove/internal/table"
+	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/whitepages"
+)
+
+// Membership is the part of a [cluster.Cluster] that a host uses.
+type Membership interface {
+	Members() []cluster.Member
+	SetDraining(bool)
+	Forget(name string)
+}
+
+// Store is the node's stored configuration. Its methods may block.
+type Store interface {
+	Declare(Declaration) error
+	Undeclare(name string) error
+}
+
+// Config is what a host runs on.
+type Config struct {
+	Node   string
+	Run    uint64
+	Kinds  map[string]*hosting.Definition
+	// Declared lists the agents of every node's configuration, as far as known.
+	Declared []Declaration
+	// MoveTimeout is how long a move may take until its commit.
+	MoveTimeout time.Duration
+
+	// Transport needs only its limits, links, aspects, policy and queues.
+	Transport mts.Config
+	Types     *codec.Registry
+	Pages     *whitepages.Directory
+	Cluster   Membership
+	Store     Store
+	// Ledger is nil for a node that keeps nothing, and Stored is what it held.
+	Ledger ledger.Ledger
+	Stored *ledger.Contents
+
+	Runtime *stage.Runtime
+	Clock   clock.Clock
+	Rand    *rand.Rand
+	Logger  *slog.Logger
+	// Quit is told, without blocking, that the node must shut down: with nil
+	// after it has been drained, or with the cause.
+	Quit func(error)
+}
+
+// Host is the agents of one node. Its exported methods are safe for concurrent
+// use. Those that take a callback call it once, on the control agent, which it
+// must not block.
+type Host struct {
+	cfg       Config
+	transport *mts.Transport
+	gateway   *cell
+	control   *cell
+	roster    roster
+	watchers  watchers
+	// foreign has the declarations of other homes, whose mail waits for them.
+	foreign    map[string]declared
+	closing    atomic.Bool
+	complaints complaints
+	unwatch    []func()
+
+	actorWatchers actorWatchers // the gateway's own
+
+	// The control agent's own.
+	cells    table.Table[string, *cell]
+	reserved table.Table[string, *reservation]
+	disowned []string
+	outgoing table.Table[uint64, *moveOut]
+	incoming table.Table[uint64, *moveIn]
+	arriving table.Table[string, *moveIn]
+	asks     table.Table[uint64, string] // the node that each open call went to
+	specs    map[string]*spec
+	journal  journal
+	lastMove uint64
+	// snapshotSize is a moving average, by which a drain paces itself.
+	snapshotSize int
+	drains       int // that are under way
+	opened       bool
+	draining     bool
+	failingOver  bool
+}
+
+// New makes a host, which does nothing until [Host.Start].
+func New(cfg Config) *Host {
+	cfg.MoveTimeout = cmp.Or(cfg.MoveTimeout, 30*time.Second)
+	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, foreign: map[string]declared{}, lastMove: cfg.Rand.Uint64() >> 1}
+	h.journal.h = h
+	h.roster.current.Store(new(view))
+	h.indexDeclarations()
+
+	t := cfg.Transport
+	t.Node, t.Names, t.Runtime, t.Clock, t.Types = cfg.Node, h, cfg.Runtime, cfg.Clock, cfg.Types
+	t.Whole = func() bool { return h.roster.view().whole }
+	h.transport = mts.New(t)
+	h.gateway = h.systemCell(gatewayName(cfg.Node), h.transport.Attach, h.receiveAtGateway)
+	h.control = h.systemCell(controlName(cfg.Node), h.transport.AttachSystem, h.receiveAtControl)
+	h.gateway.post(h.gateway.run)
+
+	h.unwatch = []func(){
+		cfg.Pages.Watch("", func(names []string) {
+			h.transport.NamesChanged(names...)
+			h.watchers.notify(names)
+			h.do(func() { h.namesChanged(names) })
+		}),
+		cfg.Pages.WatchNodes(func() { h.do(h.nodesChanged) }),
+	}
+	return h
+}
+
+type receiver func(*agent.Context, any) error
+
+func (r receiver) Receive(ctx *agent.Context, msg any) error { return r(ctx, msg) }
+
+func (h *Host) systemCell(name string, attach func(string, uint64, mts.Waker) (*mts.Endpoint, error), r receiver) *cell {
+	c := h.newCell(tenant{name: name, kind: new(hosting.Definition)})
+	c.agent, c.calls = r, &calls{last: h.cfg.Rand.Uint64() >> 12}
+	c.ep, _ = attach(name, systemIncarnation(name, h.cfg.Run), c) // the registry has no rival yet
+	return c
+}
+
+func gatewayName(node string) string { return names.System + node }
+func controlName(node string) string { return names.System + names.System + node }
+
+// systemIncarnation lets every node work out where to send to another's own
+// agents, from membership alone.
+func systemIncarnation(name string, run uint64) uint64 {
+	return hash(name, strconv.FormatUint(run, 16)) | 1
+}
+
+func hash(a, b string) uint64 {
+	f := fnv.New64a()
+	_, _ = f.Write([]byte(a + "\x00" + b))
+	x := f.Sum64()
+	x = (x ^ x>>32) * 0x9e3779b97f4a7c15 // FNV alone barely mixes its last bytes
+	return x ^ x>>29
+}
+
+// do runs task on the control agent.
+func (h *Host) do(task func()) { h.control.post(task) }
+
+// later runs task on the control agent after d.
+func (h *Host) later(d time.Duration, task func()) clock.Timer {
+	return h.cfg.Clock.AfterFunc(d, func() { h.do(task) })
+}
+
+// Transport returns the node's transport.
+func (h *Host) Transport() *mts.Transport { return h.transport }
+
+// Lookup implements [mts.NameSupport].
+func (h *Host) Lookup(name string) (mts.Location, bool) {
+	if strings.HasPrefix(name, names.System) {
+		node, run := strings.TrimLeft(name, names.System), h.cfg.Run
+		if node != h.cfg.Node {
+			m, ok := h.roster.view().members[node]
+			if !ok || m.Status == cluster.Left {
+				return mts.Location{}, false
+			}
+			run = m.Run
+		}
+		return mts.Location{Node: node, Incarnation: systemIncarnation(name, run)}, name == gatewayName(node) || name == controlName(node)
+	}
+	if e, ok := h.cfg.Pages.Lookup(name); ok {
+		return mts.Location{Node: e.Node, Incarnation: e.Incarnation, Epoch: e.Epoch}, true
+	}
+	v := h.roster.view()
+	if d, ok := h.foreign[name]; ok && !v.heard[d.spec.GetHome()] {
+		return mts.Location{Node: d.spec.GetHome()}, true
+	}
+	// Until this node has started its agents, any name may turn out to be one of them.
+	return mts.Location{}, !v.heard[h.cfg.Node]
+}
+
+func (h *Host) errClosed() error { return fault.Closed.New("node %s is shutting down", h.cfg.Node) }
+
+// complaints keeps a flood of failures from becoming a flood of log lines.
+type complaints struct {
+	second, count atomic.Int64
+}
+
+const complaintsPerSecond = 10
+
+func (h *Host) complain(msg string, args ...any) {
+	c := &h.complaints
+	if now := h.cfg.Clock.Now().Unix(); c.second.Swap(now) != now {
+		if skipped := c.count.Swap(0) - complaintsPerSecond; skipped > 0 {
+			args = append(args, "skipped_before", skipped)
+		}
+	}
+	if c.count.Add(1) <= complaintsPerSecond {
+		h.cfg.Logger.Warn(msg, args...)
+	}
+}

@@ -1,0 +1,164 @@
+package host
+
+import (
+	"fmt"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/params"
+)
+
+// instantiate returns a new value of the tenant's kind, with its parameters.
+func instantiate(t *tenant) (value any, err error) {
+	err = fault.Guard(func() error {
+		if value = t.kind.New(); len(t.spec.GetParams()) == 0 {
+			return nil
+		}
+		return params.Apply(t.spec.GetParams(), value)
+	})
+	if err != nil {
+		return value, fault.Invalid.New("parameters of kind %s: %v", t.kind.Name, err)
+	}
+	return value, nil
+}
+
+// revive returns a value of the tenant's kind with a saved state.
+func revive(t *tenant, state []byte) (any, error) {
+	if t.kind.State == nil {
+		return nil, t.kind.Immovable
+	}
+	// A parameter that this build no longer has must not stop a move.
+	value, err := instantiate(t)
+	if value == nil {
+		return nil, err
+	}
+	return value, t.kind.State.Restore(value, state)
+}
+
+// become makes value the agent of the cell.
+func (c *cell) become(value any) {
+	if c.kind.Actor {
+		old, _ := c.agent.(*adapter)
+		c.agent = newAdapter(c, value, old)
+	} else {
+		c.agent, _ = value.(agent.Agent)
+	}
+}
+
+// value is the inverse of become.
+func (c *cell) value() any {
+	if a, ok := c.agent.(*adapter); ok {
+		return a.actor
+	}
+	return c.agent
+}
+
+// run lets a held cell handle messages.
+func (c *cell) run() {
+	if c.phase == held {
+		c.phase = running
+		c.ep.Thaw()
+		c.resumeWaits()
+	}
+}
+
+// startOver gives the agent its first state again, after a panic.
+func (c *cell) startOver() {
+	value, err := instantiate(&c.tenant)
+	if err != nil {
+		c.h.complain("cannot restart an agent", "agent", c.name, "error", err)
+		return
+	}
+	c.dropWaits()
+	c.release()
+	c.become(value)
+	c.notices = []any{agent.Started{}}
+}
+
+// restart replaces the agent by one restored from its snapshot.
+func (c *cell) restart() error {
+	if c.phase != running {
+		return errGone
+	}
+	state, err := c.saveState()
+	if err != nil {
+		return err
+	}
+	value, err := revive(&c.tenant, state)
+	if err != nil {
+		c.releaseValue(value)
+		return fault.Refused.New("cannot restore it: %v", err)
+	}
+	c.release()
+	c.become(value)
+	c.notices = append(c.notices, agent.Restarted{})
+	return nil
+}
+
+var errGone = fault.Elsewhere.New("the agent is no longer here")
+
+// end stops the agent. Mail in its mailbox fails with cause or, if that is nil,
+// waits for the name's next bearer.
+func (c *cell) end(cause error, then func()) {
+	if c.phase != ended {
+		if c.run(); c.started {
+			c.tell(agent.Stopping{})
+		}
+		c.ep.End(cause)
+		c.discard()
+		c.h.do(func() { c.h.cellEnded(c, cause != nil) })
+	}
+	if then != nil {
+		c.h.do(then)
+	}
+}
+
+// discard frees a cell whose endpoint has ended or left.
+func (c *cell) discard() {
+	c.phase = ended
+	c.dropWaits()
+	c.release()
+	if a, ok := c.agent.(*adapter); ok {
+		for _, notice := range c.notices {
+			if l, ok := notice.(local); ok {
+				a.passOn(l)
+			}
+		}
+	} else {
+		c.agent = nil
+	}
+	c.notices = nil
+	c.h.cfg.Runtime.Stop(&c.mailbox)
+}
+
+func (c *cell) release() {
+	if a, ok := c.agent.(*adapter); ok {
+		a.release()
+	}
+	c.releaseValue(c.value())
+}
+
+func (c *cell) releaseValue(value any) {
+	if r, ok := value.(agent.Releaser); ok {
+		if err := fault.Guard(func() error { r.Release(); return nil }); err != nil {
+			c.h.complain("a Release method failed", "agent", c.name, "error", err)
+		}
+	}
+}
+
+func (c *cell) saveState() ([]byte, error) {
+	if c.kind.State == nil {
+		return nil, fault.Refused.New("kind %s cannot be saved: %v", c.kind.Name, c.kind.Immovable)
+	}
+	state, err := c.kind.State.Save(c.value())
+	if err != nil {
+		return nil, fault.Refused.New("cannot save its state: %v", err)
+	}
+	if limit := c.h.transport.Limits().Message; len(state) > limit {
+		return nil, fault.TooBig.New("its state of %d bytes is over the limit of %d (limits.message)", len(state), limit)
+	}
+	return state, nil
+}
+
+// String makes a cell readable in protoactor's log.
+func (c *cell) String() string { return fmt.Sprintf("agent %q", c.name) }

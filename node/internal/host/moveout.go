@@ -1,0 +1,309 @@
+package host
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// A move, as its source sees it:
+//
+//	offering   Both nodes store the intent, while the agent still runs.
+//	pausing    The agent finishes its message and is saved.
+//	preparing  The target restores it, and holds it.
+//	           ── The commit: the source gives the agent up, for good. ──
+//	settling   The target runs it. Both store that, and then drop the intent.
+//
+// The source alone decides. A move that it has no record of did not happen, so
+// calling one off takes no write. A source that restarts with an open intent
+// does not know whether it committed, and is in doubt until the target says.
+type outStep uint8
+
+const (
+	offering outStep = iota
+	pausing
+	preparing
+	settling
+	inDoubt
+)
+
+type moveOut struct {
+	id        uint64
+	cell      *cell  // nil after the commit
+	next      tenant // the agent as it will be at the target
+	target    string
+	targetRun uint64
+	step      outStep
+	began     time.Time
+	stored    bool // the intent or, when settling, the commit
+	accepted  bool
+	calledOff atomic.Bool
+	timer     clock.Timer
+	done      func(error)
+}
+
+func (m *moveOut) waitsFor() string {
+	switch {
+	case m.step == offering && !m.stored:
+		return "the intent to be stored"
+	case m.step == offering:
+		return m.target + " to accept it"
+	case m.step == pausing:
+		return "its handler or its snapshot to finish"
+	case m.step == preparing:
+		return m.target + " to restore it"
+	case m.step == settling:
+		return m.target + " to confirm the commit"
+	}
+	return m.target + " to say whether it took the agent"
+}
+
+func intentKey(id uint64) string { return string(binary.BigEndian.AppendUint64(nil, id)) }
+
+func dropIntent(id uint64) ledger.Change {
+	return ledger.Change{Table: ledger.Intents, Key: intentKey(id)}
+}
+
+func putIntent(i *agentpb.Intent) ledger.Change {
+	return ledger.Change{Table: ledger.Intents, Key: intentKey(i.GetMove()), Record: i}
+}
+
+func (m *moveOut) intent() ledger.Change {
+	return putIntent(&agentpb.Intent{
+		Move: m.id, Agent: m.next.record(), Peer: m.target, PeerRun: m.targetRun, Outgoing: true, Committed: m.step == settling,
+	})
+}
+
+func (h *Host) sendStep(node string, id uint64, step agentpb.MoveStep_Step, with *agentpb.MoveStep, o *hosting.SendOptions) {
+	if with == nil {
+		with = new(agentpb.MoveStep)
+	}
+	with.Step, with.Move, with.Run = step, id, h.cfg.Run
+	if err := h.control.Send(controlName(node), with, o); err != nil {
+		h.complain("cannot send a step of a move", "peer", node, "error", err)
+	}
+}
+
+// fetchWish starts the move that an agent has asked for. Until then the wish
+// stays in the cell, so that it follows the agent through another move.
+func (h *Host) fetchWish(c *cell) {
+	if h.cells.Get(c.name) != c {
+		return
+	}
+	if c.operation != nil {
+		c.operation.waiting = append(c.operation.waiting, func() { h.fetchWish(c) })
+		return
+	}
+	op := new(operation)
+	c.operation = op
+	c.post(func() {
+		node := c.nextNode
+		c.nextNode = ""
+		h.do(func() {
+			if c.operation = nil; node != "" && h.cells.Get(c.name) == c {
+				h.moveCell(c, node, h.cfg.Clock.Now().Add(century), func(err error) { h.wishFailed(c, node, err) })
+			}
+			for _, next := range op.waiting {
+				next()
+			}
+		})
+	})
+}
+
+func (h *Host) wishFailed(c *cell, node string, err error) {
+	if err != nil {
+		err = fmt.Errorf("move %s to %s: %w", c.name, node, err)
+		c.post(func() {
+			if c.phase != ended {
+				c.notices = append(c.notices, agent.MoveFailed{To: node, Err: err})
+			}
+		})
+	}
+}
+
+// moveCell moves an agent on which no other operation is under way.
+func (h *Host) moveCell(c *cell, node string, deadline time.Time, done func(error)) {
+	if node == h.cfg.Node {
+		done(nil)
+		return
+	}
+	target, err := h.moveTarget(c, node)
+	if err != nil {
+		done(err)
+		return
+	}
+	h.lastMove++
+	m := &moveOut{id: h.lastMove, cell: c, next: c.tenant, target: node, targetRun: target.Run, began: h.cfg.Clock.Now(), done: done}
+	m.next.epoch++
+	c.operation = &operation{move: m}
+	h.outgoing.Put(m.id, m)
+	m.timer = h.later(min(deadline.Sub(m.began), h.cfg.MoveTimeout), func() {
+		h.abort(m, fault.Timeout.New("timed out waiting for %s; it stays on %s", m.waitsFor(), h.cfg.Node))
+	})
+	h.sendStep(node, m.id, agentpb.MoveStep_OFFER, &agentpb.MoveStep{Agent: m.next.record(), TargetRun: target.Run}, nil)
+	h.journal.write(func() {
+		if m.step == offering {
+			m.stored = true
+			h.pauseIfAgreed(m)
+		}
+	}, m.intent())
+}
+
+func (h *Host) moveTarget(c *cell, node string) (cluster.Member, error) {
+	target, err := h.peer(node)
+	switch {
+	case err != nil:
+		return target, err
+	case h.cells.Get(c.name) != c: // on news that the look-up brought
+		return target, errGone
+	case h.closing.Load():
+		return target, h.errClosed()
+	case c.kind.State == nil:
+		return target, fault.Refused.New("kind %s cannot move: %v", c.kind.Name, c.kind.Immovable)
+	}
+	return target, suits(&target, c.kind.Name, c.spec)
+}
+
+func (h *Host) pauseIfAgreed(m *moveOut) {
+	if !m.stored || !m.accepted || m.calledOff.Load() {
+		return
+	}
+	m.step = pausing
+	c := m.cell
+	c.post(func() {
+		if !m.calledOff.Load() {
+			snapshot, err := c.pause()
+			h.do(func() { h.paused(m, snapshot, err) })
+		}
+	})
+}
+
+func (h *Host) paused(m *moveOut, snapshot *agentpb.Snapshot, err error) {
+	if err != nil || m.calledOff.Load() {
+		h.abort(m, err)
+		return
+	}
+	m.step = preparing
+	h.snapshotSize += (len(snapshot.GetState()) + len(snapshot.GetEndpoint()) - h.snapshotSize) / 4
+	h.sendStep(m.target, m.id, agentpb.MoveStep_PREPARE, &agentpb.MoveStep{Snapshot: snapshot},
+		&hosting.SendOptions{Timeout: 2 * h.cfg.MoveTimeout, HasTimeout: true})
+}
+
+// abort calls a move off, unless it is committed, and lets the agent run on.
+func (h *Host) abort(m *moveOut, cause error) {
+	if m.step >= settling || m.calledOff.Swap(true) {
+		return
+	}
+	m.timer.Stop()
+	h.outgoing.Delete(m.id)
+	h.journal.write(nil, dropIntent(m.id))
+	h.sendStep(m.target, m.id, agentpb.MoveStep_DROP, nil, nil)
+	m.cell.post(m.cell.run)
+	m.done(cause)
+	h.endOperation(m.cell)
+}
+
+func (h *Host) commit(m *moveOut) {
+	c := m.cell
+	m.timer.Stop()
+	m.cell = nil
+	h.cells.Delete(c.name)
+	h.sendStep(m.target, m.id, agentpb.MoveStep_COMMIT, nil, nil)
+	h.handOff(m, c.ep.Incarnation())
+	c.ep.Leave() // the cell is held, and does not touch it
+	c.post(c.discard)
+	h.endOperation(c)
+}
+
+func (h *Host) handOff(m *moveOut, incarnation uint64) {
+	m.step, m.stored = settling, false
+	changes := []ledger.Change{m.intent()}
+	if h.cells.Get(m.next.name) == nil { // after a doubt, the agent may be back already
+		h.cfg.Pages.HandOff(m.next.binding(m.target, m.targetRun, incarnation), m.id)
+		changes = append(changes, h.gone(&m.next))
+	}
+	h.journal.write(func() {
+		m.stored = true
+		h.sendStep(m.target, m.id, agentpb.MoveStep_SETTLE, nil, nil)
+	}, changes...)
+}
+
+// settle ends a committed move. Version 0 withdraws the hand-off.
+func (h *Host) settle(m *moveOut, run, version uint64) {
+	h.outgoing.Delete(m.id)
+	h.cfg.Pages.Settle(m.next.name, m.id, run, version)
+	h.journal.write(nil, dropIntent(m.id))
+	if m.done != nil && version != 0 {
+		m.done(nil)
+	}
+}
+
+func (h *Host) receiveStep(from string, s *agentpb.MoveStep) {
+	switch s.GetStep() {
+	case agentpb.MoveStep_OFFER, agentpb.MoveStep_PREPARE, agentpb.MoveStep_COMMIT,
+		agentpb.MoveStep_SETTLE, agentpb.MoveStep_DROP, agentpb.MoveStep_ABORT:
+		h.stepFromSource(from, s)
+	default:
+		h.stepFromTarget(from, s)
+	}
+}
+
+func (h *Host) stepFromTarget(from string, s *agentpb.MoveStep) {
+	m, step := h.outgoing.Get(s.GetMove()), s.GetStep()
+	if m == nil || m.target != from {
+		if step == agentpb.MoveStep_QUERY {
+			h.sendStep(from, s.GetMove(), agentpb.MoveStep_DROP, nil, nil)
+		}
+		return
+	}
+	switch {
+	case m.step < settling && s.GetRun() != m.targetRun:
+		h.abort(m, fault.Unreachable.New("node %s restarted", from))
+	case step == agentpb.MoveStep_REFUSED:
+		h.abort(m, cmp.Or(fault.Decode(s.GetFault()), error(fault.Refused)))
+	case step == agentpb.MoveStep_ACCEPTED && m.step == offering:
+		m.accepted = true
+		h.pauseIfAgreed(m)
+	case step == agentpb.MoveStep_READY && m.step == preparing:
+		h.commit(m)
+	case step == agentpb.MoveStep_SETTLED && m.step == settling:
+		h.settle(m, s.GetRun(), s.GetVersion())
+	case step == agentpb.MoveStep_ABORTED && m.step == inDoubt:
+		h.keep(m)
+	case step == agentpb.MoveStep_TAKEN && m.step == inDoubt:
+		h.reserved.Delete(m.next.name)
+		h.handOff(m, 0)
+	case step == agentpb.MoveStep_QUERY:
+		h.remind(m)
+	}
+}
+
+// remind repeats what the target of a move must answer.
+func (h *Host) remind(m *moveOut) {
+	if m.step == inDoubt {
+		h.sendStep(m.target, m.id, agentpb.MoveStep_ABORT, nil, nil)
+	} else if m.step == settling && m.stored {
+		h.sendStep(m.target, m.id, agentpb.MoveStep_SETTLE, nil, nil)
+	}
+}
+
+// keep ends a doubt in favour of this node.
+func (h *Host) keep(m *moveOut) {
+	h.outgoing.Delete(m.id)
+	if r := h.reserved.Get(m.next.name); r != nil && r.why == doubtful {
+		h.unreserve(m.next.name)
+		h.startAgain(m.next, nil)
+	}
+	h.journal.write(nil, dropIntent(m.id))
+}

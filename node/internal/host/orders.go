@@ -1,0 +1,264 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// job is an order that this node has taken on.
+type job struct {
+	order    *agentpb.Order
+	deadline time.Time
+	done     func(error)
+	timer    clock.Timer
+	// waitsFor says, for a time-out's message, what the job is waiting for.
+	waitsFor string
+	retries  int
+	synced   bool
+}
+
+// operation is the one thing that the control agent is doing to a cell.
+type operation struct {
+	move    *moveOut
+	waiting []func()
+}
+
+// Move moves an agent on any node. Success means that it runs on the new node,
+// and that both nodes have stored that.
+func (h *Host) Move(name, node string, timeout time.Duration, done func(error)) {
+	h.submit(&agentpb.Order{Verb: agentpb.Order_MOVE, Agent: &agentpb.Tenant{Name: name}, Node: node}, timeout, done)
+}
+
+// Stop stops an agent on any node and, with undeclare, removes it from its
+// home's configuration. Success means that it is stored.
+func (h *Host) Stop(name string, undeclare bool, timeout time.Duration, done func(error)) {
+	h.submit(&agentpb.Order{Verb: agentpb.Order_STOP, Agent: &agentpb.Tenant{Name: name}, Declare: undeclare}, timeout, done)
+}
+
+// Restart replaces an agent, where it is, by one restored from its snapshot.
+func (h *Host) Restart(name string, timeout time.Duration, done func(error)) {
+	h.submit(&agentpb.Order{Verb: agentpb.Order_RESTART, Agent: &agentpb.Tenant{Name: name}}, timeout, done)
+}
+
+func (h *Host) submit(order *agentpb.Order, timeout time.Duration, done func(error)) {
+	deadline := h.cfg.Clock.Now().Add(timeout)
+	h.do(func() { h.take(order, deadline, done) })
+}
+
+func (h *Host) receiveAtControl(ctx *agent.Context, msg any) error {
+	switch m := msg.(type) {
+	case *agentpb.MoveStep:
+		h.receiveStep(ctx.Sender()[min(2, len(ctx.Sender())):], m)
+	case *agentpb.Order:
+		caller, deadline := ctx.Caller(), time.Unix(0, cmp.Or(h.control.current.Header().Deadline, h.after(orderTimeout)))
+		h.take(m, h.sooner(deadline), func(err error) {
+			_ = h.control.Send(caller.Name, &agentpb.Outcome{Fault: fault.Encode(err)},
+				&hosting.SendOptions{Answers: uint64(caller.Request), Deadline: deadline}) // no limit applies
+		})
+	case agent.Undeliverable: // each step of a move is made up for when its node returns
+	default:
+		return fault.Refused.New("%s takes no %T", h.control.name, msg)
+	}
+	return nil
+}
+
+// sooner returns a time shortly before a deadline, so that the one who knows
+// why something is late says so before the one who is waiting gives up.
+func (h *Host) sooner(deadline time.Time) time.Time {
+	return deadline.Add(-min(deadline.Sub(h.cfg.Clock.Now())/20, 200*time.Millisecond))
+}
+
+func (h *Host) take(order *agentpb.Order, deadline time.Time, done func(error)) {
+	j := &job{order: order, deadline: deadline, done: done, waitsFor: "its turn"}
+	j.timer = h.later(deadline.Sub(h.cfg.Clock.Now()), func() {
+		err := fault.Timeout.New("timed out waiting for %s", j.waitsFor)
+		if h.journal.err != nil {
+			err = fmt.Errorf("%w; node %s cannot write its ledger: %v", err, h.cfg.Node, h.journal.err)
+		}
+		j.finish(err)
+	})
+	h.work(j)
+}
+
+func (j *job) finish(err error) {
+	if j.done == nil {
+		return
+	}
+	done := j.done
+	j.done = nil
+	j.timer.Stop()
+	if err != nil && !j.order.GetRelayed() {
+		err = fmt.Errorf("%s: %w", describe(j.order), err)
+	}
+	done(err)
+}
+
+func describe(o *agentpb.Order) string {
+	switch name := o.GetAgent().GetName(); o.GetVerb() {
+	case agentpb.Order_MOVE:
+		return fmt.Sprintf("move %s to %s", name, o.GetNode())
+	case agentpb.Order_SPAWN:
+		return "spawn " + name
+	case agentpb.Order_STOP:
+		return "stop " + name
+	case agentpb.Order_RESTART:
+		return "restart " + name
+	case agentpb.Order_DRAIN:
+		return "drain " + o.GetNode()
+	default:
+		return "forget " + o.GetNode()
+	}
+}
+
+func (h *Host) work(j *job) {
+	if j.done == nil {
+		return
+	}
+	switch o := j.order; o.GetVerb() {
+	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART:
+		h.workOnAgent(j)
+	case agentpb.Order_SPAWN, agentpb.Order_DRAIN:
+		if o.GetNode() != h.cfg.Node && !o.GetRelayed() {
+			h.relay(j, o.GetNode(), j.finish)
+		} else if o.GetVerb() == agentpb.Order_SPAWN {
+			h.spawn(j)
+		} else {
+			h.drainAndQuit(j)
+		}
+	case agentpb.Order_ADOPT:
+		h.adopt(j)
+	case agentpb.Order_INHERIT:
+		j.finish(h.inherit(o.GetEndpoint()))
+	case agentpb.Order_UNDECLARE:
+		h.undeclare(o.GetAgent().GetName(), j.finish)
+	case agentpb.Order_FORGET:
+		h.forget(j)
+	default:
+		j.finish(fault.Refused.New("node %s does not know order %d; upgrade it", h.cfg.Node, o.GetVerb()))
+	}
+}
+
+// workOnAgent carries out an order here, or follows the agent until it can be.
+func (h *Host) workOnAgent(j *job) {
+	name := j.order.GetAgent().GetName()
+	if err := names.CheckAgent(name); err != nil {
+		j.finish(fault.Invalid.New("%v", err))
+		return
+	}
+	if c := h.cells.Get(name); c != nil {
+		h.workOnCell(j, c)
+		return
+	}
+	e, known := h.cfg.Pages.Lookup(name)
+	switch r := h.reserved.Get(name); {
+	case r != nil && e.Node == h.cfg.Node:
+		h.workOnReservation(j, r)
+	case j.order.GetRelayed():
+		j.finish(errGone)
+	case (!known || !e.Reachable) && !j.synced:
+		j.synced, j.waitsFor = true, "the white pages"
+		h.syncAll(func(map[string]bool) { h.work(j) })
+	case !known:
+		if at, waiting := h.Lookup(name); waiting {
+			j.finish(fault.Unreachable.New("its node %s has not started", at.Node))
+		} else {
+			j.finish(fault.UnknownName.New("no agent is named %q", name))
+		}
+	case e.Node == h.cfg.Node:
+		h.retry(j) // it is on its way here, or has just gone
+	default:
+		h.relay(j, e.Node, func(err error) {
+			if errors.Is(err, fault.Elsewhere) {
+				h.retry(j)
+			} else {
+				j.finish(err)
+			}
+		})
+	}
+}
+
+func (h *Host) retry(j *job) {
+	j.retries++
+	j.waitsFor = "it to come to rest"
+	h.later(time.Millisecond<<min(j.retries, 7), func() { h.work(j) })
+}
+
+func (h *Host) workOnCell(j *job, c *cell) {
+	if c.operation != nil {
+		j.waitsFor = "an earlier move, stop or restart of it"
+		c.operation.waiting = append(c.operation.waiting, func() { h.work(j) })
+		return
+	}
+	j.waitsFor = "its handler to return"
+	switch j.order.GetVerb() {
+	case agentpb.Order_MOVE:
+		j.waitsFor = j.order.GetNode() + " to confirm the move, which is committed"
+		h.moveCell(c, j.order.GetNode(), h.sooner(j.deadline), j.finish)
+	case agentpb.Order_STOP:
+		h.stopCell(j, c)
+	default:
+		h.restartCell(j, c)
+	}
+}
+
+// endOperation lets the next order for a cell begin.
+func (h *Host) endOperation(c *cell) {
+	op := c.operation
+	c.operation = nil
+	for _, next := range op.waiting {
+		next()
+	}
+}
+
+func (h *Host) relay(j *job, node string, done func(error)) {
+	j.waitsFor = "node " + node
+	h.ask(node, proto.CloneOf(j.order), h.sooner(j.deadline), done)
+}
+
+// ask has a node carry out an order itself.
+func (h *Host) ask(node string, order *agentpb.Order, deadline time.Time, done func(error)) {
+	order.Relayed = true
+	if node == h.cfg.Node {
+		h.do(func() { h.take(order, deadline, done) })
+		return
+	}
+	if _, err := h.peer(node); err != nil {
+		done(err)
+		return
+	}
+	var id uint64
+	id = h.control.calls.beginWithin(h.cfg.Clock, deadline.Sub(h.cfg.Clock.Now()), "node "+node, func(_ any, err error) {
+		h.do(func() {
+			h.asks.Delete(id)
+			done(asTimeout(err))
+		})
+	})
+	h.asks.Put(id, node)
+	if err := h.control.Send(controlName(node), order, &hosting.SendOptions{Request: id, Deadline: deadline}); err != nil {
+		h.control.calls.end(id, nil, err)
+	}
+}
+
+// endAsks gives up on a node that has failed, or whose run is over.
+func (h *Host) endAsks(node string, over bool) {
+	err := fault.Unreachable.New("node %s failed before it answered", node)
+	if over {
+		err = fault.Elsewhere.New("node %s left or restarted before it answered", node)
+	}
+	for id, asked := range h.asks.All() {
+		if asked == node {
+			h.control.calls.end(id, nil, err)
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package host
+
+import (
+	"errors"
+	"time"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+const snapshotVersion = 1
+
+// pause holds the agent and returns all of it. After an error it runs on.
+func (c *cell) pause() (*agentpb.Snapshot, error) {
+	if c.phase != running {
+		return nil, errGone
+	}
+	c.ep.Acknowledge()
+	state, err := c.saveState()
+	if err != nil {
+		return nil, err
+	}
+	s := &agentpb.Snapshot{Version: snapshotVersion, State: state, NextNode: c.nextNode}
+	if s.Endpoint, err = c.ep.Freeze(); err != nil {
+		c.ep.Thaw()
+		return nil, err
+	}
+	c.phase = held
+	for _, notice := range c.notices {
+		if saved := saveNotice(notice); saved != nil {
+			s.Notices = append(s.Notices, saved)
+		}
+	}
+	if ws := c.waits; ws != nil {
+		s.LastId = ws.lastID
+		for _, w := range ws.pending.All() {
+			s.Pending = append(s.Pending, c.saveWait(w))
+		}
+		for name, w := range ws.watches.All() {
+			s.Watches = append(s.Watches, &agentpb.Watch{Name: name, Incarnation: w.incarnation, Unreachable: w.unreachable})
+		}
+	}
+	return s, nil
+}
+
+func saveNotice(notice any) *agentpb.Notice {
+	switch n := notice.(type) {
+	case agent.Started:
+		return &agentpb.Notice{Sort: agentpb.Notice_STARTED}
+	case agent.Moved:
+		return &agentpb.Notice{Sort: agentpb.Notice_MOVED, From: n.From, To: n.To}
+	case agent.MoveFailed:
+		return &agentpb.Notice{Sort: agentpb.Notice_MOVE_FAILED, To: n.To, Fault: fault.Encode(n.Err)}
+	case agent.Restarted:
+		return &agentpb.Notice{Sort: agentpb.Notice_RESTARTED}
+	}
+	return nil
+}
+
+func restoreNotice(n *agentpb.Notice) any {
+	switch n.GetSort() {
+	case agentpb.Notice_STARTED:
+		return agent.Started{}
+	case agentpb.Notice_MOVED:
+		return agent.Moved{From: n.GetFrom(), To: n.GetTo()}
+	case agentpb.Notice_MOVE_FAILED:
+		return agent.MoveFailed{To: n.GetTo(), Err: fault.Decode(n.GetFault())}
+	default:
+		return agent.Restarted{}
+	}
+}
+
+func (c *cell) saveWait(w *wait) *agentpb.Pending {
+	saved := &agentpb.Pending{Id: w.id, Sort: w.sort, To: w.to, Marks: w.marks, Remaining: w.due - c.h.after(0)}
+	payload, err := w.payload, w.err
+	if w.cancel != nil {
+		err = fault.Interrupted.New("the agent moved before its background work ended")
+	} else if w.result != nil {
+		if payload, err = c.h.cfg.Types.Pack(w.result, false); err != nil {
+			err = fault.Interrupted.New("the result of background work could not move with the agent: %v", err)
+		}
+		err = errors.Join(err, w.err)
+	}
+	if saved.Fault = fault.Encode(err); payload.Type != nil {
+		t, data := payload.Encode(new([]byte))
+		saved.Letter = &agentpb.Letter{Type: t.Name, Payload: data}
+	}
+	return saved
+}
+
+// restore makes a new, held cell the agent of a snapshot.
+func (c *cell) restore(s *agentpb.Snapshot) error {
+	if s.GetVersion() > snapshotVersion {
+		return fault.Refused.New("the snapshot has version %d, and this build reads up to %d", s.GetVersion(), snapshotVersion)
+	}
+	value, err := revive(&c.tenant, s.GetState())
+	if err == nil {
+		c.ep, err = c.h.transport.Restore(s.GetEndpoint(), c)
+	}
+	if err != nil {
+		c.releaseValue(value)
+		return fault.Refused.New("%s cannot restore it: %v", c.h.cfg.Node, err)
+	}
+	c.become(value)
+	c.nextNode, c.started = s.GetNextNode(), true
+	for _, n := range s.GetNotices() {
+		c.notices = append(c.notices, restoreNotice(n))
+	}
+	if s.GetLastId() != 0 {
+		c.waiting().lastID = s.GetLastId()
+	}
+	for _, p := range s.GetPending() {
+		c.restoreWait(p)
+	}
+	for _, w := range s.GetWatches() {
+		c.waiting().watches.Put(w.GetName(), &watch{incarnation: w.GetIncarnation(), unreachable: w.GetUnreachable()})
+	}
+	return nil
+}
+
+func (c *cell) restoreWait(p *agentpb.Pending) {
+	w := &wait{id: p.GetId(), sort: p.GetSort(), index: -1, to: p.GetTo(), marks: p.GetMarks(), err: fault.Decode(p.GetFault())}
+	if letter := p.GetLetter(); letter != nil || w.sort == agentpb.Pending_TIMER {
+		w.payload = codec.Encoded(c.h.cfg.Types.ByName(letter.GetType()), letter.GetPayload())
+	}
+	if w.sort == agentpb.Pending_WORK && w.payload.Type != nil {
+		result, err := w.payload.Value()
+		w.result, w.err = result, errors.Join(w.err, err)
+	}
+	c.waiting()
+	if c.addWait(w); w.sort != agentpb.Pending_FLUSH {
+		// Waits that are overdue keep their order.
+		c.schedule(w, c.h.after(0)+int64(min(max(time.Duration(p.GetRemaining()), -century), century)))
+	}
+}

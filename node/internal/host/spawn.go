@@ -1,0 +1,226 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/proto/agentpb"
+	"github.com/rove-agents/rove/whitepages"
+)
+
+// MaxSpec bounds an agent's parameters and required labels, which every node holds.
+const MaxSpec = 256 << 10
+
+// Spawn starts an agent. Success means that it has its name; a declared one is
+// also stored by then, and any other moments later.
+func (h *Host) Spawn(name, kind string, o hosting.SpawnOptions, timeout time.Duration, done func(error)) {
+	if order, err := h.spawnOrder(name, kind, o); err != nil {
+		h.do(func() { done(err) })
+	} else {
+		h.submit(order, timeout, done)
+	}
+}
+
+func (h *Host) spawnOrder(name, kind string, o hosting.SpawnOptions) (*agentpb.Order, error) {
+	if err := names.CheckAgent(name); err != nil {
+		return nil, fault.Invalid.New("spawn: %v", err)
+	}
+	node := cmp.Or(o.Node, h.cfg.Node)
+	s := &agentpb.Spec{Restart: o.Restart, Requires: o.Requires}
+	if o.Declare {
+		s.Home = node
+	}
+	var encoded []byte
+	var err error
+	if s.Params, err = params.Encode(o.Params); err == nil {
+		encoded, err = encodeSpec(s)
+	}
+	switch {
+	case err != nil:
+		return nil, fault.Invalid.New("spawn %s: %v", name, err)
+	case len(encoded) > MaxSpec:
+		return nil, fault.TooBig.New("spawn %s: parameters of %d bytes are over the limit of %d; send them as a message", name, len(encoded), MaxSpec)
+	}
+	return &agentpb.Order{Verb: agentpb.Order_SPAWN, Node: node, Declare: o.Declare, Agent: &agentpb.Tenant{Name: name, Kind: kind, Spec: encoded}}, nil
+}
+
+func (h *Host) spawn(j *job) {
+	t := h.tenantOf(j.order.GetAgent())
+	t.epoch, t.failovers = 1, 0
+	value, err := h.prepare(&t)
+	if err != nil {
+		j.finish(err)
+		return
+	}
+	j.waitsFor = "the society to grant the name"
+	h.cfg.Pages.Claim(t.name, func(err error) {
+		h.do(func() {
+			if taken, ok := errors.AsType[*whitepages.TakenError](err); ok {
+				j.finish(fault.NameTaken.New("the name is taken, on node %s", taken.Node))
+			} else if err != nil {
+				j.finish(fault.Unreachable.New("cannot claim the name: %v", err))
+			} else if j.order.GetDeclare() {
+				j.waitsFor = "the configuration to be stored"
+				h.offControl(func() error { return h.cfg.Store.Declare(t.declaration()) }, func(err error) { h.spawnClaimed(j, t, value, err) })
+			} else {
+				h.spawnClaimed(j, t, value, nil)
+			}
+		})
+	})
+}
+
+func (t *tenant) declaration() Declaration {
+	return Declaration{t.name, t.kind.Name, t.spec.GetHome(), t.spec.GetParams(), t.spec.GetRestart(), t.spec.GetRequires()}
+}
+
+// prepare returns the first value of an agent that this node can take.
+func (h *Host) prepare(t *tenant) (any, error) {
+	if err := names.CheckAgent(t.name); err != nil {
+		return nil, fault.Invalid.New("%v", err)
+	}
+	if err := h.welcomes(t); err != nil {
+		return nil, err
+	}
+	return instantiate(t)
+}
+
+func (h *Host) spawnClaimed(j *job, t tenant, value any, err error) {
+	if err == nil && h.closing.Load() {
+		err = h.errClosed()
+	} else if err == nil && h.cells.Get(t.name) != nil {
+		err = fault.NameTaken.New("the name is taken, on node %s", h.cfg.Node)
+	}
+	if err != nil {
+		h.cfg.Pages.Release(t.name)
+		j.finish(err)
+		return
+	}
+	c := h.create(t, value)
+	c.post(c.run)
+	if j.order.GetDeclare() {
+		h.journal.write(func() { j.finish(nil) }, hosted(&t))
+	} else {
+		h.journal.write(nil, hosted(&t))
+		j.finish(nil)
+	}
+}
+
+// create binds a new incarnation, which is held until it is told to run.
+func (h *Host) create(t tenant, value any) *cell {
+	c := h.newCell(t)
+	c.become(value)
+	c.notices = []any{agent.Started{}}
+	for err := error(fault.Refused); err != nil; {
+		c.ep, err = h.transport.Attach(t.name, max(1, h.cfg.Rand.Uint64()), c)
+	}
+	h.install(c)
+	return c
+}
+
+// install makes c the bearer of its name on this node.
+func (h *Host) install(c *cell) {
+	if old := h.cells.Get(c.name); old != nil {
+		h.dismiss(old)
+	}
+	h.reserved.Delete(c.name)
+	h.cells.Put(c.name, c)
+	h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+}
+
+// dismiss ends a copy of an agent whose name has gone to another copy.
+func (h *Host) dismiss(c *cell) {
+	h.cfg.Logger.Warn("stopped a second copy of an agent", "agent", c.name)
+	if h.cells.Get(c.name) == c {
+		h.cells.Delete(c.name)
+	}
+	if c.operation != nil && c.operation.move != nil {
+		h.abort(c.operation.move, errGone)
+	}
+	c.post(func() { c.end(nil, nil) })
+}
+
+// cellEnded is told of every agent that has stopped.
+func (h *Host) cellEnded(c *cell, stopped bool) {
+	if h.cells.Get(c.name) != c {
+		return
+	}
+	h.cells.Delete(c.name)
+	if stopped || h.cfg.Ledger == nil { // otherwise the node is shutting down, and will start it again
+		h.cfg.Pages.Unbind(c.name)
+		h.journal.write(nil, unhosted(c.name))
+	}
+	if c.operation != nil && c.operation.move != nil {
+		h.abort(c.operation.move, fault.Stopped.New("it stopped"))
+	}
+}
+
+func (h *Host) stopCell(j *job, c *cell) {
+	c.operation = new(operation)
+	h.undeclareAtHome(j, &c.tenant, func(err error) {
+		if err != nil {
+			j.finish(err)
+			h.endOperation(c)
+			return
+		}
+		j.waitsFor = "its handler to return"
+		c.post(func() {
+			c.end(fault.Stopped.New("agent %s was stopped", c.name), func() {
+				h.endOperation(c)
+				h.journal.write(func() { j.finish(nil) })
+			})
+		})
+	})
+}
+
+// undeclareAtHome comes before the stop itself, so that a crash in between
+// leaves an agent that its home will stop, not one that it will start again.
+func (h *Host) undeclareAtHome(j *job, t *tenant, done func(error)) {
+	home := t.spec.GetHome()
+	if _, member := h.roster.view().members[home]; !member || !j.order.GetDeclare() {
+		done(nil)
+		return
+	}
+	j.waitsFor = "its home, " + home
+	h.ask(home, &agentpb.Order{Verb: agentpb.Order_UNDECLARE, Agent: &agentpb.Tenant{Name: t.name}}, h.sooner(j.deadline), func(err error) {
+		if err != nil {
+			err = fault.ClassOf(err).New("its home would start it again: %v", err)
+		}
+		done(err)
+	})
+}
+
+func (h *Host) undeclare(name string, done func(error)) {
+	h.offControl(func() error { return h.cfg.Store.Undeclare(name) }, func(err error) {
+		if err != nil {
+			err = fmt.Errorf("cannot store the configuration of %s: %w", h.cfg.Node, err)
+		}
+		done(err)
+	})
+}
+
+func (h *Host) restartCell(j *job, c *cell) {
+	c.operation = new(operation)
+	c.post(func() {
+		err := c.restart()
+		h.do(func() {
+			if err == nil && h.cells.Get(c.name) == c {
+				c.epoch++
+				h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+				h.journal.write(nil, hosted(&c.tenant))
+			}
+			if errors.Is(err, fault.Elsewhere) {
+				h.retry(j)
+			} else {
+				j.finish(err)
+			}
+			h.endOperation(c)
+		})
+	})
+}

@@ -1,0 +1,147 @@
+package host
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/table"
+)
+
+// watch is one agent's watch of a name. It needs no message to the watched
+// agent: the white pages already tell every node what becomes of it.
+type watch struct {
+	incarnation uint64 // 0 until the name has been seen
+	unreachable bool   // what the agent was told last
+	// confirmed says that this node's white pages have shown that incarnation.
+	// Until then its absence may only mean that they are behind.
+	confirmed bool
+	grace     clock.Timer
+	graceOver bool
+	listed    bool // among the changed names
+}
+
+// watchers are the cells that watch each name.
+type watchers struct {
+	mu     sync.Mutex
+	byName table.Table[string, *table.Table[*cell, *cell]]
+}
+
+func (ws *watchers) add(name string, c *cell) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	cells := ws.byName.Get(name)
+	if cells == nil {
+		cells = new(table.Table[*cell, *cell])
+		ws.byName.Put(name, cells)
+	}
+	cells.Put(c, c)
+}
+
+func (ws *watchers) remove(name string, c *cell) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if cells := ws.byName.Get(name); cells != nil {
+		if cells.Delete(c); cells.Len() == 0 {
+			ws.byName.Delete(name)
+		}
+	}
+}
+
+func (ws *watchers) notify(names []string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, name := range names {
+		if cells := ws.byName.Get(name); cells != nil {
+			for c := range cells.All() {
+				c.post(func() { c.watchChanged(name) })
+			}
+		}
+	}
+}
+
+func (c *cell) Watch(name string) {
+	if c.waiting().watches.Get(name) != nil {
+		return
+	}
+	w := new(watch)
+	c.waits.watches.Put(name, w)
+	c.h.watchers.add(name, c)
+	if at, ok := c.h.Lookup(name); ok && at.Incarnation != 0 {
+		w.incarnation, w.confirmed = at.Incarnation, true
+	}
+	c.watchChanged(name)
+}
+
+func (c *cell) Unwatch(name string) {
+	if w := c.waiting().watches.Get(name); w != nil {
+		w.stopGrace()
+		c.waits.watches.Delete(name)
+		c.h.watchers.remove(name, c)
+	}
+}
+
+func (w *watch) stopGrace() {
+	if w.grace != nil {
+		w.grace.Stop()
+	}
+	w.grace, w.graceOver = nil, false
+}
+
+func (c *cell) watchChanged(name string) {
+	if w := c.waits.watches.Get(name); w != nil && !w.listed {
+		w.listed = true
+		c.waits.changed = append(c.waits.changed, name)
+	}
+}
+
+// resumeWaits makes a cell that has been held look at all that it waits for.
+func (c *cell) resumeWaits() {
+	if c.waits == nil {
+		return
+	}
+	for name := range c.waits.watches.All() {
+		c.h.watchers.add(name, c)
+		c.watchChanged(name)
+	}
+	slices.Sort(c.waits.changed)
+}
+
+// takeWatch looks at one watched name, and tells the agent if there is news.
+func (c *cell) takeWatch() {
+	name := c.waits.changed[0]
+	c.waits.changed = c.waits.changed[1:]
+	w := c.waits.watches.Get(name)
+	if w == nil {
+		return
+	}
+	w.listed = false
+	at, known := c.h.Lookup(name)
+	if known && w.incarnation == 0 {
+		w.incarnation = at.Incarnation
+	}
+	switch {
+	case known && at.Incarnation == w.incarnation:
+		w.stopGrace()
+		w.confirmed = w.incarnation != 0
+		e, _ := c.h.cfg.Pages.Lookup(name)
+		if e.Reachable && w.unreachable {
+			w.unreachable = false
+			c.tell(agent.Reachable{Name: name, Node: at.Node})
+		} else if !e.Reachable && !w.unreachable && w.confirmed && c.h.roster.view().lost(at.Node) {
+			w.unreachable = true
+			c.tell(agent.Unreachable{Name: name, Node: at.Node})
+		}
+	case w.confirmed || w.graceOver:
+		c.Unwatch(name)
+		c.tell(agent.Terminated{Name: name})
+	case w.grace == nil:
+		w.grace = c.h.cfg.Clock.AfterFunc(c.h.transport.Limits().Grace, func() {
+			c.post(func() {
+				w.graceOver = w.grace != nil
+				c.watchChanged(name)
+			})
+		})
+	}
+}

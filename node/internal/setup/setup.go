@@ -1,0 +1,44 @@
+// Package setup holds what a node's options come to, so that the test kit can
+// set the ones that users have no need of.
+package setup
+
+import (
+	"log/slog"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/netx"
+	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/society"
+)
+
+// Options is everything that a node is started with.
+type Options struct {
+	Kinds       []agent.Kind
+	Messages    []any
+	LinkTypes   []mts.Plugin[mts.Link]
+	AspectTypes []mts.Plugin[mts.Aspect]
+	Aspects     []mts.Aspect
+	Policy      mts.Policy
+	Logger      *slog.Logger
+
+	File     string
+	FileText []byte // in place of reading File
+	Env      []string
+	HasEnv   bool
+	Secret   string
+	Flags    society.Flags
+	Limits   society.Limits
+	Admin    string
+
+	// Network is the operating system's if nil.
+	Network netx.Network
+	// Disk stands in for a data folder.
+	Disk *Disk
+}
+
+// Disk is a node's data folder in memory.
+type Disk struct {
+	Ledger *ledger.Disk
+	Store  *society.Store // made at the first start
+}

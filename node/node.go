@@ -1,0 +1,189 @@
+// Package node runs one node of a society inside a Go program: it hosts agents,
+// carries their messages, and gossips with the other nodes.
+//
+// A node is a plain value, and one process can run many. Its methods are safe
+// for concurrent use. Those with a context wait, so a handler should call them
+// only through [agent.Context.Go].
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/stage"
+	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/society"
+	"github.com/rove-agents/rove/whitepages"
+)
+
+const (
+	// shutdownTimeout bounds a shutdown whose context has no deadline.
+	shutdownTimeout = 20 * time.Second
+	// handlerWait is how long a node that is closing waits for handlers to return.
+	handlerWait = time.Second
+)
+
+// Node is a running node.
+type Node struct {
+	program *program
+	logger  *slog.Logger
+	limits  society.Limits
+	folder  string
+	reports map[string]func() any
+
+	courier courier
+	cluster *cluster.Cluster
+	pages   *whitepages.Directory
+	system  *actor.ActorSystem
+	pool    *stage.Pool
+	host    *host.Host
+	closers []func() error
+
+	quit      chan error // the node is to end, for that cause
+	stopping  sync.Once
+	releasing sync.Once
+	done      chan struct{}
+	resending sync.Mutex
+
+	mu  sync.Mutex
+	err error
+}
+
+// Name returns the node's name.
+func (n *Node) Name() string { return n.cluster.Self().Name }
+
+// Society returns the name of the node's society.
+func (n *Node) Society() string { return n.cluster.Society() }
+
+// GossipAddress returns the address through which other nodes can join.
+func (n *Node) GossipAddress() string { return n.cluster.Self().Gossip }
+
+// Folder returns where the node keeps its files, or "" if it keeps none.
+func (n *Node) Folder() string { return n.folder }
+
+// Limits returns the limits in force.
+func (n *Node) Limits() society.Limits { return n.limits }
+
+// ActorSystem returns the protoactor system that the node's agents run in.
+// Ordinary actors in it reach any agent through [agent.PID].
+func (n *Node) ActorSystem() *actor.ActorSystem { return n.system }
+
+// Done is closed once the node has ended: after [Node.Shutdown] or [Node.Close],
+// after a drain, or because the society has put another in its place.
+func (n *Node) Done() <-chan struct{} { return n.done }
+
+// Err returns why the node ended, if it was not asked to.
+func (n *Node) Err() error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.err
+}
+
+func (n *Node) supervise() {
+	var cause error
+	select {
+	case <-n.done:
+		return
+	case cause = <-n.cluster.Evicted():
+	case cause = <-n.quit:
+	}
+	if cause == nil {
+		if err := n.Shutdown(context.Background()); err != nil {
+			n.logger.Warn("the node left something behind", "error", err)
+		}
+		return
+	}
+	n.mu.Lock()
+	n.err = cause
+	n.mu.Unlock()
+	n.Close()
+}
+
+// Shutdown stops the node's agents where they are and leaves the society; call
+// [Node.Evacuate] first to keep them running. Messages that the node has
+// accepted are delivered, or handed to a peer. With a data folder, the agents'
+// names stay reserved and their mail waits until the node returns.
+//
+// It returns by ctx's deadline, or in 20 s without one, and the node has then
+// ended. The error names the handlers and the messages that it had to leave.
+func (n *Node) Shutdown(ctx context.Context) (err error) {
+	n.stopping.Do(func() {
+		timeout := remaining(ctx, shutdownTimeout)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		err = n.await(ctx, func(done func(error)) { n.host.Shutdown(timeout*9/10, done) })
+		if errors.Is(err, fault.Closed) {
+			err = nil
+		} else if left := n.cluster.Leave(ctx); left != nil {
+			n.logger.Warn("no peer heard that this node left", "error", left)
+		}
+		n.release(ctx)
+	})
+	return err
+}
+
+// Close ends the node at once, as a crash would: its peers find it failed.
+func (n *Node) Close() { n.release(context.Background()) }
+
+func (n *Node) release(ctx context.Context) {
+	n.releasing.Do(func() {
+		defer close(n.done)
+		if n.host != nil {
+			closed := make(chan struct{})
+			n.host.Close(func() { close(closed) })
+			<-closed
+			n.host.Transport().Close()
+		}
+		for _, closer := range slices.Backward(n.closers) {
+			if err := closer(); err != nil {
+				n.logger.Warn("cannot close a part of the node", "error", err)
+			}
+		}
+		if n.pool != nil {
+			ctx, cancel := context.WithTimeout(ctx, handlerWait)
+			defer cancel()
+			_ = n.pool.Close(ctx) // a handler that never returns keeps its goroutine
+			n.system.Shutdown()
+		}
+	})
+}
+
+// remaining returns the time until ctx's deadline, or otherwise.
+func remaining(ctx context.Context, otherwise time.Duration) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline)
+	}
+	return otherwise
+}
+
+// await starts something that ends with a callback, and waits for that.
+func (n *Node) await(ctx context.Context, start func(done func(error))) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	start(func(err error) { ended <- err })
+	var err error
+	select {
+	case err = <-ended:
+		return err
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-n.done:
+		err = cmp.Or(n.Err(), fault.Closed.New("node %s has shut down", n.Name()))
+	}
+	select {
+	case err = <-ended:
+	default:
+	}
+	return err
+}

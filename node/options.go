@@ -1,0 +1,98 @@
+package node
+
+import (
+	"log/slog"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/setup"
+	"github.com/rove-agents/rove/society"
+)
+
+// Option configures a node. Those that set what a society file also sets
+// override the file, as flags do.
+type Option func(*setup.Options)
+
+// WithKinds gives the node kinds of agent to run. Of two with one name, given
+// in different calls, the later wins.
+func WithKinds(kinds ...agent.Kind) Option {
+	return func(o *setup.Options) { o.Kinds = overrideKinds(o.Kinds, kinds) }
+}
+
+// WithMessages lists message types that none of the node's kinds lists, such as
+// those that a program sends to agents on other nodes.
+func WithMessages(samples ...any) Option {
+	return func(o *setup.Options) { o.Messages = append(o.Messages, samples...) }
+}
+
+// WithName names the node.
+func WithName(name string) Option { return func(o *setup.Options) { o.Flags.Name = name } }
+
+// WithSociety names the society. Without it or a file, a node learns the name
+// from the nodes that it joins, and otherwise takes "rove".
+func WithSociety(name string) Option { return func(o *setup.Options) { o.Flags.Society = name } }
+
+// WithJoin gives gossip addresses of other nodes, which need not be up yet.
+func WithJoin(addresses ...string) Option {
+	return func(o *setup.Options) { o.Flags.Join = append(o.Flags.Join, addresses...) }
+}
+
+// WithGossip sets the address to gossip on; by default a free port on loopback.
+func WithGossip(address string) Option { return func(o *setup.Options) { o.Flags.Gossip = address } }
+
+// WithLabel gives the node a label, which agents can require.
+func WithLabel(key, value string) Option {
+	return func(o *setup.Options) { o.Flags.Labels = append(o.Flags.Labels, key+"="+value) }
+}
+
+// WithSecret sets the secret that all nodes of the society must have.
+func WithSecret(secret string) Option { return func(o *setup.Options) { o.Secret = secret } }
+
+// WithData keeps the node's files in dir/SOCIETY/NODE, so that it starts its
+// agents again after a restart. Without it the node stores nothing, and its
+// agents end with it.
+func WithData(dir string) Option { return func(o *setup.Options) { o.Flags.Data = dir } }
+
+// WithLimits overrides the limits that are not zero.
+func WithLimits(limits society.Limits) Option { return func(o *setup.Options) { o.Limits = limits } }
+
+// WithFile runs a node of a society file: its only one, or the one named by
+// [WithName]. The process's environment then applies, unless [WithEnv] gives another.
+func WithFile(path string) Option { return func(o *setup.Options) { o.File, o.FileText = path, nil } }
+
+// WithFileText is [WithFile] for a file's content. The extension of name gives its format.
+func WithFileText(name string, text []byte) Option {
+	return func(o *setup.Options) { o.File, o.FileText = name, text }
+}
+
+// WithEnv gives the NAME=value pairs for ROVE_* settings and for ${NAME} in the file.
+func WithEnv(env []string) Option { return func(o *setup.Options) { o.Env, o.HasEnv = env, true } }
+
+// WithFlags sets each setting that is not empty in flags.
+func WithFlags(flags society.Flags) Option {
+	return func(o *setup.Options) { o.Flags = overrideFlags(o.Flags, flags) }
+}
+
+// WithAdminAddress tells other nodes where the program serves the admin API.
+func WithAdminAddress(address string) Option { return func(o *setup.Options) { o.Admin = address } }
+
+// WithLogger sets the logger; by default it is [slog.Default].
+func WithLogger(logger *slog.Logger) Option { return func(o *setup.Options) { o.Logger = logger } }
+
+// WithLinkTypes adds types of link that a society file can list.
+func WithLinkTypes(types ...mts.Plugin[mts.Link]) Option {
+	return func(o *setup.Options) { o.LinkTypes = append(o.LinkTypes, types...) }
+}
+
+// WithAspectTypes adds types of aspect that a society file can list.
+func WithAspectTypes(types ...mts.Plugin[mts.Aspect]) Option {
+	return func(o *setup.Options) { o.AspectTypes = append(o.AspectTypes, types...) }
+}
+
+// WithAspects wraps the node's stations, after the aspects of its file.
+func WithAspects(aspects ...mts.Aspect) Option {
+	return func(o *setup.Options) { o.Aspects = append(o.Aspects, aspects...) }
+}
+
+// WithPolicy replaces the choice of the link with the lowest cost.
+func WithPolicy(policy mts.Policy) Option { return func(o *setup.Options) { o.Policy = policy } }

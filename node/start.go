@@ -1,0 +1,233 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/netx"
+	"github.com/rove-agents/rove/internal/stage"
+	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/society"
+	"github.com/rove-agents/rove/whitepages"
+)
+
+// Start starts a node. On return it gossips, knows the names of the nodes that
+// answered, and has started its agents. It goes on looking for the other seeds.
+// ctx bounds only the start; end the node with [Node.Shutdown].
+func Start(ctx context.Context, options ...Option) (*Node, error) {
+	p, err := newProgram(options)
+	if err != nil {
+		return nil, err
+	}
+	s := &starter{program: p, n: &Node{program: p, done: make(chan struct{}), quit: make(chan error, 1)}}
+	if s.Network == nil {
+		s.Network = netx.System{}
+	}
+	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.makeTransport, s.join, s.startAgents} {
+		if err := step(ctx); err != nil {
+			s.n.release(ctx)
+			if s.self.Name != "" {
+				err = fmt.Errorf("node %s: %w", s.self.Name, err)
+			}
+			return nil, err
+		}
+	}
+	go s.n.supervise()
+	return s.n, nil
+}
+
+// starter is what the steps of a start pass on to each other.
+type starter struct {
+	*program
+	n *Node
+
+	config    *society.Society
+	self      society.Node
+	gossip    cluster.Config
+	store     *society.Store
+	ledger    ledger.Ledger
+	stored    *ledger.Contents
+	transport mts.Config
+}
+
+func (s *starter) configure(ctx context.Context) (err error) {
+	if s.config, err = s.load(); err != nil {
+		return err
+	}
+	if s.self, err = s.config.Self(); err != nil {
+		return err
+	}
+	s.n.logger = cmp.Or(s.Logger, slog.Default()).With("node", s.self.Name)
+	s.gossip = cluster.Config{
+		Society: s.config.Name(), Name: s.self.Name, Listen: s.self.Gossip, Advertise: s.self.Advertise,
+		Seeds: slices.Concat(s.config.Seeds(), s.self.Join), Secret: s.config.Secret(), Network: s.Network, Logger: s.n.logger,
+	}
+	if s.gossip.Society == "" && len(s.self.Join) == 0 {
+		s.gossip.Society = "rove"
+	}
+	s.gossip.Society, err = cluster.Discover(ctx, s.gossip)
+	return err
+}
+
+func (s *starter) openFolder(context.Context) (err error) {
+	switch {
+	case s.Disk != nil:
+		if s.ledger, s.stored, err = s.Disk.Ledger.Open(time.Now()); err == nil && s.Disk.Store == nil {
+			s.Disk.Store, err = society.NewMemoryStore(s.config)
+		}
+		s.store = s.Disk.Store
+	case s.Flags.Data == "":
+		s.stored = ledger.Blank(time.Now())
+		s.store, err = society.NewMemoryStore(s.config)
+	default:
+		s.n.folder = society.Folder(s.config.Data(), s.gossip.Society, s.self.Name)
+		if s.ledger, s.stored, err = ledger.Open(s.n.folder, time.Now()); err == nil {
+			err = s.openStore()
+		}
+	}
+	if s.ledger != nil {
+		s.n.closers = append(s.n.closers, s.ledger.Close)
+	}
+	return err
+}
+
+func (s *starter) openStore() error {
+	store, merge, err := society.OpenStore(s.n.folder, s.config)
+	if err != nil {
+		return err
+	}
+	for _, conflict := range merge.Conflicts {
+		s.n.logger.Warn("the society file overrides an edit made at run time", "edit", conflict.String())
+	}
+	s.store, s.self = store, store.Node()
+	return nil
+}
+
+func (s *starter) makeTransport(context.Context) error {
+	s.n.limits = overrideLimits(s.self.Limits, s.Limits)
+	l := s.n.limits
+	s.transport = mts.Config{
+		Limits: mts.Limits{Message: int(l.Message), Channel: int(l.Channel), Node: int(l.Node), Grace: l.Grace},
+		Policy: s.Policy, SendQueues: 4 * runtime.GOMAXPROCS(0),
+	}
+	env := mts.Env{
+		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Secret: s.config.Secret(),
+		Logger: s.n.logger, Network: s.Network, Types: s.types,
+	}
+	s.gossip.Profile.Links = map[string]string{}
+	for _, entry := range s.self.Links {
+		link, err := create(s.links, "link", entry.Type, entry.Settings, env)
+		if err != nil {
+			return err
+		}
+		s.n.closers = append(s.n.closers, link.Close)
+		s.transport.Links = append(s.transport.Links, mts.NamedLink{Type: entry.Type, Link: link})
+		if address := link.Address(); address != "" {
+			s.gossip.Profile.Links[entry.Type] = address
+		}
+	}
+	s.n.reports = map[string]func() any{}
+	for _, entry := range s.self.Aspects {
+		aspect, err := create(s.aspects, "aspect", entry.Type, entry.Settings, env)
+		if err != nil {
+			return err
+		}
+		if s.transport.Aspects = append(s.transport.Aspects, aspect); aspect.Report != nil {
+			s.n.reports[entry.Type] = aspect.Report
+		}
+	}
+	s.transport.Aspects = append(s.transport.Aspects, s.Aspects...)
+	return nil
+}
+
+func create[T any](plugins map[string]mts.Plugin[T], what, name string, settings []byte, env mts.Env) (made T, err error) {
+	plugin, ok := plugins[name]
+	if !ok {
+		return made, fmt.Errorf("its stored configuration has a %s of type %q, which this program lacks", what, name)
+	}
+	if made, err = plugin.New(settings, env); err != nil {
+		err = fmt.Errorf("%s %w", what, err)
+	}
+	return made, err
+}
+
+func (s *starter) join(ctx context.Context) (err error) {
+	n := s.n
+	n.pages = whitepages.New(whitepages.Config{Node: s.self.Name, Run: s.stored.Run, Network: &n.courier, Logger: n.logger})
+	n.closers = append(n.closers, func() error { n.pages.Close(); return nil })
+
+	g := s.gossip
+	g.Run, g.Identity = s.stored.Run, s.stored.ID
+	g.Profile.Admin, g.Profile.Labels, g.Profile.Kinds = s.Admin, s.self.Labels, slices.Sorted(maps.Keys(s.kinds))
+	g.Receive = func(from string, msg []byte) {
+		if err := n.pages.Receive(from, msg); err != nil {
+			n.logger.Debug("dropped a white-pages message", "from", from, "error", err)
+		}
+	}
+	for _, m := range s.stored.Roster {
+		if m.GetGossip() != "" {
+			g.Known = append(g.Known, m.GetGossip())
+		}
+	}
+	if n.cluster, err = cluster.Start(ctx, g); err != nil {
+		return err
+	}
+	n.courier.cluster.Store(n.cluster)
+	n.closers = append(n.closers, n.cluster.Close)
+	return nil
+}
+
+func (s *starter) startAgents(ctx context.Context) error {
+	n := s.n
+	n.pool = stage.NewPool()
+	n.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(quieter{n.logger.Handler()})
+	}))
+	n.host = host.New(host.Config{
+		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.limits.Move,
+		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,
+		Store: store{s.store}, Ledger: s.ledger, Stored: s.stored,
+		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger,
+		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+		Quit: func(cause error) {
+			select {
+			case n.quit <- cause:
+			default:
+			}
+		},
+	})
+	n.system.ProcessRegistry.RegisterAddressResolver(n.host.Resolve)
+	started := make(chan struct{})
+	n.host.Start(func() { close(started) })
+	n.cluster.Watch(func(cluster.Member) { n.host.MembersChanged() })
+	select {
+	case <-started:
+		return nil
+	case <-ctx.Done():
+		return errors.Join(errors.New("its start was cut short"), ctx.Err())
+	}
+}
+
+func (s *starter) declarations() (all []host.Declaration) {
+	nodes := slices.DeleteFunc(s.config.Nodes(), func(n society.Node) bool { return n.Name == s.self.Name })
+	for _, home := range append(nodes, s.store.Node()) {
+		for _, a := range home.Agents {
+			all = append(all, host.Declaration{Name: a.Name, Kind: a.Kind, Home: home.Name, Params: a.Params, Restart: a.Restart, Requires: a.Requires})
+		}
+	}
+	return all
+}
