@@ -76,6 +76,9 @@ func (s *starter) configure(ctx context.Context) (err error) {
 		Society: s.config.Name(), Name: s.self.Name, Listen: s.self.Gossip, Advertise: s.self.Advertise,
 		Seeds: slices.Concat(s.config.Seeds(), s.self.Join), Secret: s.config.Secret(), Network: s.Network, Logger: s.n.logger,
 	}
+	if s.IgnoreAddresses {
+		s.gossip.Listen, s.gossip.Advertise, s.gossip.Seeds = s.Flags.Gossip, "", s.Flags.Join
+	}
 	if s.gossip.Society == "" && len(s.self.Join) == 0 {
 		s.gossip.Society = "rove"
 	}
@@ -86,10 +89,9 @@ func (s *starter) configure(ctx context.Context) (err error) {
 func (s *starter) openFolder(context.Context) (err error) {
 	switch {
 	case s.Disk != nil:
-		if s.ledger, s.stored, err = s.Disk.Ledger.Open(time.Now()); err == nil && s.Disk.Store == nil {
-			s.Disk.Store, err = society.NewMemoryStore(s.config)
+		if s.ledger, s.stored, err = s.Disk.Ledger.Open(time.Now()); err == nil {
+			s.store, err = s.Disk.OpenStore(s.config)
 		}
-		s.store = s.Disk.Store
 	case s.Flags.Data == "":
 		s.stored = ledger.Blank(time.Now())
 		s.store, err = society.NewMemoryStore(s.config)
@@ -130,6 +132,9 @@ func (s *starter) makeTransport(context.Context) error {
 	}
 	s.gossip.Profile.Links = map[string]string{}
 	for _, entry := range s.self.Links {
+		if s.IgnoreAddresses && entry.Type == "tcp" {
+			entry.Settings = nil
+		}
 		link, err := create(s.links, "link", entry.Type, entry.Settings, env)
 		if err != nil {
 			return err

@@ -8,7 +8,6 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/node/internal/ledger"
 	"github.com/rove-agents/rove/society"
 )
 
@@ -33,12 +32,9 @@ type Options struct {
 
 	// Network is the operating system's if nil.
 	Network netx.Network
+	// IgnoreAddresses makes the node pass over those of its file. It gossips and
+	// joins as Flags say, and its tcp link takes a free port.
+	IgnoreAddresses bool
 	// Disk stands in for a data folder.
 	Disk *Disk
-}
-
-// Disk is a node's data folder in memory.
-type Disk struct {
-	Ledger *ledger.Disk
-	Store  *society.Store // made at the first start
 }
