@@ -36,9 +36,10 @@ func Open(dir string, now time.Time) (Ledger, *Contents, error) {
 	path := filepath.Join(dir, "ledger.db")
 	var db *bbolt.DB
 	c := new(Contents)
-	// bbolt panics on a damaged page, and faults on one beyond the end of the file.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	err := fault.Guard(func() (err error) {
+	err := guard(func() (err error) {
+		if err = checkWhole(path); err != nil {
+			return err
+		}
 		if db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType}); err != nil {
 			return err
 		}
@@ -55,41 +56,86 @@ func Open(dir string, now time.Time) (Ledger, *Contents, error) {
 	return nil, nil, fmt.Errorf("cannot open %s: %w", path, err)
 }
 
-func begin(tx *bbolt.Tx, c *Contents, now time.Time) error {
-	bucket, err := tx.CreateBucketIfNotExists(identityBucket)
+// guard runs f, which uses bbolt. That panics on a damaged page, and faults on
+// one beyond the end of the file.
+func guard(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	if panicked := fault.Guard(func() error { err = f(); return nil }); panicked != nil {
+		return fmt.Errorf("%w: %w", errDamaged, panicked)
+	}
+	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return err
+}
+
+// checkWhole opens the file only to read, because bbolt keeps its lock if it
+// panics while opening, and a writer's would make the folder seem in use.
+func checkWhole(path string) error {
+	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil
+	}
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, ReadOnly: true, PreLoadFreelist: true})
 	if err != nil {
 		return err
 	}
-	identity := &agentpb.Identity{Version: version, Id: rand.Uint64()}
-	if stored := bucket.Get(identityKey); stored != nil {
-		if err := proto.Unmarshal(stored, identity); err != nil {
-			return fmt.Errorf("its identity is damaged: %w", err)
+	return errors.Join(db.View(func(tx *bbolt.Tx) error {
+		info, err := os.Stat(path)
+		if err == nil && info.Size() < tx.Size() {
+			err = fmt.Errorf("%w: it has %d of its %d bytes", errDamaged, info.Size(), tx.Size())
 		}
+		return err
+	}), db.Close())
+}
+
+func begin(tx *bbolt.Tx, c *Contents, now time.Time) error {
+	if first, _ := tx.Cursor().First(); first == nil {
+		if err := create(tx); err != nil {
+			return err
+		}
+	}
+	bucket, identity := tx.Bucket(identityBucket), new(agentpb.Identity)
+	if bucket == nil {
+		return fmt.Errorf("%w: it has no identity", errDamaged)
+	}
+	if err := decode(identityKey, bucket.Get(identityKey), identity); err != nil {
+		return err
 	}
 	if identity.GetVersion() > version {
 		return fmt.Errorf("it has format version %d and this build reads up to %d; run a newer build", identity.GetVersion(), version)
 	}
+	for _, table := range tables {
+		records := tx.Bucket([]byte(table))
+		if records == nil {
+			return fmt.Errorf("%w: it has no table of %s", errDamaged, table)
+		}
+		if err := records.ForEach(func(key, value []byte) error { return c.add(table, key, value) }); err != nil {
+			return err
+		}
+	}
 	c.ID, c.LastRun, c.Run = identity.GetId(), identity.GetRun(), nextRun(identity.GetRun(), now)
 	identity.Run = c.Run
-	if err := put(bucket, identityKey, identity); err != nil {
+	return put(bucket, identityKey, identity)
+}
+
+func create(tx *bbolt.Tx) error {
+	for _, table := range tables {
+		if _, err := tx.CreateBucket([]byte(table)); err != nil {
+			return err
+		}
+	}
+	bucket, err := tx.CreateBucket(identityBucket)
+	if err != nil {
 		return err
 	}
-	for _, table := range tables {
-		if bucket, err = tx.CreateBucketIfNotExists([]byte(table)); err != nil {
-			return err
-		}
-		if err := bucket.ForEach(func(key, value []byte) error { return c.add(table, string(key), value) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return put(bucket, identityKey, &agentpb.Identity{Version: version, Id: rand.Uint64()})
 }
 
 func put(bucket *bbolt.Bucket, key []byte, record proto.Message) error {
 	if record == nil {
 		return bucket.Delete(key)
 	}
-	value, err := proto.Marshal(record)
+	value, err := encode(key, record)
 	if err != nil {
 		return err
 	}
@@ -101,13 +147,15 @@ func (f file) Apply(changes []Change) error {
 	slices.SortStableFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Key, b.Key))
 	})
-	return f.db.Update(func(tx *bbolt.Tx) error {
-		for _, change := range changes {
-			if err := put(tx.Bucket([]byte(change.Table)), []byte(change.Key), change.Record); err != nil {
-				return err
+	return guard(func() error {
+		return f.db.Update(func(tx *bbolt.Tx) error {
+			for _, change := range changes {
+				if err := put(tx.Bucket([]byte(change.Table)), []byte(change.Key), change.Record); err != nil {
+					return err
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	})
 }
 

@@ -3,8 +3,6 @@
 package ledger
 
 import (
-	"fmt"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rove-agents/rove/proto/agentpb"
@@ -49,22 +47,18 @@ type Contents struct {
 	Roster  []*agentpb.Member
 }
 
-func (c *Contents) add(table Table, key string, value []byte) error {
-	var err error
+func (c *Contents) add(table Table, key, value []byte) (err error) {
 	switch table {
 	case Tenants:
-		c.Tenants, err = appendRecord(c.Tenants, new(agentpb.Tenant), value)
+		c.Tenants, err = appendRecord(c.Tenants, new(agentpb.Tenant), key, value)
 	case Intents:
-		c.Intents, err = appendRecord(c.Intents, new(agentpb.Intent), value)
+		c.Intents, err = appendRecord(c.Intents, new(agentpb.Intent), key, value)
 	case Roster:
-		c.Roster, err = appendRecord(c.Roster, new(agentpb.Member), value)
+		c.Roster, err = appendRecord(c.Roster, new(agentpb.Member), key, value)
 	}
-	if err != nil {
-		return fmt.Errorf("record %q of %s is damaged: %w", key, table, err)
-	}
-	return nil
+	return err
 }
 
-func appendRecord[M proto.Message](records []M, record M, value []byte) ([]M, error) {
-	return append(records, record), proto.Unmarshal(value, record)
+func appendRecord[M proto.Message](records []M, record M, key, value []byte) ([]M, error) {
+	return append(records, record), decode(key, value, record)
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 )
 
 // Disk stands in for a node's data folder in tests: it outlives the node.
@@ -38,7 +36,7 @@ func (d *Disk) Open(now time.Time) (Ledger, *Contents, error) {
 	d.run, d.open = c.Run, true
 	for _, table := range tables {
 		for _, key := range slices.Sorted(maps.Keys(d.records[table])) {
-			if err := c.add(table, key, d.records[table][key]); err != nil {
+			if err := c.add(table, []byte(key), d.records[table][key]); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -50,7 +48,7 @@ func (d *Disk) Open(now time.Time) (Ledger, *Contents, error) {
 func Blank(now time.Time) *Contents { return &Contents{ID: rand.Uint64(), Run: nextRun(0, now)} }
 
 // nextRun follows the clock, so that it also rises for a node that lost its folder.
-func nextRun(last uint64, now time.Time) uint64 { return max(last+1, uint64(now.UnixMicro())) }
+func nextRun(last uint64, now time.Time) uint64 { return max(last+1, uint64(max(0, now.UnixMicro()))) }
 
 type memory struct {
 	disk *Disk
@@ -64,16 +62,21 @@ func (m memory) Apply(changes []Change) error {
 	if !d.open || d.run != m.run {
 		return errors.New("the ledger is closed")
 	}
-	for _, change := range changes {
+	values := make([][]byte, len(changes))
+	for i, change := range changes {
+		if change.Record != nil {
+			var err error
+			if values[i], err = encode([]byte(change.Key), change.Record); err != nil {
+				return err
+			}
+		}
+	}
+	for i, change := range changes {
 		if change.Record == nil {
 			delete(d.records[change.Table], change.Key)
-			continue
+		} else {
+			d.records[change.Table][change.Key] = values[i]
 		}
-		value, err := proto.Marshal(change.Record)
-		if err != nil {
-			return err
-		}
-		d.records[change.Table][change.Key] = value
 	}
 	return nil
 }
