@@ -232,6 +232,9 @@ func (in *inbox) sweep(whole bool) bool {
 	in.mu.Lock()
 	defer in.unlock()
 	for incarnation, c := range in.cursors.All() {
+		if c.idle > 0 {
+			c.dropEarly() // a sender that is still there sends it again
+		}
 		if c.idle++; !c.settled() && !whole {
 			c.idle = 0
 		}
@@ -241,7 +244,6 @@ func (in *inbox) sweep(whole bool) bool {
 			}
 		}
 		if c.idle > orphanSweeps || c.idle > closedSweeps && c.settled() {
-			c.dropEarly()
 			c.dropped = true
 			in.cursors.Delete(incarnation)
 		}

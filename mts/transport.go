@@ -190,6 +190,9 @@ type Usage struct {
 	DeadLetters uint64
 }
 
+// Held returns the bytes of [Usage] without counting the tables.
+func (t *Transport) Held() (outbound, inbound int64) { return t.outbound.Load(), t.inbound.Load() }
+
 // Usage counts the transport's tables.
 func (t *Transport) Usage() Usage {
 	u := Usage{

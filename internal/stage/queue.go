@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -22,6 +23,17 @@ func (q *Queue[T]) Add(items ...T) {
 	q.items = append(q.items, items...)
 	q.count.Add(int32(len(items)))
 	q.mu.Unlock()
+}
+
+// PutBack returns the end of a drained batch to the head of the queue.
+func (q *Queue[T]) PutBack(items []T) {
+	if len(items) == 0 {
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.items = slices.Concat(items, q.items)
+	q.count.Add(int32(len(items)))
 }
 
 // Len returns the number of items that wait.

@@ -1,6 +1,6 @@
 module github.com/rove-agents/rove/internal/tools
 
-go 1.26.0
+go 1.26.7
 
 tool (
 	github.com/bufbuild/buf/cmd/buf
