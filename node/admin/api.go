@@ -1,0 +1,140 @@
+// Package admin is a node's HTTP admin API, and a client for it.
+//
+// Any node answers for the whole society, except about its status and its dead
+// letters. Names travel in JSON bodies and queries, never in paths, where they
+// would be cleaned. This file has the API's vocabulary.
+package admin
+
+import (
+	"encoding/json"
+	"time"
+)
+
+const root = "/api/v1/"
+
+// View is a node's name, and the society as it knows it at the moment.
+type View struct {
+	Society string   `json:"society"`
+	Node    string   `json:"node"`
+	Members []Member `json:"members"`
+}
+
+// Member is a node of the society.
+type Member struct {
+	Name string `json:"name"`
+	// Status is alive, draining, left or failed.
+	Status string `json:"status"`
+	// Agents is how many names it holds.
+	Agents int               `json:"agents"`
+	Gossip string            `json:"gossip,omitempty"`
+	Admin  string            `json:"admin,omitempty"`
+	Links  map[string]string `json:"links,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	Kinds  []string          `json:"kinds,omitempty"`
+}
+
+// Live reports whether the member is alive or draining.
+func (m Member) Live() bool { return m.Status == "alive" || m.Status == "draining" }
+
+// Agent is an entry of the white pages.
+type Agent struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	Node string `json:"node"`
+	// Status is running, unreachable or reserved.
+	Status string `json:"status"`
+	Epoch  uint64 `json:"epoch"`
+}
+
+// Message is a message in JSON, with its receiver.
+type Message struct {
+	To string `json:"to"`
+	// Type is a wire name or, if that leaves no doubt, its last part.
+	Type string `json:"type"`
+	// Body is empty for the type's zero value.
+	Body json.RawMessage `json:"body,omitempty"`
+}
+
+// Declaration describes an agent as a society file does.
+type Declaration struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Node is its home; by default the node that is asked.
+	Node     string            `json:"node,omitempty"`
+	Params   json.RawMessage   `json:"params,omitempty"`
+	Restart  bool              `json:"restart,omitempty"`
+	Requires map[string]string `json:"requires,omitempty"`
+}
+
+// Relocation is one move of a rebalancing, with its error if it failed.
+type Relocation struct {
+	Agent string `json:"agent"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Error string `json:"error,omitempty"`
+}
+
+// DeadLetter is a message that was not handled, kept by its sender's node.
+type DeadLetter struct {
+	Node  string    `json:"node"`
+	ID    uint64    `json:"id"`
+	Time  time.Time `json:"time"`
+	From  string    `json:"from"`
+	To    string    `json:"to"`
+	Type  string    `json:"type"`
+	Cause string    `json:"cause"`
+	Class string    `json:"class"`
+	// Body is empty if the message was not kept, or has no form in JSON.
+	Body json.RawMessage `json:"body,omitempty"`
+}
+
+// Status is what one node is doing and holding.
+type Status struct {
+	Node      string     `json:"node"`
+	Transport Usage      `json:"transport"`
+	Moves     []OpenMove `json:"moves"`
+	// Aspects has the aspects' reports, by type.
+	Aspects map[string]json.RawMessage `json:"aspects"`
+}
+
+// Usage is how much a node's transport holds. The fields are those of mts.Usage.
+type Usage struct {
+	Outbound          int64  `json:"outboundBytes"`
+	Inbound           int64  `json:"inboundBytes"`
+	Endpoints         int    `json:"endpoints"`
+	DestinationQueues int    `json:"destinationQueues"`
+	Backlogs          int    `json:"backlogs"`
+	Cursors           int    `json:"cursors"`
+	DeadLetters       uint64 `json:"deadLetters"`
+}
+
+// OpenMove is a move that has begun and not yet ended.
+type OpenMove struct {
+	Agent string `json:"agent"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+	// WaitsFor is its step: it completes "the move is waiting for".
+	WaitsFor string    `json:"waitsFor"`
+	Began    time.Time `json:"began"`
+}
+
+// The bodies that the client's callers have no need to see.
+type (
+	nothing    struct{}
+	agentOrder struct {
+		Agent string `json:"agent"`
+	}
+	nodeOrder struct {
+		Node string `json:"node"`
+	}
+	moveOrder struct {
+		Agent string `json:"agent"`
+		Node  string `json:"node"`
+	}
+	resendOrder struct {
+		IDs []uint64 `json:"ids"`
+	}
+	resent struct {
+		Sent int `json:"sent"`
+	}
+)

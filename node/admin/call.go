@@ -1,0 +1,114 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/rove-agents/rove/internal/fault"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	maxAnswer   = 1 << 30
+)
+
+// Client calls the API of one node. It is safe for concurrent use, and holds
+// nothing open between calls.
+//
+// A context's deadline is passed on to the node. Errors keep their identity,
+// such as agent.ErrUnknownName. agent.ErrUnreachable covers the node that is
+// asked, and agent.ErrOutcomeUnknown means that it hung up without an answer.
+type Client struct {
+	address, secret string
+	// Unlike an http.Client, this follows no redirect and uses no proxy.
+	transport *http.Transport
+}
+
+// NewClient returns a client for the node whose admin API is at host:port.
+func NewClient(address, secret string) *Client {
+	return &Client{
+		address:   strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/"),
+		secret:    secret,
+		transport: &http.Transport{DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext},
+	}
+}
+
+func get[Out any](ctx context.Context, c *Client, name string, query url.Values) (out Out, err error) {
+	err = c.call(ctx, http.MethodGet, root+name, query, nil, &out)
+	return out, err
+}
+
+func post[Out any](ctx context.Context, c *Client, name string, in any) (out Out, err error) {
+	body, err := marshal(in)
+	if err == nil {
+		err = c.call(ctx, http.MethodPost, root+name, url.Values{}, body, &out)
+	}
+	return out, err
+}
+
+func (c *Client) order(ctx context.Context, name string, in any) error {
+	_, err := post[nothing](ctx, c, name, in)
+	return err
+}
+
+func (c *Client) call(ctx context.Context, method, path string, query url.Values, body []byte, out any) error {
+	if deadline, ok := ctx.Deadline(); ok {
+		// The node gives up a little sooner, so that it can say what it waited for.
+		left := time.Until(deadline)
+		query.Set("timeout", max(time.Millisecond, left-min(left/10, 250*time.Millisecond)).String())
+	}
+	target := url.URL{Scheme: "http", Host: c.address, Path: path, RawQuery: query.Encode()}
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if _, _, bad := net.SplitHostPort(c.address); err != nil || bad != nil {
+		return fault.Invalid.New("%q is not an admin address; write host:port", c.address)
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if c.secret != "" && path != readyPath {
+		request.Header.Set("Authorization", "Bearer "+bearerToken(c.secret))
+	}
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return c.explain(ctx, err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	if err != nil {
+		return c.explain(ctx, err)
+	}
+	if response.StatusCode == http.StatusOK && json.Unmarshal(text, out) == nil {
+		return nil
+	}
+	var f failure
+	if json.Unmarshal(text, &f) == nil && f.Class != "" {
+		return f.err()
+	}
+	return fault.Unreachable.New("what answers at %s is not a node's admin API: %s gave %s", c.address, path, response.Status)
+}
+
+// explain puts a failure of the connection in one line.
+func (c *Client) explain(ctx context.Context, err error) error {
+	op, ok := errors.AsType[*net.OpError](err)
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		err = inner
+	}
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("%w (%w)", fault.Timeout.New("the node at %s did not answer in time", c.address), ctx.Err())
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case ok && op.Op == "dial":
+		return fault.Unreachable.New("cannot reach a node at %s: %v", c.address, err)
+	}
+	return fault.OutcomeUnknown.New("no answer from %s, which should be a node's admin address: %v", c.address, err)
+}

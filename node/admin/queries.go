@@ -1,0 +1,75 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+
+	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/node"
+)
+
+// view never waits for other nodes, so it serves to find out who is at an address.
+func view(_ context.Context, n *node.Node, _ url.Values) (View, error) {
+	return View{n.Society(), n.Name(), membersOf(n)}, nil
+}
+
+func members(ctx context.Context, n *node.Node, _ url.Values) ([]Member, error) {
+	if err := n.Sync(ctx); err != nil {
+		return nil, fmt.Errorf("list the members: %w", err)
+	}
+	return membersOf(n), nil
+}
+
+func membersOf(n *node.Node) []Member {
+	list := []Member{}
+	for _, m := range n.Members() {
+		list = append(list, Member{m.Name, m.Status.String(), n.Count(m.Name), m.Gossip, m.Admin, m.Links, m.Labels, m.Kinds})
+	}
+	return list
+}
+
+func agents(ctx context.Context, n *node.Node, q url.Values) ([]Agent, error) {
+	if err := n.Sync(ctx); err != nil {
+		return nil, fmt.Errorf("list the agents: %w", err)
+	}
+	list := []Agent{}
+	for _, a := range n.Agents(q.Get("prefix")) {
+		list = append(list, Agent{a.Name, a.Kind, a.Node, string(a.Status), a.Epoch})
+	}
+	return list, nil
+}
+
+func status(ctx context.Context, n *node.Node, _ url.Values) (Status, error) {
+	found, err := n.Status(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	u := found.Transport
+	s := Status{
+		Node: n.Name(), Moves: []OpenMove{}, Aspects: map[string]json.RawMessage{},
+		Transport: Usage{u.Outbound, u.Inbound, u.Endpoints, u.DestinationQueues, u.Backlogs, u.Cursors, u.DeadLetters},
+	}
+	for _, m := range found.Moves {
+		s.Moves = append(s.Moves, OpenMove{m.Agent, m.From, m.To, m.WaitsFor, m.Began})
+	}
+	for name, report := range found.Aspects {
+		if s.Aspects[name], err = codec.ToJSON(report); err != nil {
+			return Status{}, fmt.Errorf("the report of aspect %s: %w", name, err)
+		}
+	}
+	return s, nil
+}
+
+func deadLetters(_ context.Context, n *node.Node, _ url.Values) ([]DeadLetter, error) {
+	list := []DeadLetter{}
+	for _, d := range n.DeadLetters() {
+		letter := DeadLetter{n.Name(), d.ID, d.Time, d.From, d.To, d.Type, d.Err.Error(), className(d.Err), nil}
+		if msg := d.Message(); msg != nil {
+			letter.Body, _ = codec.ToJSON(msg) // the letter is listed without it
+		}
+		list = append(list, letter)
+	}
+	return list, nil
+}
