@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rove-agents/rove/node/admin"
+)
+
+func (p *program) statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:               "status [NODE]",
+		Short:             "Show what each node's transport holds, its open moves and its aspects' reports",
+		Args:              takes(0, 1),
+		ValidArgsFunction: p.completing(liveNodeNames),
+	}
+	addJSONFlag(cmd, &asJSON)
+	return p.client(cmd, listTime, func(ctx context.Context, r *remote, nodes []string) error {
+		all, failed := fromEach(ctx, p, r, nodes, func(_ string, c *admin.Client) (admin.Status, error) { return c.Status(ctx) })
+		if len(all) == 0 {
+			return failed
+		}
+		if asJSON {
+			return cmp.Or(printJSON(p.stdout, all), failed)
+		}
+		return cmp.Or(p.printStatus(all), failed)
+	})
+}
+
+func (p *program) printStatus(all []admin.Status) error {
+	var moves, reports [][]any
+	for _, s := range all {
+		for _, m := range s.Moves {
+			moves = append(moves, []any{s.Node, m.Agent, m.From, m.To, time.Since(m.Began).Round(time.Millisecond), m.WaitsFor})
+		}
+		for _, aspect := range slices.Sorted(maps.Keys(s.Aspects)) {
+			reports = append(reports, []any{s.Node, aspect, string(s.Aspects[aspect])})
+		}
+	}
+	err := printTable(p.stdout, "NODE BYTES-OUT BYTES-IN ENDPOINTS QUEUES BACKLOGS CURSORS DEAD-LETTERS", all, func(s admin.Status) []any {
+		u := s.Transport
+		return []any{s.Node, u.Outbound, u.Inbound, u.Endpoints, u.DestinationQueues, u.Backlogs, u.Cursors, u.DeadLetters}
+	})
+	return cmp.Or(err, p.printSection("NODE MOVING FROM TO AGE WAITS-FOR", moves), p.printSection("NODE ASPECT REPORT", reports))
+}
+
+// printSection adds a table, if it has rows.
+func (p *program) printSection(header string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if _, err := fmt.Fprintln(p.stdout); err != nil {
+		return err
+	}
+	return printTable(p.stdout, header, rows, func(row []any) []any { return row })
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/society"
+)
+
+// This file is a node's side of "up". The node reads a briefing from its standard
+// input, and shuts down when that closes, which it does however "up" ends. It
+// answers in marked lines on its standard error: the three standard streams are
+// all that a child inherits on every system.
+
+const (
+	supervisedFlag = "supervised"
+	bulletinMark   = "\x00rove "
+	// shutdownTime is how long a node has to stop when all of them do.
+	shutdownTime = 4 * time.Second
+)
+
+// briefing is what "up" tells a node, beside its flags.
+type briefing struct {
+	File string
+	Text []byte
+	// Env is for the node's settings. The process's own stays whole.
+	Env   []string
+	Peers []string
+}
+
+// bulletin is what a node tells "up": its addresses once it has started, then
+// that it has met its peers; or else why it ended.
+type bulletin struct {
+	Gossip, Admin string
+	Met           bool
+	Failure       string
+}
+
+func (p *program) post(b bulletin) {
+	text, _ := json.Marshal(b)                                 // strings and a bool
+	_, _ = fmt.Fprintf(p.stderr, "%s%s\n", bulletinMark, text) // "up" may have been killed
+}
+
+func (p *program) runSupervised(ctx context.Context, level slog.Level, flags society.Flags) error {
+	// Once "up" is gone, a line of log must not cut the shutdown short.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	var b briefing
+	if err := json.NewDecoder(os.Stdin).Decode(&b); err != nil {
+		return fmt.Errorf("read the briefing from up: %w", err)
+	}
+	var floor slog.LevelVar
+	floor.Set(slog.LevelWarn)
+	handler := newLogHandler(p.stderr, level, true)
+	if level > slog.LevelDebug {
+		handler = muffled{handler, &floor}
+	}
+	dismissed, dismiss := context.WithCancel(ctx)
+	defer dismiss()
+	go func() { // it ends with the process
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		floor.Set(slog.LevelError)
+		dismiss()
+		time.Sleep(2 * shutdownTime) // in case nobody is left to kill a node that hangs
+		os.Exit(1)
+	}()
+
+	stop, abort, release := watchSignals(dismissed, true)
+	defer release()
+	s, err := p.serve(stop, handler, node.WithFileText(b.File, b.Text), node.WithEnv(b.Env), node.WithFlags(flags))
+	if err == nil {
+		defer s.release()
+		p.post(bulletin{Gossip: s.GossipAddress(), Admin: s.admin})
+		defer onMeeting(s.Node, b.Peers, func() {
+			if dismissed.Err() == nil {
+				floor.Set(slog.LevelDebug)
+			}
+			p.post(bulletin{Met: true})
+		})()
+		err = s.obey(dismissed, stop, abort)
+	}
+	if err != nil && dismissed.Err() == nil {
+		p.post(bulletin{Failure: err.Error()})
+		return errReported
+	}
+	return nil
+}
+
+// obey runs the node until it ends, is told to drain, or is dismissed with all the others.
+func (s *served) obey(dismissed, stop, abort context.Context) error {
+	select {
+	case <-s.Done():
+		return s.ended()
+	case <-stop.Done():
+	}
+	if dismissed.Err() == nil {
+		if err := s.drain(abort); dismissed.Err() == nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(dismissed), shutdownTime)
+	defer cancel()
+	// Mail for agents that are stopping too has nowhere to go, but a handler that hangs is news.
+	if err := s.Shutdown(ctx); err != nil && !errors.Is(err, context.Canceled) {
+		s.logger.Error("the node left something behind", "error", err)
+	}
+	return nil
+}
+
+// onMeeting calls met once each of the peers has been a live member.
+func onMeeting(n *node.Node, peers []string, met func()) (cancel func()) {
+	missing, met := slices.Clone(peers), sync.OnceFunc(met)
+	return n.WatchMembers(func(m cluster.Member) {
+		missing = slices.DeleteFunc(missing, func(name string) bool { return name == m.Name && m.Status.Live() })
+		if len(missing) == 0 {
+			met()
+		}
+	})
+}
