@@ -27,6 +27,16 @@ func (d *Directory) Forget(node string) {
 	}
 }
 
+// ForgetRun is [Directory.Forget] for a node's runs up to a given one, for a
+// replica that has stored what the society once agreed.
+func (d *Directory) ForgetRun(node string, run uint64) {
+	d.mu.Lock()
+	defer d.unlock()
+	if !d.forgotten.covers(stamp{node: node, run: run}) {
+		d.spreadForgetting(d.end(&d.forgotten, stamp{node, run, math.MaxUint64}))
+	}
+}
+
 // Forgotten reports whether this replica knows that a run of a node was
 // forgotten. It answers for this run, and for the last 1,024 nodes forgotten.
 func (d *Directory) Forgotten(node string, run uint64) bool {

@@ -187,7 +187,9 @@ type Member struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Run   uint64                 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
 	// Where it gossiped in that run, as a seed for this node's next start.
-	Gossip        string `protobuf:"bytes,3,opt,name=gossip,proto3" json:"gossip,omitempty"`
+	Gossip string `protobuf:"bytes,3,opt,name=gossip,proto3" json:"gossip,omitempty"`
+	// That run has been forgotten, and the node is no longer on the roster.
+	Forgotten     bool `protobuf:"varint,4,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +243,13 @@ func (x *Member) GetGossip() string {
 		return x.Gossip
 	}
 	return ""
+}
+
+func (x *Member) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
 }
 
 // Identity is what makes a data folder one node's.
@@ -413,11 +422,12 @@ const file_agentpb_ledger_proto_rawDesc = "" +
 	"\brequires\x18\x04 \x03(\v2\x1e.rove.agent.Spec.RequiresEntryR\brequires\x1a;\n" +
 	"\rRequiresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"d\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x16\n" +
-	"\x06gossip\x18\x03 \x01(\tR\x06gossip\"F\n" +
+	"\x06gossip\x18\x03 \x01(\tR\x06gossip\x12\x1c\n" +
+	"\tforgotten\x18\x04 \x01(\bR\tforgotten\"F\n" +
 	"\bIdentity\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x10\n" +

@@ -108,7 +108,10 @@ func (c *cell) turn(ctx actor.Context) {
 
 func (c *cell) runTasks(ctx actor.Context) {
 	c.tasks.Drain(func(tasks []func()) {
-		for _, task := range tasks {
+		defer func() { c.tasks.PutBack(tasks) }() // if an agent's hook ends the goroutine
+		for len(tasks) > 0 {
+			task := tasks[0]
+			tasks = tasks[1:]
 			task()
 		}
 	})
@@ -128,7 +131,7 @@ func (c *cell) step(n int) bool {
 		c.takeReturned(r)
 		return true
 	}
-	if c.ep.Paused() {
+	if c.ep.Paused() && c.calls == nil { // pausing the gateway would slow no sender
 		return false
 	}
 	if n%2 == 0 {
@@ -150,6 +153,9 @@ func (c *cell) takeReturned(r mts.Returned) {
 	if h := r.Envelope.Header(); h.Request != 0 && h.ReplyTo == "" {
 		_, _ = c.answer(h.Request, nil, r.Err) // if nobody waits, a time-out has said it already
 		return
+	}
+	if h := r.Envelope.Header(); h.Request != 0 {
+		c.failCaller(h.ReplyTo, h.Request, r.Err)
 	}
 	var msg any
 	if !r.Envelope.Withdrawn() {

@@ -95,8 +95,21 @@ func (h *Host) failOver() {
 			if t := h.tenantAt(e.Binding); t.spec.GetRestart() && !e.Reachable && e.Epoch > 0 && h.heir(&t) == h.cfg.Node {
 				h.cfg.Logger.Info("restarting an agent of a failed node", "agent", t.name, "failed", lost.Name)
 				t.failovers++
-				h.startAgain(t, nil)
+				h.takeOver(t, func() {})
 			}
 		}
 	}
+}
+
+// takeOver starts another node's agent afresh. It is stored first: the old copy
+// gives way to it for good, so this node must not forget it in a crash.
+func (h *Host) takeOver(t tenant, done func()) {
+	if h.cells.Get(t.name) != nil {
+		done()
+		return
+	}
+	h.journal.write(func() {
+		h.startAgain(t, nil)
+		done()
+	}, hosted(&t))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/node/internal/ledger"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
@@ -87,13 +88,12 @@ func (h *Host) bequeath(j *job, estate []tenant) {
 
 func (h *Host) adopt(j *job) {
 	t := h.tenantOf(j.order.GetAgent())
-	if e, bound := h.cfg.Pages.Lookup(t.name); bound && e.Reachable && e.Incarnation != 0 {
+	if e, bound := h.cfg.Pages.Lookup(t.name); bound && e.Failovers >= t.failovers {
 		j.finish(nil)
 	} else if err := h.welcomes(&t); err != nil {
 		j.finish(err)
 	} else {
-		h.startAgain(t, nil)
-		h.journal.write(func() { j.finish(nil) })
+		h.takeOver(t, func() { j.finish(nil) })
 	}
 }
 
@@ -120,13 +120,17 @@ func (h *Host) announceForgotten(j *job, result error) {
 // forgotten ends all that waited for a node.
 func (h *Host) forgotten(node string) {
 	h.cfg.Cluster.Forget(node)
-	h.strike(node)
+	e := h.roster.entries.Get(node)
+	if h.strike(node); e != nil {
+		// The white pages would not remember it through a restart of every node.
+		h.journal.write(nil, ledger.Change{Table: ledger.Roster, Key: node, Record: &agentpb.Member{Name: node, Run: e.Run, Forgotten: true}})
+	}
 	h.peerLost(cluster.Member{Name: node, Status: cluster.Failed})
 	for _, m := range h.outgoing.Values() {
 		if m.target == node && m.step == inDoubt {
 			h.keep(m)
 		} else if m.target == node {
-			h.settle(m, 0, 0)
+			h.settle(m, 0, 0, fault.Unreachable.New("node %s was forgotten after the commit", node))
 		}
 	}
 	for _, m := range h.incoming.Values() {

@@ -50,9 +50,9 @@ type Store interface {
 
 // Config is what a host runs on.
 type Config struct {
-	Node   string
-	Run    uint64
-	Kinds  map[string]*hosting.Definition
+	Node  string
+	Run   uint64
+	Kinds map[string]*hosting.Definition
 	// Declared lists the agents of every node's configuration, as far as known.
 	Declared []Declaration
 	// MoveTimeout is how long a move may take until its commit.
@@ -112,6 +112,7 @@ type Host struct {
 	opened       bool
 	draining     bool
 	failingOver  bool
+	searching    bool
 }
 
 // New makes a host, which does nothing until [Host.Start].

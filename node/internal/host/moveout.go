@@ -240,12 +240,12 @@ func (h *Host) handOff(m *moveOut, incarnation uint64) {
 }
 
 // settle ends a committed move. Version 0 withdraws the hand-off.
-func (h *Host) settle(m *moveOut, run, version uint64) {
+func (h *Host) settle(m *moveOut, run, version uint64, err error) {
 	h.outgoing.Delete(m.id)
 	h.cfg.Pages.Settle(m.next.name, m.id, run, version)
 	h.journal.write(nil, dropIntent(m.id))
-	if m.done != nil && version != 0 {
-		m.done(nil)
+	if m.done != nil {
+		m.done(err)
 	}
 }
 
@@ -278,7 +278,7 @@ func (h *Host) stepFromTarget(from string, s *agentpb.MoveStep) {
 	case step == agentpb.MoveStep_READY && m.step == preparing:
 		h.commit(m)
 	case step == agentpb.MoveStep_SETTLED && m.step == settling:
-		h.settle(m, s.GetRun(), s.GetVersion())
+		h.settle(m, s.GetRun(), s.GetVersion(), nil)
 	case step == agentpb.MoveStep_ABORTED && m.step == inDoubt:
 		h.keep(m)
 	case step == agentpb.MoveStep_TAKEN && m.step == inDoubt:

@@ -1,27 +1,9 @@
 package host
 
 import (
-	"fmt"
-
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/table"
 	"github.com/rove-agents/rove/proto/agentpb"
-)
-
-// reservation holds a name, so that its mail waits, for an agent that this node
-// may have to start but cannot yet.
-type reservation struct {
-	tenant
-	why   reason
-	cause error
-}
-
-type reason uint8
-
-const (
-	doubtful reason = iota // a move of it was open when this node last stopped
-	wanted                 // this is its home, and it may be running elsewhere
-	broken                 // this build cannot start it
 )
 
 // Start learns what the live nodes know, and then starts the agents that are
@@ -30,7 +12,9 @@ func (h *Host) Start(done func()) {
 	h.do(func() {
 		h.readMembers()
 		for _, m := range h.cfg.Stored.Roster {
-			if h.roster.entries.Get(m.GetName()) == nil {
+			if m.GetForgotten() {
+				h.cfg.Pages.ForgetRun(m.GetName(), m.GetRun())
+			} else if h.roster.entries.Get(m.GetName()) == nil {
 				h.enrolUnseen(m.GetName(), m.GetRun(), m.GetRun())
 			}
 		}
@@ -51,7 +35,7 @@ func (h *Host) recover(answered map[string]bool) {
 	}
 	// The agents of a forgotten node have been started elsewhere.
 	forgotten := stored.LastRun != 0 && h.cfg.Pages.Forgotten(h.cfg.Node, stored.LastRun)
-	h.recoverMoves(stored.Intents, forgotten)
+	handedOff := h.recoverMoves(stored.Intents, forgotten)
 
 	for _, r := range stored.Tenants {
 		t := h.tenantOf(r)
@@ -67,6 +51,7 @@ func (h *Host) recover(answered map[string]bool) {
 			h.disowned = append(h.disowned, t.name)
 		case d.spec == nil || forgotten && !isOwn:
 			h.journal.write(nil, unhosted(t.name))
+		case r.GetAway() && handedOff[t.name]: // a reservation would replace the hand-off
 		case r.GetAway() || forgotten:
 			h.reserve(tenant{name: t.name, kind: d.kind, spec: d.spec}, wanted, nil)
 		default:
@@ -108,7 +93,8 @@ func (h *Host) open() {
 	}
 }
 
-func (h *Host) recoverMoves(intents []*agentpb.Intent, forgotten bool) {
+func (h *Host) recoverMoves(intents []*agentpb.Intent, forgotten bool) (handedOff map[string]bool) {
+	handedOff = map[string]bool{}
 	for _, i := range intents {
 		t, now := h.tenantOf(i.GetAgent()), h.cfg.Clock.Now()
 		if forgotten {
@@ -128,7 +114,7 @@ func (h *Host) recoverMoves(intents []*agentpb.Intent, forgotten bool) {
 		}
 		m := &moveOut{id: i.GetMove(), next: t, target: i.GetPeer(), targetRun: i.GetPeerRun(), step: inDoubt, began: now}
 		if h.outgoing.Put(m.id, m); i.GetCommitted() {
-			m.step, m.stored = settling, true
+			m.step, m.stored, handedOff[t.name] = settling, true, true
 			if h.reserved.Get(t.name) == nil {
 				h.cfg.Pages.HandOff(t.binding(m.target, m.targetRun, 0), m.id)
 			}
@@ -137,6 +123,7 @@ func (h *Host) recoverMoves(intents []*agentpb.Intent, forgotten bool) {
 			h.reserve(t, doubtful, nil)
 		}
 	}
+	return handedOff
 }
 
 // startAgain starts afresh an agent that the ledger gives to this node, unless
@@ -168,73 +155,5 @@ func (h *Host) startFresh(t tenant) {
 		h.reserve(t, broken, err)
 	} else if c := h.create(t, value); h.opened {
 		c.post(c.run)
-	}
-}
-
-func (h *Host) reserve(t tenant, why reason, cause error) {
-	h.reserved.Put(t.name, &reservation{t, why, cause})
-	h.cfg.Pages.Bind(h.binding(&t, 0))
-}
-
-func (h *Host) unreserve(name string) {
-	h.reserved.Delete(name)
-	h.cfg.Pages.Unbind(name)
-}
-
-// reconcile brings the society in line with this node's configuration, as far
-// as what it knows allows.
-func (h *Host) reconcile() {
-	for _, r := range h.reserved.Values() {
-		h.checkWanted(r)
-	}
-	if !h.roster.view().whole {
-		return
-	}
-	for _, name := range h.disowned {
-		forget := func(err error) {
-			if err == nil && h.cells.Get(name) == nil && h.reserved.Get(name) == nil {
-				h.journal.write(nil, unhosted(name))
-			}
-		}
-		if e, bound := h.cfg.Pages.Lookup(name); bound && h.spec(e.Spec).GetHome() == h.cfg.Node {
-			h.Stop(name, false, orderTimeout, forget)
-		} else {
-			forget(nil)
-		}
-	}
-	h.disowned = nil
-}
-
-// checkWanted starts a declared agent once it is certain that no node has it.
-func (h *Host) checkWanted(r *reservation) {
-	if r.why != wanted || h.closing.Load() {
-		return
-	}
-	switch e, _ := h.cfg.Pages.Lookup(r.name); {
-	case e.Node != h.cfg.Node && e.Reachable && e.Incarnation != 0 && h.spec(e.Spec).GetHome() == h.cfg.Node:
-		h.unreserve(r.name)
-		h.journal.write(nil, h.gone(&r.tenant))
-	case e.Node == h.cfg.Node && e.Epoch == 0 && h.roster.view().whole && h.arriving.Get(r.name) == nil:
-		h.startAgain(r.tenant, nil)
-	}
-}
-
-func (h *Host) workOnReservation(j *job, r *reservation) {
-	switch {
-	case r.why == doubtful:
-		j.finish(fault.Unreachable.New("%s restarted during a move of it, and waits to hear from the other node", h.cfg.Node))
-	case j.order.GetVerb() == agentpb.Order_STOP:
-		h.undeclareAtHome(j, &r.tenant, func(err error) {
-			if err != nil || h.reserved.Get(r.name) != r {
-				j.finish(err)
-				return
-			}
-			h.unreserve(r.name)
-			h.journal.write(func() { j.finish(nil) }, unhosted(r.name))
-		})
-	case r.why == wanted:
-		j.finish(fault.Unreachable.New("it is not running, unless on a node that cannot be reached"))
-	default:
-		j.finish(fmt.Errorf("it is not running: %w", r.cause))
 	}
 }

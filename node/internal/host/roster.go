@@ -107,8 +107,10 @@ func (h *Host) enrolUnseen(name string, run, storedRun uint64) {
 }
 
 func (h *Host) strike(name string) {
-	h.roster.entries.Delete(name)
-	h.journal.write(nil, ledger.Change{Table: ledger.Roster, Key: name})
+	if h.roster.entries.Get(name) != nil {
+		h.roster.entries.Delete(name)
+		h.journal.write(nil, ledger.Change{Table: ledger.Roster, Key: name})
+	}
 	h.publishView(name)
 	h.transport.NamesChanged(gatewayName(name), controlName(name))
 }

@@ -1,0 +1,123 @@
+package host
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// reservation holds a name, so that its mail waits, for an agent that this node
+// may have to start but cannot yet.
+type reservation struct {
+	tenant
+	why   reason
+	cause error
+}
+
+type reason uint8
+
+const (
+	doubtful reason = iota // a move of it was open when this node last stopped
+	wanted                 // this is its home, and it may be running elsewhere
+	broken                 // this build cannot start it
+)
+
+func (h *Host) reserve(t tenant, why reason, cause error) {
+	h.reserved.Put(t.name, &reservation{t, why, cause})
+	h.cfg.Pages.Bind(h.binding(&t, 0))
+}
+
+func (h *Host) unreserve(name string) {
+	h.reserved.Delete(name)
+	h.cfg.Pages.Unbind(name)
+}
+
+// reconcile brings the society in line with this node's configuration, as far
+// as what it knows allows.
+func (h *Host) reconcile() {
+	for _, r := range h.reserved.Values() {
+		h.checkWanted(r)
+	}
+	if !h.roster.view().whole {
+		return
+	}
+	for _, name := range h.disowned {
+		forget := func(err error) {
+			if err == nil && h.cells.Get(name) == nil && h.reserved.Get(name) == nil {
+				h.journal.write(nil, unhosted(name))
+			}
+		}
+		if e, bound := h.cfg.Pages.Lookup(name); bound && h.spec(e.Spec).GetHome() == h.cfg.Node {
+			h.Stop(name, false, orderTimeout, forget)
+		} else {
+			forget(nil)
+		}
+	}
+	h.disowned = nil
+}
+
+// checkWanted starts a declared agent once it is certain that no node has it.
+func (h *Host) checkWanted(r *reservation) {
+	if r.why != wanted || h.closing.Load() {
+		return
+	}
+	switch e, _ := h.cfg.Pages.Lookup(r.name); {
+	case e.Node != h.cfg.Node && e.Reachable && e.Incarnation != 0 && h.spec(e.Spec).GetHome() == h.cfg.Node:
+		h.unreserve(r.name)
+		h.journal.write(nil, h.gone(&r.tenant))
+	case h.nowhere(r):
+		h.searchForWanted()
+	}
+}
+
+// nowhere reports whether, as far as this node has heard, no node has a wanted agent.
+func (h *Host) nowhere(r *reservation) bool {
+	e, _ := h.cfg.Pages.Lookup(r.name)
+	return r.why == wanted && e.Node == h.cfg.Node && e.Epoch == 0 && h.roster.view().whole && h.arriving.Get(r.name) == nil
+}
+
+// searchForWanted asks every node before it believes that none has an agent. A
+// node that restarts drops the hand-offs that bridge a move for those behind.
+func (h *Host) searchForWanted() {
+	if h.searching {
+		return
+	}
+	h.searching = true
+	before := h.roster.view()
+	h.syncAll(func(answered map[string]bool) {
+		h.searching = false
+		for _, m := range h.roster.view().live {
+			if !answered[m.Name] || before.members[m.Name].Run != m.Run {
+				h.later(100*time.Millisecond, h.reconcile)
+				return
+			}
+		}
+		for _, r := range h.reserved.Values() {
+			if h.nowhere(r) && !h.closing.Load() {
+				h.startAgain(r.tenant, nil)
+			}
+		}
+	})
+}
+
+func (h *Host) workOnReservation(j *job, r *reservation) {
+	switch {
+	case r.why == doubtful:
+		j.finish(fault.Unreachable.New("%s restarted during a move of it, and waits to hear from the other node", h.cfg.Node))
+	case j.order.GetVerb() == agentpb.Order_STOP:
+		h.undeclareAtHome(j, &r.tenant, func(err error) {
+			if err != nil || h.reserved.Get(r.name) != r {
+				j.finish(err)
+				return
+			}
+			h.unreserve(r.name)
+			h.journal.write(func() { j.finish(nil) }, unhosted(r.name))
+		})
+	case r.why == wanted:
+		j.finish(fault.Unreachable.New("it is not running, unless on a node that cannot be reached"))
+	default:
+		j.finish(fmt.Errorf("it is not running: %w", r.cause))
+	}
+}

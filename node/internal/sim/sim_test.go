@@ -1,0 +1,94 @@
+package sim
+
+import (
+	"flag"
+	"log/slog"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 300, "how many seeds to run")
+	first = flag.Uint64("first", 1, "the first of them")
+	seed  = flag.Uint64("seed", 0, "replay this one seed, with a trace")
+)
+
+func newSystem() *actor.ActorSystem {
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+}
+
+func (w *world) runSafely() (failure string) {
+	defer func() {
+		if r := recover(); r != nil {
+			w.failf("panic: %v\n%s", r, debug.Stack())
+			failure = w.failure
+		}
+	}()
+	return w.run()
+}
+
+func TestPromisesHold(t *testing.T) {
+	if *seed != 0 {
+		if failure := newWorld(*seed, newSystem(), os.Stdout).runSafely(); failure != "" {
+			t.Fatal(failure)
+		}
+		return
+	}
+	var next, failed atomic.Uint64
+	var mu sync.Mutex
+	totals := map[string]int{}
+	var group sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() {
+			var system *actor.ActorSystem
+			for ran := 0; failed.Load() < 10; ran++ {
+				n := next.Add(1) - 1
+				if n >= *seeds {
+					return
+				}
+				if ran%50 == 0 { // a system costs more than a run, and keeps the actors of crashed nodes
+					system = newSystem()
+				}
+				w := newWorld(*first+n, system, nil)
+				if failure := w.runSafely(); failure != "" {
+					failed.Add(1)
+					t.Errorf("-seed %d: %s", *first+n, failure)
+				}
+				mu.Lock()
+				for what, count := range w.counts {
+					totals[what] += count
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	group.Wait()
+	for _, what := range slices.Sorted(maps.Keys(totals)) {
+		t.Logf("%10d %s", totals[what], what)
+	}
+	for _, what := range []string{"moved", "crash", "partition", "freeze", "disk error", "drain done", "forget done", "stop done", "returned", "full"} {
+		if totals[what] == 0 && *seeds >= 300 && !t.Failed() {
+			t.Errorf("no run had a %q, so the simulation no longer tests that", what)
+		}
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	system := newSystem()
+	for seed := range uint64(30) {
+		a, b := newWorld(seed, system, nil), newWorld(seed, system, nil)
+		a.run()
+		b.run()
+		if a.digest.Sum64() != b.digest.Sum64() || !maps.Equal(a.counts, b.counts) {
+			t.Errorf("seed %d ran two ways:\n%v\n%v", seed, a.counts, b.counts)
+		}
+	}
+}
