@@ -1,10 +1,12 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
@@ -14,6 +16,9 @@ const (
 	// transit. It starts with a few, until it knows how large they are.
 	drainBytes               = 16 << 20
 	fewestAtOnce, mostAtOnce = 4, 2048
+	// slowMove is the age at which a move that waits for a handler, or for its
+	// commit to be confirmed, lets another begin in its place.
+	slowMove = 250 * time.Millisecond
 	// pollEvery is how often a drain or a shutdown looks at what it waits for.
 	pollEvery = 5 * time.Millisecond
 )
@@ -49,106 +54,133 @@ func (h *Host) setDraining(draining bool) {
 type drain struct {
 	h        *Host
 	deadline time.Time
-	done     func(error)
+	timer    clock.Timer
+	done     func(error) // nil once it has ended
 
-	queue  []*cell
-	tried  map[*cell][]string // the nodes that would not take each agent
-	stuck  map[*cell]bool
-	failed failures
-	load   map[string]int
-	moving int
-	moved  int
+	queue   []*cell
+	tried   map[*cell][]string // the nodes that would not take each agent
+	stuck   map[*cell]error
+	load    map[string]int
+	moving  int // not counting slow moves
+	moved   int
+	polling bool
 }
 
 func (h *Host) evacuate(deadline time.Time, done func(error)) {
 	h.setDraining(true)
 	h.drains++
-	d := &drain{h: h, deadline: deadline, done: done, tried: map[*cell][]string{}, stuck: map[*cell]bool{}, load: map[string]int{}}
+	d := &drain{h: h, deadline: deadline, done: done, tried: map[*cell][]string{}, stuck: map[*cell]error{}, load: map[string]int{}}
 	d.queue = h.cells.Values()
+	d.timer = h.later(deadline.Sub(h.cfg.Clock.Now()), d.advance)
 	d.advance()
 }
 
 func (d *drain) advance() {
 	h := d.h
+	if d.done == nil {
+		return
+	}
+	if !h.cfg.Clock.Now().Before(d.deadline) || h.closing.Load() {
+		d.finish()
+		return
+	}
 	for len(d.queue) > 0 && d.moving < min(fewestAtOnce+2*d.moved, mostAtOnce, max(1, drainBytes/max(1, h.snapshotSize))) {
 		c := d.queue[0]
 		d.queue = d.queue[1:]
 		d.move(c)
 	}
-	if d.moving > 0 {
+	if d.moving > 0 || d.polling {
 		return
 	}
 	// Agents may have arrived meanwhile, or been busy with another operation.
-	late := !h.cfg.Clock.Now().Before(d.deadline)
-	for _, c := range h.cells.Values() {
-		if !d.stuck[c] && late {
-			d.giveUp(c, fault.Timeout.New("the drain's time ran out"))
-		} else if !d.stuck[c] {
-			d.queue = append(d.queue, c)
-		}
-	}
-	if len(d.queue) > 0 || !late && h.outgoing.Len()+h.arriving.Len() > 0 {
-		h.later(pollEvery, d.advance)
-	} else {
+	d.queue = slices.DeleteFunc(h.cells.Values(), func(c *cell) bool { return d.stuck[c] != nil })
+	if len(d.queue)+h.outgoing.Len()+h.arriving.Len() == 0 {
 		d.finish()
+		return
 	}
+	d.polling = true
+	h.later(pollEvery, func() {
+		d.polling = false
+		d.advance()
+	})
 }
 
 func (d *drain) finish() {
 	h := d.h
+	var left failures
 	for _, m := range h.outgoing.Values() {
-		d.failed.add(m.next.name, fault.Timeout.New("its move waits for %s", m.waitsFor()))
+		left.add(m.next.name, fault.Timeout.New("its move waits for %s", m.waitsFor()))
 	}
-	err := d.failed.err("did not move")
-	if h.drains--; err != nil && h.drains == 0 {
+	cause := fault.Timeout.New("the drain's time ran out")
+	if h.closing.Load() {
+		cause = h.errClosed()
+	}
+	for _, c := range h.cells.Values() {
+		if c.operation == nil || c.operation.move == nil {
+			left.add(c.name, cmp.Or(d.stuck[c], cause))
+		}
+	}
+	err, done := left.err("did not move"), d.done
+	if h.drains--; err != nil && h.drains == 0 && !h.closing.Load() {
 		h.setDraining(false)
 	}
-	d.done(err)
-}
-
-func (d *drain) giveUp(c *cell, err error) {
-	d.stuck[c] = true
-	d.failed.add(c.name, err)
+	d.done = nil
+	d.timer.Stop()
+	done(err)
 }
 
 func (d *drain) move(c *cell) {
 	h := d.h
-	if h.cells.Get(c.name) != c || c.operation != nil || !h.cfg.Clock.Now().Before(d.deadline) {
+	if h.cells.Get(c.name) != c || c.operation != nil || d.stuck[c] != nil {
 		return
 	}
 	target := d.leastLoaded(c)
 	if target == "" {
-		d.giveUp(c, fault.Refused.New("no other node can take it"))
+		d.stuck[c] = fault.Refused.New("no other node can take it")
 		return
 	}
 	d.load[target]++
 	d.moving++
-	over := false
-	end := func(err error) {
-		if !over {
-			over = true
-			h.do(func() { d.ended(c, target, err) })
+	counted := true
+	release := func() {
+		if counted {
+			counted = false
+			d.moving--
+		}
+		h.do(d.advance)
+	}
+	var timer clock.Timer
+	var look func()
+	look = func() {
+		if !counted {
+			return
+		}
+		if op := c.operation; op == nil || op.move == nil || op.move.step == pausing {
+			release()
+		} else {
+			timer = h.later(slowMove, look)
 		}
 	}
-	// A move that is committed has no deadline of its own.
-	timer := h.later(d.deadline.Sub(h.cfg.Clock.Now())+pollEvery, func() { end(nil) })
+	timer = h.later(slowMove, look)
 	h.moveCell(c, target, d.deadline, func(err error) {
 		timer.Stop()
-		end(err)
+		d.ended(c, target, err)
+		release()
 	})
 }
 
 func (d *drain) ended(c *cell, target string, err error) {
-	d.moving--
 	if err == nil {
 		d.moved++
-	} else if d.load[target]--; d.h.cells.Get(c.name) == c {
-		d.tried[c] = append(d.tried[c], target)
-		if errors.Is(err, fault.Timeout) || d.leastLoaded(c) == "" {
-			d.giveUp(c, err)
-		}
+		return
 	}
-	d.advance()
+	d.load[target]--
+	d.tried[c] = append(d.tried[c], target)
+	if errors.Is(err, fault.Timeout) || d.leastLoaded(c) == "" {
+		d.stuck[c] = err
+	} else {
+		d.queue = append(d.queue, c)
+	}
 }
 
 func (d *drain) leastLoaded(c *cell) (best string) {

@@ -44,13 +44,10 @@ func (h *Host) Send(ctx context.Context, to string, msg any, o *hosting.SendOpti
 
 func (h *Host) sendPacked(ctx context.Context, to string, p codec.Payload, header *mts.Header) error {
 	ep := h.gateway.ep
-	for {
-		if h.closing.Load() {
-			return h.errClosed()
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	if err := ctx.Err(); err != nil && !h.closing.Load() {
+		return err
+	}
+	for !h.closing.Load() {
 		err := ep.Send(to, p, header)
 		if err == nil || !errors.Is(err, fault.Full) {
 			return err
@@ -59,9 +56,12 @@ func (h *Host) sendPacked(ctx context.Context, to string, p codec.Payload, heade
 		case <-ep.Progress():
 		case <-time.After(roomPoll):
 		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
 			return fmt.Errorf("%w: %w", err, ctx.Err())
 		}
 	}
+	return h.errClosed()
 }
 
 // Ask sends a message and waits for its reply or, with o.Receipt, until it has

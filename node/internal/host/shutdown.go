@@ -191,15 +191,23 @@ func (s *shutdown) reportLost() {
 	for _, ep := range s.h.transport.Orphans() {
 		for _, u := range ep.Unsettled() {
 			s.h.complain("messages are lost with the node", "from", u.From, "to", u.To, "messages", u.Messages)
-			if at, _ := s.h.Lookup(u.To); s.h.roster.view().members[at.Node].Status == cluster.Failed {
+			if s.shouldHaveArrived(u.To) {
 				messages, example = messages+u.Messages, u
 			}
 		}
 	}
 	if messages > 0 {
-		s.left = append(s.left, fmt.Errorf("%w: %d messages for unreachable nodes were left, such as from %s to %s",
+		s.left = append(s.left, fmt.Errorf("%w: %d messages for other nodes were left, such as from %s to %s",
 			fault.OutcomeUnknown, messages, example.From, example.To))
 	}
+}
+
+// shouldHaveArrived reports false for a receiver that is ending too, whose mail
+// is only logged: when a whole society stops, nobody is left to take it.
+func (s *shutdown) shouldHaveArrived(to string) bool {
+	at, known := s.h.Lookup(to)
+	m, member := s.h.roster.view().members[at.Node]
+	return known && member && (m.Status == cluster.Alive || m.Status == cluster.Failed)
 }
 
 // Close ends the host at once, as a crash would: agents hear nothing, but their

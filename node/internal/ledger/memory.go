@@ -6,12 +6,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // Disk stands in for a node's data folder in tests: it outlives the node.
 type Disk struct {
-	id uint64
+	id   uint64
+	hook atomic.Pointer[func() error]
 
 	mu      sync.Mutex
 	run     uint64
@@ -27,6 +29,9 @@ func NewDisk(id uint64) *Disk {
 	}
 	return d
 }
+
+// BeforeWrite has every later write call f first, which can delay it or fail it.
+func (d *Disk) BeforeWrite(f func() error) { d.hook.Store(&f) }
 
 // Open begins a new run. Nothing more is stored for an earlier one.
 func (d *Disk) Open(now time.Time) (Ledger, *Contents, error) {
@@ -57,6 +62,11 @@ type memory struct {
 
 func (m memory) Apply(changes []Change) error {
 	d := m.disk
+	if hook := d.hook.Load(); hook != nil {
+		if err := (*hook)(); err != nil {
+			return err
+		}
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.open || d.run != m.run {
