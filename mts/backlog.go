@@ -1,6 +1,8 @@
 package mts
 
 import (
+	"sync/atomic"
+
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/ring"
 )
@@ -21,6 +23,9 @@ type backlog struct {
 	exposed uint64 // the highest that a receiver may have seen
 	bytes   int    // of the queue
 	transit int    // of those up to sent
+
+	gathered uint64 // the first that has yet to enter the SendQueue, or 0
+	slab     atomic.Pointer[slab]
 
 	// The present way.
 	node     string
@@ -55,7 +60,9 @@ func (b *backlog) next() uint64 { return b.low + uint64(b.queue.Len()) }
 func (b *backlog) at(seq uint64) **Envelope { return b.queue.At(int(seq - b.low)) }
 
 func (b *backlog) push(e *Envelope) {
-	e.Channel, e.Seq = &b.Channel, b.next()
+	if e.Seq = b.next(); e.Channel != &b.Channel {
+		e.Channel = &b.Channel
+	}
 	b.queue.Push(e)
 	b.bytes += e.Size()
 	b.idle = 0

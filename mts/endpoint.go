@@ -24,6 +24,7 @@ type Endpoint struct {
 	in          inbox
 
 	system bool
+	shared bool
 	open   atomic.Bool // among the sweeper's open endpoints
 	gone   atomic.Bool // it has left this node
 }
@@ -41,6 +42,14 @@ func (nobody) Wake() {}
 // Attach returns the endpoint of a new incarnation.
 func (t *Transport) Attach(name string, incarnation uint64, owner Waker) (*Endpoint, error) {
 	ep := t.newEndpoint(name, incarnation, owner)
+	return ep, t.register(ep)
+}
+
+// AttachShared is [Transport.Attach] for the agent that sends for callers outside
+// any agent, at any time and not in turns.
+func (t *Transport) AttachShared(name string, incarnation uint64, owner Waker) (*Endpoint, error) {
+	ep := t.newEndpoint(name, incarnation, owner)
+	ep.shared = true
 	return ep, t.register(ep)
 }
 
@@ -82,11 +91,12 @@ func (ep *Endpoint) Send(to string, p codec.Payload, h *Header) error {
 	if extra > maxHeader {
 		return fault.TooBig.New("attributes of %d bytes are over the limit of %d", extra, maxHeader)
 	}
-	ch, err := ep.out.channelTo(to)
+	b, err := ep.out.channelTo(to)
 	if err != nil {
 		return err
 	}
-	e := &Envelope{Channel: ch, Payload: p, size: int32(overhead + size + extra)}
+	e := b.newEnvelope(size + extra)
+	e.Channel, e.Payload, e.size = &b.Channel, p, int32(overhead+size+extra)
 	e.setHeader(h)
 	return ep.sendLink.Send(e)
 }
@@ -153,6 +163,7 @@ func (ep *Endpoint) End(cause error) {
 func (ep *Endpoint) Leave() {
 	o := &ep.out
 	o.mu.Lock()
+	o.bill()
 	for _, ok := o.takeReturned(); ok; _, ok = o.takeReturned() {
 	}
 	for _, b := range o.backlogs.All() {

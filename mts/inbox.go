@@ -191,8 +191,10 @@ func (ep *Endpoint) Done(err error) {
 	}
 }
 
-// Acknowledge tells the senders of all that is done.
+// Acknowledge ends a turn of the agent: it passes on what the agent has sent, and
+// tells the senders of all that is done.
 func (ep *Endpoint) Acknowledge() {
+	ep.out.endTurn()
 	in := &ep.in
 	for i, c := range in.touched {
 		in.touched[i], c.touched = nil, false

@@ -25,6 +25,7 @@ type outbox struct {
 	floor    uint64
 	returned ring.Ring[Returned]
 	pressure pressure
+	burst    burst
 
 	frozen   bool // by a move: it neither transmits nor hears
 	ended    bool // its agent takes no more mail, and sends no more
@@ -56,10 +57,17 @@ func (o *outbox) Send(e *Envelope) error {
 	b.push(e)
 	o.resized(b, e.Size())
 	o.markBusy(b)
-	o.mu.Unlock()
-
-	e.alone[0] = e
-	o.queue.Enqueue(e.alone[:])
+	switch {
+	case !o.gather(b, e):
+		o.bill()
+		o.mu.Unlock()
+		e.alone[0] = e
+		o.queue.Enqueue(e.alone[:])
+	case o.burst.due:
+		o.unlockAndRelease()
+	default:
+		o.mu.Unlock()
+	}
 	return nil
 }
 
@@ -71,7 +79,7 @@ func (o *outbox) admit(e *Envelope) (*backlog, error) {
 	if b.closed {
 		b = o.open(b.To)
 	}
-	held := int(t.outbound.Load())
+	held := int(t.outbound.Load()) + o.pressure.unbilled
 	switch {
 	case o.ep.system:
 	case b.bytes > 0 && b.bytes+e.Size() > t.limits.Channel:
@@ -83,9 +91,9 @@ func (o *outbox) admit(e *Envelope) (*backlog, error) {
 }
 
 // channelTo returns the channel to a receiver. It may close before it is used.
-func (o *outbox) channelTo(to string) (*Channel, error) {
+func (o *outbox) channelTo(to string) (*backlog, error) {
 	if b := o.last.Load(); b != nil && b.To == to {
-		return &b.Channel, nil
+		return b, nil
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -99,7 +107,7 @@ func (o *outbox) channelTo(to string) (*Channel, error) {
 		b = o.open(to)
 	}
 	o.last.Store(b)
-	return &b.Channel, nil
+	return b, nil
 }
 
 func (o *outbox) open(to string) *backlog {
@@ -238,7 +246,7 @@ func (o *outbox) tick(now int64) bool {
 		}
 		if b.listed = b.bytes > 0; b.listed {
 			busy = append(busy, b)
-		} else if o.ended && !b.closed {
+		} else if b.slab.Store(nil); o.ended && !b.closed {
 			o.close(b)
 		}
 	}
@@ -262,8 +270,8 @@ func (o *outbox) sweep() bool {
 			o.close(b)
 		}
 	}
-	if o.returned.Shrink(); len(o.busy) == 0 {
-		o.busy = nil
+	if o.returned.Shrink(); len(o.busy)+o.burst.messages == 0 {
+		o.busy, o.burst.channels = nil, nil
 	}
 	return o.backlogs.Len() > 0
 }

@@ -8,12 +8,13 @@ import "sync/atomic"
 // then stop shrinking, the receiver may be paused too, waiting for this sender.
 // So the sender is excused, until its backlog has doubled.
 type pressure struct {
-	bytes   int // of the channels to other agents
-	excused int
-	stalled uint8 // ticks since a paused sender's backlog last shrank
-	paused  bool
-	over    atomic.Bool   // the limit was exceeded at the last send
-	room    chan struct{} // closed at the next progress
+	bytes    int // of the channels to other agents
+	excused  int
+	unbilled int   // bytes that the node's count does not have yet
+	stalled  uint8 // ticks since a paused sender's backlog last shrank
+	paused   bool
+	over     atomic.Bool   // the limit was exceeded at the last send
+	room     chan struct{} // closed at the next progress
 }
 
 func (o *outbox) overSoftLimit() bool {
@@ -31,7 +32,7 @@ func (o *outbox) resized(b *backlog, by int) {
 		return
 	}
 	p := &o.pressure
-	o.ep.t.outbound.Add(int64(by))
+	p.unbilled += by
 	if b.To != o.ep.name { // pausing an agent would not help its mail to itself
 		p.bytes += by
 	}
@@ -41,11 +42,21 @@ func (o *outbox) resized(b *backlog, by int) {
 		}
 		return
 	}
+	o.bill()
 	p.stalled, p.excused = 0, min(p.excused, 2*p.bytes)
 	o.news = o.news || o.watchful || p.paused && !o.overSoftLimit()
 	if p.room != nil {
 		close(p.room)
 		p.room = nil
+	}
+}
+
+// bill brings the node's count up to date. All senders share it, so a burst
+// adds to it once.
+func (o *outbox) bill() {
+	if p := &o.pressure; p.unbilled != 0 {
+		o.ep.t.outbound.Add(int64(p.unbilled))
+		p.unbilled = 0
 	}
 }
 

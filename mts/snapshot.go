@@ -110,6 +110,7 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 		}
 		o.resized(b, b.bytes)
 	}
+	o.bill()
 	for _, r := range saved.GetReturned() {
 		e := o.ep.t.restoreLetter(r.GetLetter())
 		e.Channel = &Channel{From: o.ep.name, Incarnation: o.ep.incarnation, To: r.GetTo()}
