@@ -1,0 +1,32 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv(nodeVariable) != "" {
+		beNode()
+	}
+	goleak.VerifyTestMain(m)
+}
+
+func survive(t *testing.T, limit time.Duration, seed uint64) {
+	t.Helper()
+	var out strings.Builder
+	err := run(t.Context(), &out, limit, seed)
+	if t.Log(out.String()); err != nil {
+		t.Fatal(err)
+	}
+	if !regexp.MustCompile(`injected kills [1-9]\d* freezes \d+ cuts [1-9]\d* moves [1-9]`).MatchString(out.String()) {
+		t.Error("the run lacks a sort of fault")
+	}
+}
+
+func TestShortRunKeepsEveryPromise(t *testing.T) { survive(t, 6*time.Second, 1) }
