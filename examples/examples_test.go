@@ -1,0 +1,95 @@
+package examples_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/rove-agents/rove/node/cli"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rove": func() { cli.Main() }}) }
+
+func must(t *testing.T, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// command runs with its data and its list of running nodes in dir, and with no network for go.
+func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "ROVE_") })
+	cmd.Env = append(cmd.Env, "ROVE_DATA="+dir, "ROVE_REGISTRY="+filepath.Join(dir, "registry"), "GOPROXY=off", "GOWORK=off")
+	return cmd
+}
+
+func expect(t *testing.T, cmd *exec.Cmd, patterns ...string) {
+	t.Helper()
+	output, err := cmd.CombinedOutput()
+	for _, pattern := range patterns {
+		if err != nil || !regexp.MustCompile("(?m)"+pattern).Match(output) {
+			t.Fatalf("%v: %v, and no match for %s in:\n%s", cmd.Args, err, pattern, output)
+		}
+	}
+}
+
+func TestTour(t *testing.T) {
+	t.Parallel()
+	expect(t, command(t, t.TempDir(), "rove", "up", "tour/society.yaml", "--for", "3s"),
+		`^tourist is on [abc] after \d+ moves, and has counted [1-9]\d*\ntourist is on [abc] after [1-9]`,
+		`^handled [1-9]\d{4,} lost 0 duplicated 0 reordered 0\n\z`)
+}
+
+func TestPing(t *testing.T) {
+	t.Parallel()
+	expect(t, command(t, t.TempDir(), "rove", "up", "ping/society.yaml", "--for", "1500ms"),
+		`^pinger to far: round trips [1-9]\d* failed 0 min `,
+		`^in all, pinger to near: round trips [1-9]\d* failed 0 .*\nin all, pinger to far: round trips [1-9]\d* failed 0 `,
+		`(mesh-[abc] completed [1-9]\d* rounds\n){3}\z`)
+}
+
+func TestCounterRunsFromAnotherModule(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	root, err := filepath.Abs("..")
+	must(t, err)
+	for _, file := range []string{"counter/main.go", "counter/society.yaml", "../go.mod", "../go.sum"} {
+		text, err := os.ReadFile(file)
+		must(t, err)
+		if file == "../go.mod" { // its requirements are what "go mod tidy" would fetch
+			const rove = "github.com/rove-agents/rove"
+			text = bytes.Replace(text, []byte("module "+rove), []byte("module example.com/shop"), 1)
+			text = fmt.Appendf(text, "\nrequire %[1]s v0.0.0\n\nreplace %[1]s => %[2]q\n", rove, root)
+		}
+		must(t, os.WriteFile(filepath.Join(dir, filepath.Base(file)), text, 0o600))
+	}
+	program := filepath.Join(dir, "shop.exe")
+	expect(t, command(t, dir, "go", "-C", dir, "build", "-o", program), `\A\z`)
+	shop := func(args ...string) *exec.Cmd { return command(t, dir, program, args...) }
+
+	up := shop("up", filepath.Join(dir, "society.yaml"))
+	must(t, up.Start())
+	for deadline := time.Now().Add(30 * time.Second); shop("status", "b").Run() != nil; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the society did not come up")
+		}
+	}
+	expect(t, shop("send", "counter", "Add", `{"N": 2}`), `\A\z`)
+	expect(t, shop("move", "counter", "b"), `\A\z`)
+	expect(t, shop("ask", "counter", "Get"), `\A7\n\z`)
+	expect(t, shop("agents"), `^counter +counter +b +running$`)
+	if up.Process.Signal(os.Interrupt) == nil { // Windows has no such signal, and the test's end kills it
+		must(t, up.Wait())
+	}
+}
