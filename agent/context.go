@@ -94,17 +94,18 @@ func (c *Context) Request(to string, msg any, timeout time.Duration, options ...
 func (c *Context) Flush() ID { return ID(c.at().Flush()) }
 
 // Withdraw takes back, and returns in order, the agent's messages to a receiver
-// that have never been transmitted. None of them will be handled.
+// that have never been transmitted. None of them will be handled, and those that
+// were requests are cancelled.
 func (c *Context) Withdraw(to string) []any { return c.at().Withdraw(to) }
 
 // After hands msg to the agent once d has passed, on whichever node it then is.
 // A message that Send would refuse comes back as [Undeliverable] at once.
 func (c *Context) After(d time.Duration, msg any) ID { return ID(c.at().After(d, msg)) }
 
-// Go runs slow work in the background; its result or panic arrives as a
-// [Response]. The work must not touch the agent or its Context. If the agent
-// stops or moves first, the work's context is cancelled, and after a move the
-// Response has [ErrInterrupted].
+// Go runs slow work in the background; its result arrives as a [Response], and a
+// panic as [ErrHandlerFailed]. The work must not touch the agent or its Context.
+// If the agent stops or moves first, the work's context is cancelled, and after
+// a move the Response has [ErrInterrupted].
 func (c *Context) Go(work func(ctx context.Context) (any, error)) ID { return ID(c.at().Go(work)) }
 
 // Cancel ends a timer or anything else with an ID, and reports whether it was

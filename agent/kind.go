@@ -42,15 +42,22 @@ func NewKind[T any, P interface {
 // too, and can spawn its children again there: they do not move.
 //
 // It can move if its type would pass [NewKind]. If not, it still runs, and a
-// move is refused with the reason.
+// move is refused with the reason. The producer is called once here, to see the type.
 func NewActorKind(name string, producer actor.Producer, messages ...any) Kind {
 	d := hosting.Definition{Name: name, Messages: messages, Actor: true, New: func() any { return producer() }}
-	if producer == nil {
-		d.Err = errors.New("the producer is nil")
-	} else if t := reflect.TypeOf(producer()); t == nil || t.Kind() != reflect.Pointer {
+	var t reflect.Type
+	if producer != nil {
+		t = reflect.TypeOf(producer())
+	}
+	switch {
+	case t == nil:
+		d.Err = errors.New("the producer is nil, or returns nil")
+	case t.Kind() != reflect.Pointer:
 		d.Immovable = fmt.Errorf("a %v has no state that could be saved", t)
-	} else if d.State, d.Immovable = codec.NewState(t.Elem()); t.Elem().Kind() == reflect.Struct {
-		d.Type = t.Elem()
+	default:
+		if d.State, d.Immovable = codec.NewState(t.Elem()); t.Elem().Kind() == reflect.Struct {
+			d.Type = t.Elem()
+		}
 	}
 	return newKind(d)
 }
@@ -63,14 +70,23 @@ func newKind(d hosting.Definition) Kind {
 }
 
 // Name returns the kind's name.
-func (k Kind) Name() string { return hosting.DefinitionOf(hosting.Kind(k)).Name }
+func (k Kind) Name() string {
+	if d := hosting.DefinitionOf(hosting.Kind(k)); d != nil {
+		return d.Name
+	}
+	return ""
+}
 
 // RestartOnPanic returns a kind whose agents start over after a panic: with
 // their first state, no timers or watches, and [Started]. Their mail is kept.
 func (k Kind) RestartOnPanic() Kind {
-	d := *hosting.DefinitionOf(hosting.Kind(k))
-	d.RestartOnPanic = true
-	return Kind(hosting.NewKind(d))
+	d := hosting.DefinitionOf(hosting.Kind(k))
+	if d == nil {
+		return k
+	}
+	changed := *d
+	changed.RestartOnPanic = true
+	return Kind(hosting.NewKind(changed))
 }
 
 // Named lists a message type under a wire name other than its protobuf name or
@@ -78,5 +94,6 @@ func (k Kind) RestartOnPanic() Kind {
 func Named(wireName string, sample any) any { return codec.Named{Name: wireName, Sample: sample} }
 
 // PID returns a protoactor address for the agent with a name, on whichever node
-// it is. It works in the actor system of a node.
+// it is. It works in the actor system of a node. protoactor ties a PID value to
+// the first system that uses it, so two nodes in one process each need their own.
 func PID(name string) *actor.PID { return hosting.PID(name) }

@@ -32,7 +32,8 @@ func Attribute(key, value string) SendOption {
 }
 
 // NoCopy saves the copy that is made of a message with pointers, slices or
-// maps. Neither the sender nor the receiver may change it afterwards.
+// maps. Neither the sender nor the receiver may change it afterwards. A type with
+// fields that are of type any, left out, or encode themselves is still copied.
 func NoCopy() SendOption { return func(o *hosting.SendOptions) { o.Shared = true } }
 
 // SpawnOption changes how an agent is spawned.

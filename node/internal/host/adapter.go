@@ -1,234 +1,194 @@
 package host
 
 import (
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/stage"
 )
 
-// adapter is the agent that runs a protoactor actor. The actor gets the cell's
-// own protoactor context, so its children, futures and time-outs are real ones;
+// adapter is the agent that runs one value of a protoactor actor. The actor gets
+// the cell's own protoactor context, so its children and futures are real ones;
 // only what concerns names is turned towards the transport.
 type adapter struct {
-	cell  *cell
-	actor actor.Actor
-	base  actor.Context
-	begun bool
+	cell     *cell
+	actor    actor.Actor
+	base     actor.Context
+	begun    bool
+	released bool
+
+	// A restart stops the children without waiting for them. They are hidden from
+	// the new value, which names its own children apart by the count of restarts.
+	restarts int
+	retired  []*actor.PID
+
+	// protoactor's own receive time-out would take each turn of the cell for a message.
+	timeout   time.Duration
+	idleSince time.Time
+	idleTimer clock.Timer
 }
 
 func newAdapter(c *cell, value any, old *adapter) *adapter {
 	a := &adapter{cell: c}
 	a.actor, _ = value.(actor.Actor)
 	if old != nil {
-		a.base = old.base
+		a.base, a.restarts, a.retired = old.base, old.restarts+1, old.retired
 	}
 	return a
 }
 
+// local is something from the node's own actor system, such as a child's
+// message. It waits while the agent is held.
+type local struct {
+	envelope actor.MessageEnvelope
+	// A continuation or a time-out has these instead, and ends with its owner.
+	owner *adapter
+	run   func()
+}
+
 // Receive implements [agent.Agent].
 func (a *adapter) Receive(_ *agent.Context, msg any) error {
+	if !a.begun {
+		a.begun = true
+		a.deliver(a.contextFor(&actor.Started{}))
+	}
 	switch m := msg.(type) {
-	case local:
-		m.run()
-		return nil
 	case agent.Started:
-		a.begin()
-		return nil
 	case agent.Stopping:
-		msg = &actor.Stopping{}
+		defer a.release() // now, while what it sends on Stopped is still in order
+		a.deliver(a.contextFor(&actor.Stopping{}))
 	case agent.Terminated:
-		msg = &actor.Terminated{Who: hosting.PID(m.Name)}
-	case *actor.PoisonPill:
-		a.cell.Stop()
-		return nil
-	}
-	a.begin()
-	ctx := &actorContext{Context: a.base, adapter: a, message: msg}
-	if name, request := a.cell.Caller(); name != "" {
-		ctx.sender = callerPID(name, request)
-	}
-	if a.cell.current != nil {
-		ctx.header = a.cell.current.Header().Attributes
-	}
-	a.actor.Receive(ctx)
-	if auto, ok := msg.(actor.AutoRespond); ok {
-		ctx.Respond(auto.GetAutoResponse(ctx))
+		a.deliver(a.contextFor(&actor.Terminated{Who: hosting.PID(m.Name)}))
+	case local:
+		a.takeLocal(m)
+	default:
+		ctx := a.contextFor(msg)
+		if ctx.sender = a.cell.senderPID(); a.cell.current != nil {
+			ctx.header = a.cell.current.Header().Attributes
+		}
+		a.deliver(ctx)
+		if auto, ok := msg.(actor.AutoRespond); ok {
+			ctx.Respond(auto.GetAutoResponse(ctx))
+		}
 	}
 	return nil
 }
 
-func (a *adapter) begin() {
-	if !a.begun {
-		a.begun = true
-		a.actor.Receive(&actorContext{Context: a.base, adapter: a, message: &actor.Started{}})
+func (a *adapter) contextFor(msg any) *actorContext {
+	return &actorContext{Context: a.base, adapter: a, via: a.cell, message: msg}
+}
+
+func (a *adapter) deliver(ctx *actorContext) {
+	if _, poisoned := ctx.message.(*actor.PoisonPill); poisoned {
+		a.cell.Stop()
+		return
+	}
+	a.actor.Receive(ctx)
+	if _, quiet := ctx.message.(actor.NotInfluenceReceiveTimeout); a.timeout > 0 && !quiet {
+		a.idleSince = a.cell.h.cfg.Clock.Now()
 	}
 }
-
-// local is something from the node's own actor system: a child's message, a
-// time-out or a continuation. It waits while the agent is held.
-type local struct {
-	run     func()
-	message *actor.MessageEnvelope // if it can follow the agent
-}
-
-func (a *adapter) enqueue(l local) { a.cell.notices = append(a.cell.notices, l) }
 
 func (a *adapter) receiveLocal(ctx actor.Context) {
 	a.base = ctx
-	from := &actorContext{Context: ctx, adapter: a, message: ctx.Message(), sender: ctx.Sender()}
-	l := local{run: func() { a.actor.Receive(from) }}
+	l := local{envelope: actor.MessageEnvelope{Message: ctx.Message(), Sender: ctx.Sender()}}
 	switch ctx.Message().(type) {
-	case stage.StopRequest:
-		a.cell.Stop()
-		return
 	case *actor.Stopping, *actor.Stopped:
 		return
-	case actor.SystemMessage, actor.AutoReceiveMessage, *actor.ReceiveTimeout:
-	default:
-		l.message = &actor.MessageEnvelope{Message: from.message, Sender: from.sender}
+	case stage.StopRequest:
+		l.envelope.Message = &actor.PoisonPill{}
 	}
+	if header := ctx.MessageHeader(); header != nil && header.Length() > 0 {
+		l.envelope.Header = header.ToMap()
+	}
+	a.enqueue(l)
+}
+
+func (a *adapter) enqueue(l local) {
 	if a.cell.phase == ended {
 		a.passOn(l)
 	} else {
-		a.enqueue(l)
+		a.cell.notices = append(a.cell.notices, l)
 	}
+}
+
+func (a *adapter) takeLocal(l local) {
+	if l.run != nil {
+		if !l.owner.released {
+			l.run()
+		}
+		return
+	}
+	if end, ok := l.envelope.Message.(*actor.Terminated); ok && slices.ContainsFunc(a.retired, end.GetWho().Equal) {
+		a.retired = slices.DeleteFunc(a.retired, end.GetWho().Equal)
+		return
+	}
+	ctx := a.contextFor(l.envelope.Message)
+	ctx.sender, ctx.header = l.envelope.Sender, l.envelope.Header
+	a.deliver(ctx)
 }
 
 // passOn sends by name what came for a copy that no longer runs.
 func (a *adapter) passOn(l local) {
-	if l.message != nil {
-		nameProcess{a.cell.h}.SendUserMessage(hosting.PID(a.cell.name), l.message)
+	if _, system := l.envelope.Message.(actor.SystemMessage); !system && l.run == nil {
+		a.cell.h.gateway.sendToPID(hosting.PID(a.cell.name), &l.envelope, nil)
 	}
+}
+
+func (a *adapter) setTimeout(d time.Duration) {
+	if d == a.timeout {
+		return
+	}
+	if a.idleTimer != nil {
+		a.idleTimer.Stop()
+	}
+	if a.timeout, a.idleTimer = d, nil; d > 0 {
+		a.idleSince = a.cell.h.cfg.Clock.Now()
+		a.checkIdle()
+	}
+}
+
+// checkIdle tells the actor, once, that its receive time-out has passed.
+func (a *adapter) checkIdle() {
+	if a.timeout == 0 {
+		return
+	}
+	c := a.cell
+	left := a.timeout - c.h.cfg.Clock.Now().Sub(a.idleSince)
+	if left <= 0 {
+		a.setTimeout(0)
+		a.deliver(a.contextFor(&actor.ReceiveTimeout{}))
+		return
+	}
+	if a.idleTimer != nil {
+		a.idleTimer.Stop()
+	}
+	a.idleTimer = c.h.cfg.Clock.AfterFunc(left, func() {
+		c.post(func() { a.enqueue(local{owner: a, run: a.checkIdle}) })
+	})
 }
 
 func (a *adapter) release() {
-	if a.base == nil || !a.begun {
+	if !a.begun || a.released {
 		return
 	}
-	for _, child := range a.base.Children() {
+	a.released = true
+	defer a.setTimeout(0)
+	a.retired = slices.Clone(a.base.Children())
+	for _, child := range a.retired {
 		a.base.Stop(child)
 	}
-	a.begun = false
-	err := fault.Guard(func() error {
-		a.actor.Receive(&actorContext{Context: a.base, adapter: a, message: &actor.Stopped{}})
-		return nil
-	})
-	if err != nil {
+	ctx := a.contextFor(&actor.Stopped{})
+	if a.cell.phase == ended { // its channels have gone
+		ctx.via = a.cell.h.gateway
+	}
+	if err := fault.Guard(func() error { a.actor.Receive(ctx); return nil }); err != nil {
 		a.cell.h.complain("a handler failed", "agent", a.cell.name, "error", err)
-	}
-}
-
-// HandleFailure makes the cell supervise an actor's children as the actor would.
-func (c *cell) HandleFailure(system *actor.ActorSystem, supervisor actor.Supervisor, child *actor.PID,
-	stats *actor.RestartStatistics, reason, message any,
-) {
-	strategy, ok := c.value().(actor.SupervisorStrategy)
-	if !ok {
-		strategy = actor.DefaultSupervisorStrategy()
-	}
-	strategy.HandleFailure(system, lastSupervisor{supervisor, child}, child, stats, reason, message)
-}
-
-// lastSupervisor stops a child whose failure is escalated: above it there is
-// only the root, which would replace the cell.
-type lastSupervisor struct {
-	actor.Supervisor
-	child *actor.PID
-}
-
-func (s lastSupervisor) EscalateFailure(_, _ any) { s.StopChildren(s.child) }
-
-// actorContext is the context of one message of an adapted actor.
-type actorContext struct {
-	actor.Context
-	adapter *adapter
-	message any
-	sender  *actor.PID
-	header  map[string]string
-}
-
-func (x *actorContext) Message() any        { return x.message }
-func (x *actorContext) Sender() *actor.PID  { return x.sender }
-func (x *actorContext) Self() *actor.PID    { return hosting.PID(x.adapter.cell.name) }
-func (x *actorContext) Actor() actor.Actor  { return x.adapter.actor }
-func (x *actorContext) Respond(msg any)     { x.Send(x.sender, msg) }
-func (x *actorContext) Poison(p *actor.PID) { x.Send(p, &actor.PoisonPill{}) }
-
-// Stash does nothing: protoactor replays a stash when it replaces a failed
-// actor, and here the failed message returns to its sender.
-func (*actorContext) Stash() {}
-
-func (x *actorContext) MessageHeader() actor.ReadonlyMessageHeader {
-	return (&actor.MessageEnvelope{Header: x.header}).Header
-}
-
-func (x *actorContext) Send(to *actor.PID, msg any) {
-	if to == nil {
-		x.Context.Send(x.ActorSystem().NewLocalPID("nobody"), msg)
-		return
-	}
-	x.RequestWithCustomSender(to, msg, nil)
-}
-
-func (x *actorContext) Request(to *actor.PID, msg any) {
-	if _, _, named := parsePID(to); named {
-		x.Send(to, msg) // a receiver always knows the sender's name
-	} else {
-		x.Context.Request(to, msg)
-	}
-}
-
-func (x *actorContext) Forward(to *actor.PID) { x.RequestWithCustomSender(to, x.message, x.sender) }
-
-func (x *actorContext) RequestWithCustomSender(to *actor.PID, msg any, sender *actor.PID) {
-	if _, _, named := parsePID(to); named {
-		x.adapter.cell.sendToPID(to, msg, sender)
-	} else if sender == nil {
-		x.Context.Send(to, msg)
-	} else {
-		x.Context.RequestWithCustomSender(to, msg, sender)
-	}
-}
-
-func (x *actorContext) RequestFuture(to *actor.PID, msg any, timeout time.Duration) *actor.Future {
-	future := actor.NewFuture(x.ActorSystem(), timeout)
-	x.RequestWithCustomSender(to, msg, future.PID())
-	return future
-}
-
-func (x *actorContext) ReenterAfter(f *actor.Future, then func(any, error)) {
-	x.Context.ReenterAfter(f, func(result any, err error) {
-		if x.adapter.cell.phase != ended {
-			x.adapter.enqueue(local{run: func() { then(result, err) }})
-		}
-	})
-}
-
-func (x *actorContext) Watch(who *actor.PID) {
-	if name, _, named := parsePID(who); named {
-		x.adapter.cell.Watch(name)
-	} else {
-		x.Context.Watch(who)
-	}
-}
-
-func (x *actorContext) Unwatch(who *actor.PID) {
-	if name, _, named := parsePID(who); named {
-		x.adapter.cell.Unwatch(name)
-	} else {
-		x.Context.Unwatch(who)
-	}
-}
-
-func (x *actorContext) Stop(who *actor.PID) {
-	if name, _, named := parsePID(who); named && name == x.adapter.cell.name {
-		x.adapter.cell.Stop()
-	} else {
-		x.Context.Stop(who)
 	}
 }

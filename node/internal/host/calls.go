@@ -14,6 +14,8 @@ type calls struct {
 	mu   sync.Mutex
 	last uint64
 	open table.Table[uint64, func(reply any, err error)]
+
+	proxies proxies // of the gateway; under mu, and numbered from last
 }
 
 func (cs *calls) begin(done func(reply any, err error)) uint64 {
@@ -60,6 +62,7 @@ func (cs *calls) endAll(err error) {
 	cs.mu.Lock()
 	open := cs.open.Values()
 	cs.open = table.Table[uint64, func(any, error)]{}
+	cs.proxies.clear()
 	cs.mu.Unlock()
 	for _, done := range open {
 		done(nil, err)

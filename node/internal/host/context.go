@@ -14,7 +14,8 @@ import (
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
-// This file and waits.go make a cell the [hosting.Host] of its agent.
+// A cell is the [hosting.Host] of its agent. What the agent can wait for is in
+// timers.go, requests.go, background.go and watch.go.
 
 // orderTimeout is how long an agent's spawn or stop of another may take.
 const orderTimeout = 30 * time.Second
@@ -35,7 +36,11 @@ func (c *cell) Caller() (string, uint64) {
 		return "", 0
 	}
 	h := c.current.Header()
-	return cmp.Or(h.ReplyTo, c.current.Channel.From), h.Request
+	name := cmp.Or(h.ReplyTo, c.current.Channel.From)
+	if h.Receipt { // a reply must not pass for the receipt, since the handler may yet fail
+		return name, 0
+	}
+	return name, h.Request
 }
 
 func (c *cell) Attribute(key string) string {
@@ -131,23 +136,14 @@ func (c *cell) order(order *agentpb.Order) (uint64, error) {
 func (c *cell) Stop() { c.stopping = true }
 
 func (c *cell) MoveTo(node string) {
-	if node == "" {
-		c.notices = append(c.notices, agent.MoveFailed{Err: fault.UnknownNode.New("move %s: the node's name is empty", c.name)})
+	if err := names.CheckNode(node); err != nil {
+		c.notices = append(c.notices, agent.MoveFailed{To: node, Err: fault.UnknownNode.New("move %s: no such node: %v", c.name, err)})
 		return
 	}
 	asked := c.nextNode != ""
 	if c.nextNode = node; !asked {
 		c.h.do(func() { c.h.fetchWish(c) })
 	}
-}
-
-// pack is for a message that the agent sends to its later self.
-func (c *cell) pack(msg any) (codec.Payload, bool) {
-	p, err := c.h.cfg.Types.Pack(msg, false)
-	if err != nil {
-		c.refuse(c.name, msg, err)
-	}
-	return p, err == nil
 }
 
 // refuse returns a message whose sender was given no error to check.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/fault"
@@ -70,9 +71,12 @@ func (c *cell) startOver() {
 		return
 	}
 	c.dropWaits()
-	c.release()
-	c.become(value)
-	c.notices = []any{agent.Started{}}
+	mail := slices.DeleteFunc(c.notices, func(notice any) bool {
+		_, ok := notice.(local)
+		return !ok
+	})
+	c.notices, c.started = slices.Insert(mail, 0, any(agent.Started{})), false
+	c.replace(value)
 }
 
 // restart replaces the agent by one restored from its snapshot.
@@ -89,10 +93,14 @@ func (c *cell) restart() error {
 		c.releaseValue(value)
 		return fault.Refused.New("cannot restore it: %v", err)
 	}
-	c.release()
-	c.become(value)
 	c.notices = append(c.notices, agent.Restarted{})
+	c.replace(value)
 	return nil
+}
+
+func (c *cell) replace(value any) {
+	defer c.become(value) // even if Release ends its goroutine
+	c.release()
 }
 
 var errGone = fault.Elsewhere.New("the agent is no longer here")
@@ -100,21 +108,24 @@ var errGone = fault.Elsewhere.New("the agent is no longer here")
 // end stops the agent. Mail in its mailbox fails with cause or, if that is nil,
 // waits for the name's next bearer.
 func (c *cell) end(cause error, then func()) {
-	if c.phase != ended {
-		if c.run(); c.started {
-			c.tell(agent.Stopping{})
-		}
-		c.ep.End(cause)
-		c.discard()
-		c.h.do(func() { c.h.cellEnded(c, cause != nil) })
-	}
+	// All is deferred, since the last handler may end its goroutine.
 	if then != nil {
-		c.h.do(then)
+		defer c.h.do(then)
+	}
+	if c.phase == ended {
+		return
+	}
+	defer c.h.do(func() { c.h.cellEnded(c, cause != nil) })
+	defer c.discard()
+	defer c.ep.End(cause)
+	if c.run(); c.started {
+		c.tell(agent.Stopping{})
 	}
 }
 
 // discard frees a cell whose endpoint has ended or left.
 func (c *cell) discard() {
+	defer c.h.cfg.Runtime.Stop(&c.mailbox)
 	c.phase = ended
 	c.dropWaits()
 	c.release()
@@ -128,7 +139,6 @@ func (c *cell) discard() {
 		c.agent = nil
 	}
 	c.notices = nil
-	c.h.cfg.Runtime.Stop(&c.mailbox)
 }
 
 func (c *cell) release() {

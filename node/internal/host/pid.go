@@ -4,18 +4,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/proto/agentpb"
 )
 
-// replyWait is how long a reply to an ordinary actor or a future is waited for.
-const replyWait = 5 * time.Minute
-
-// callerPID returns the PID through which a request is answered, from any node.
-func callerPID(name string, request uint64) *actor.PID {
+// senderPID returns the PID through which the present message is answered, from
+// any node, or nil.
+func (c *cell) senderPID() *actor.PID {
+	name, request := c.Caller()
+	if name == "" {
+		return nil
+	}
 	pid := hosting.PID(name)
 	if request != 0 {
 		pid.Address += "#" + strconv.FormatUint(request, 16)
@@ -46,24 +49,29 @@ func (c *cell) sendToPID(to *actor.PID, msg any, sender *actor.PID) {
 	if header != nil && header.Length() > 0 {
 		o.Attributes = header.ToMap()
 	}
-	gateway := c.h.gateway
-	if replyTo, request, named := parsePID(sender); named {
-		o.ReplyTo, o.Request = replyTo, request
-	} else if sender != nil {
-		// An ordinary actor has no name, so the node takes the reply for it.
-		o.Request = gateway.calls.beginWithin(c.h.cfg.Clock, replyWait, name, func(reply any, err error) {
-			if err != nil {
-				reply = &actor.DeadLetterResponse{Target: to}
-			}
-			c.h.cfg.Runtime.System.Root.RequestWithCustomSender(sender, reply, hosting.PID(name))
-		})
-		if c != gateway {
-			o.ReplyTo = gateway.name
-		}
+	replyTo, request, named := parsePID(sender)
+	if !named && sender != nil {
+		replyTo, request = c.h.gateway.name, c.h.proxyFor(sender)
+	}
+	if o.Request = request; replyTo != c.name {
+		o.ReplyTo = replyTo
 	}
 	if err := c.Send(name, msg, o); err != nil {
 		c.refuse(name, msg, err)
-		gateway.calls.end(o.Request, nil, err)
+		c.failCaller(replyTo, request, err)
+	}
+}
+
+// failCaller ends a request that the cell sent in another's name.
+func (c *cell) failCaller(name string, request uint64, cause error) {
+	gateway := c.h.gateway
+	switch {
+	case request == 0:
+	case name == gateway.name: // its channel may be what is full
+		gateway.post(func() { _, _ = gateway.answer(request, nil, cause) })
+	default:
+		// Should this fail too, the caller still has its time-out.
+		_ = c.Send(name, &agentpb.Outcome{Fault: fault.Encode(cause)}, &hosting.SendOptions{Answers: request})
 	}
 }
 
@@ -89,9 +97,10 @@ func (p nameProcess) SendSystemMessage(pid *actor.PID, msg any) {
 	watchers := p.h.actorWatchers
 	switch m := msg.(type) {
 	case *actor.Watch:
+		at, _ := p.h.Lookup(name) // now, since StopFuture stops it next
 		c.post(func() {
 			watchers[name] = append(slices.DeleteFunc(watchers[name], m.GetWatcher().Equal), m.GetWatcher())
-			c.Watch(name)
+			c.watchLife(name, at.Incarnation)
 		})
 	case *actor.Unwatch:
 		c.post(func() {

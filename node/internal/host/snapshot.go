@@ -1,7 +1,10 @@
 package host
 
 import (
+	"cmp"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -35,15 +38,20 @@ func (c *cell) pause() (*agentpb.Snapshot, error) {
 	}
 	if ws := c.waits; ws != nil {
 		s.LastId = ws.lastID
-		for _, w := range ws.pending.All() {
-			s.Pending = append(s.Pending, c.saveWait(w))
+		now := c.h.after(0) // read once, or timers that are close would change places
+		for _, w := range slices.SortedFunc(slices.Values(ws.pending.Values()), func(a, b *wait) int { return cmp.Compare(a.id, b.id) }) {
+			s.Pending = append(s.Pending, c.saveWait(w, now))
 		}
 		for name, w := range ws.watches.All() {
-			s.Watches = append(s.Watches, &agentpb.Watch{Name: name, Incarnation: w.incarnation, Unreachable: w.unreachable})
+			s.Watches = append(s.Watches, &agentpb.Watch{Name: validText(name), Incarnation: w.incarnation, Unreachable: w.unreachable})
 		}
 	}
 	return s, nil
 }
+
+// validText keeps a malformed name, which no agent or node can have, from making
+// the snapshot unencodable.
+func validText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 func saveNotice(notice any) *agentpb.Notice {
 	switch n := notice.(type) {
@@ -52,7 +60,7 @@ func saveNotice(notice any) *agentpb.Notice {
 	case agent.Moved:
 		return &agentpb.Notice{Sort: agentpb.Notice_MOVED, From: n.From, To: n.To}
 	case agent.MoveFailed:
-		return &agentpb.Notice{Sort: agentpb.Notice_MOVE_FAILED, To: n.To, Fault: fault.Encode(n.Err)}
+		return &agentpb.Notice{Sort: agentpb.Notice_MOVE_FAILED, To: validText(n.To), Fault: fault.Encode(n.Err)}
 	case agent.Restarted:
 		return &agentpb.Notice{Sort: agentpb.Notice_RESTARTED}
 	}
@@ -72,8 +80,8 @@ func restoreNotice(n *agentpb.Notice) any {
 	}
 }
 
-func (c *cell) saveWait(w *wait) *agentpb.Pending {
-	saved := &agentpb.Pending{Id: w.id, Sort: w.sort, To: w.to, Marks: w.marks, Remaining: w.due - c.h.after(0)}
+func (c *cell) saveWait(w *wait, now int64) *agentpb.Pending {
+	saved := &agentpb.Pending{Id: w.id, Sort: w.sort, To: w.to, Marks: w.marks, Remaining: w.due - now}
 	payload, err := w.payload, w.err
 	if w.cancel != nil {
 		err = fault.Interrupted.New("the agent moved before its background work ended")
@@ -107,12 +115,14 @@ func (c *cell) restore(s *agentpb.Snapshot) error {
 	c.nextNode, c.started = s.GetNextNode(), true
 	for _, n := range s.GetNotices() {
 		c.notices = append(c.notices, restoreNotice(n))
+		c.started = c.started && n.GetSort() != agentpb.Notice_STARTED
 	}
 	if s.GetLastId() != 0 {
 		c.waiting().lastID = s.GetLastId()
 	}
+	now := c.h.after(0)
 	for _, p := range s.GetPending() {
-		c.restoreWait(p)
+		c.restoreWait(p, now)
 	}
 	for _, w := range s.GetWatches() {
 		c.waiting().watches.Put(w.GetName(), &watch{incarnation: w.GetIncarnation(), unreachable: w.GetUnreachable()})
@@ -120,7 +130,7 @@ func (c *cell) restore(s *agentpb.Snapshot) error {
 	return nil
 }
 
-func (c *cell) restoreWait(p *agentpb.Pending) {
+func (c *cell) restoreWait(p *agentpb.Pending, now int64) {
 	w := &wait{id: p.GetId(), sort: p.GetSort(), index: -1, to: p.GetTo(), marks: p.GetMarks(), err: fault.Decode(p.GetFault())}
 	if letter := p.GetLetter(); letter != nil || w.sort == agentpb.Pending_TIMER {
 		w.payload = codec.Encoded(c.h.cfg.Types.ByName(letter.GetType()), letter.GetPayload())
@@ -132,6 +142,6 @@ func (c *cell) restoreWait(p *agentpb.Pending) {
 	c.waiting()
 	if c.addWait(w); w.sort != agentpb.Pending_FLUSH {
 		// Waits that are overdue keep their order.
-		c.schedule(w, c.h.after(0)+int64(min(max(time.Duration(p.GetRemaining()), -century), century)))
+		c.schedule(w, now+int64(min(max(time.Duration(p.GetRemaining()), -century), century)))
 	}
 }

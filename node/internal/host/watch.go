@@ -62,15 +62,17 @@ func (ws *watchers) notify(names []string) {
 }
 
 func (c *cell) Watch(name string) {
+	at, _ := c.h.Lookup(name)
+	c.watchLife(name, at.Incarnation)
+}
+
+// watchLife watches an incarnation that this node has seen or, for 0, the next.
+func (c *cell) watchLife(name string, incarnation uint64) {
 	if c.waiting().watches.Get(name) != nil {
 		return
 	}
-	w := new(watch)
-	c.waits.watches.Put(name, w)
+	c.waits.watches.Put(name, &watch{incarnation: incarnation, confirmed: incarnation != 0})
 	c.h.watchers.add(name, c)
-	if at, ok := c.h.Lookup(name); ok && at.Incarnation != 0 {
-		w.incarnation, w.confirmed = at.Incarnation, true
-	}
 	c.watchChanged(name)
 }
 
