@@ -66,8 +66,7 @@ func tooDeep(v reflect.Value, pointers, levels int) bool {
 		return !v.IsNil() && tooDeep(v.Elem(), pointers-1, levels)
 	case reflect.Struct:
 		for i := 0; i < v.NumField() && !deep; i++ {
-			f := v.Type().Field(i)
-			deep = visible(f) && f.Tag.Get("rove") != "-" && f.Tag.Get("cbor") != "-" && tooDeep(v.Field(i), pointers, levels-1)
+			deep = encoded(v.Type().Field(i)) && tooDeep(v.Field(i), pointers, levels-1)
 		}
 	case reflect.Slice, reflect.Array:
 		for i := 0; i < v.Len() && !deep && !isScalar(v.Type().Elem().Kind()); i++ {

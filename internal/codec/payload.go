@@ -18,7 +18,8 @@ type Payload struct {
 }
 
 // Pack makes a payload of msg. If shared is set, the sender has promised not
-// to change msg, and it is not copied.
+// to change msg, and it is copied only if it might otherwise arrive differently
+// on this node than on another.
 func (r *Registry) Pack(msg any, shared bool) (Payload, error) {
 	t, err := r.typeOf(msg)
 	if err != nil {
@@ -30,7 +31,7 @@ func (r *Registry) Pack(msg any, shared bool) (Payload, error) {
 	if t.shape.flat && t.listed == t.elem {
 		return Payload{Type: t, value: msg}, nil
 	}
-	if shared {
+	if shared && !t.shape.opaque {
 		if err = t.shape.checkDepth(msg); err == nil {
 			return Payload{Type: t, value: msg}, nil
 		}
@@ -56,14 +57,11 @@ func (p *Payload) Value() (any, error) {
 
 // Size returns about how many bytes the message holds.
 func (p *Payload) Size() int {
-	switch m := p.value.(type) {
-	case nil:
+	if p.value == nil || p.Type.refused {
 		return len(p.data)
-	case proto.Message:
-		return proto.Size(m)
 	}
-	if p.Type.elem == nil {
-		return 0
+	if m, ok := p.value.(proto.Message); ok {
+		return proto.Size(m)
 	}
 	size := int(p.Type.elem.Size())
 	if !p.Type.shape.fixed {
@@ -75,7 +73,7 @@ func (p *Payload) Size() int {
 // Encode returns the message's bytes, which must not be changed, and the type
 // under which to send them. They may be in *scratch, which it grows as needed.
 func (p *Payload) Encode(scratch *[]byte) (*Type, []byte) {
-	if p.value == nil || p.Type.elem == nil {
+	if p.value == nil || p.Type.refused {
 		return p.Type, p.data
 	}
 	data, err := p.Type.encode((*scratch)[:0], p.value)
@@ -91,15 +89,13 @@ func indirectSize(v reflect.Value) (size int) {
 	switch v.Kind() {
 	case reflect.String:
 		return v.Len()
-	case reflect.Pointer, reflect.Interface:
+	case reflect.Pointer:
 		if !v.IsNil() {
 			return int(v.Elem().Type().Size()) + indirectSize(v.Elem())
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			if field := v.Field(i); field.CanInterface() {
-				size += indirectSize(field)
-			}
+		for i := 0; i < v.NumField() && v.Type() != timeType; i++ {
+			size += indirectSize(v.Field(i))
 		}
 	case reflect.Slice, reflect.Array:
 		elem := v.Type().Elem()
@@ -122,8 +118,8 @@ func indirectSize(v reflect.Value) (size int) {
 // Unsendable returns a payload for a message that [Registry.Pack] refused, so
 // that it can be handed back to its sender. It does not survive encoding.
 func Unsendable(msg any) Payload {
-	return Payload{Type: &Type{Name: fmt.Sprintf("%T", msg)}, value: msg}
+	return Payload{Type: &Type{Name: fmt.Sprintf("%T", msg), refused: true}, value: msg}
 }
 
 // Sendable reports false for the zero payload, and for one from [Unsendable].
-func (p *Payload) Sendable() bool { return p.Type != nil && (p.value == nil || p.Type.elem != nil) }
+func (p *Payload) Sendable() bool { return p.Type != nil && !p.Type.refused }

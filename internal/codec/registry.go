@@ -106,7 +106,7 @@ func (r *Registry) typeOf(msg any) (*Type, error) {
 	if !ok {
 		t, err := newType(msg, "")
 		if err != nil {
-			return nil, err
+			return nil, fault.Invalid.New("%v", err)
 		}
 		known, _ = r.linked.LoadOrStore(goType, t)
 	}
@@ -148,7 +148,7 @@ func (r *Registry) Find(name string, preferred []any) (*Type, error) {
 		if named, ok := sample.(Named); ok {
 			sample = named.Sample
 		}
-		if t := r.byGo[reflect.TypeOf(sample)]; t != nil && slices.Contains(found, t.Name) {
+		if t := r.byGo[reflect.TypeOf(sample)]; t != nil && slices.Contains(found, t.Name) && !slices.Contains(liked, t.Name) {
 			liked = append(liked, t.Name)
 		}
 	}

@@ -1,14 +1,9 @@
 package codec
 
 import (
-	"encoding"
 	"fmt"
-	"math/big"
 	"reflect"
-	"strings"
-	"time"
 
-	"github.com/fxamacker/cbor/v2"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -17,6 +12,7 @@ type shape struct {
 	flat    bool // a copy shares nothing that can change
 	fixed   bool // flat, and without strings
 	endless bool // its values can nest without end, or in a cycle
+	opaque  bool // only encoding a value tells what of it arrives, and its size
 }
 
 // inspect checks that values of t come back whole from CBOR. Fields of type
@@ -43,11 +39,11 @@ func (in *inspector) visit(t reflect.Type, path string) error {
 	defer func() { in.open[t] = false }()
 
 	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[time.Time]():
+	case t == timeType:
 		return nil
 	case encodesItself(t):
-		in.flat = false
-		return nil
+		in.flat, in.opaque = false, true
+		return checkMarshaler(t, path)
 	case isScalar(kind):
 		return nil
 	case kind == reflect.String:
@@ -67,7 +63,7 @@ func (in *inspector) visit(t reflect.Type, path string) error {
 	case kind == reflect.Struct:
 		return in.visitFields(t, path)
 	case kind == reflect.Interface && t.NumMethod() == 0 && in.loose:
-		in.flat, in.endless = false, true
+		in.flat, in.endless, in.opaque = false, true, true
 		return nil
 	case path == "":
 		return fmt.Errorf("type %s cannot be encoded", t)
@@ -76,40 +72,31 @@ func (in *inspector) visit(t reflect.Type, path string) error {
 }
 
 func (in *inspector) visitFields(t reflect.Type, path string) error {
-	generated := isProto(reflect.PointerTo(t))
+	generated := isGenerated(reflect.PointerTo(t))
 	for f := range t.Fields() {
-		at := strings.TrimPrefix(path+"."+f.Name, ".")
-		tag, tagged := f.Tag.Lookup("cbor")
-		if !tagged {
-			tag = f.Tag.Get("json")
-		}
-		hidden, marked := !visible(f) || tag == "-", f.Tag.Get("rove") == "-" || tagged && tag == "-"
+		at := join(path, f.Name)
+		hidden, marked := !encoded(f), f.Tag.Get("rove") == "-" || f.Tag.Get("cbor") == "-"
 		switch {
 		case f.Name == "_":
 		case hidden && (marked || generated):
-			in.flat = false // so that it is left out on one node as it is across two
-		case !visible(f):
+			in.flat, in.opaque = false, true // so that it is left out on one node as it is across two
+		case !visible(f) && !marked:
 			return errUnexported(at)
 		case hidden:
 			return fmt.Errorf("field %s would be lost for its `json:\"-\"`: add `cbor:%q` to keep it, or `rove:\"-\"` to leave it out", at, f.Name)
 		case marked:
-			return fmt.Errorf("field %s is marked `rove:\"-\"` but exported: unexport it, or add `cbor:\"-\"`", at)
+			return fmt.Errorf("field %s is marked `rove:\"-\"` but would be encoded: unexport it, or add `cbor:\"-\"`", at)
 		default:
 			if err := in.visit(f.Type, at); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return checkKeys(t, path, map[any]string{})
 }
 
 func errUnexported(field string) error {
 	return fmt.Errorf("field %s is unexported and would be lost: export it, or mark it `rove:\"-\"`", field)
-}
-
-// visible reports whether reflection can set f, or the fields that it promotes.
-func visible(f reflect.StructField) bool {
-	return f.IsExported() || f.Anonymous && f.Type.Kind() == reflect.Struct
 }
 
 func isScalar(k reflect.Kind) bool {
@@ -118,9 +105,16 @@ func isScalar(k reflect.Kind) bool {
 
 func isProto(t reflect.Type) bool { return t.Implements(reflect.TypeFor[proto.Message]()) }
 
-func encodesItself(t reflect.Type) bool {
-	p := reflect.PointerTo(t)
-	return t == reflect.TypeFor[big.Int]() ||
-		p.Implements(reflect.TypeFor[cbor.Marshaler]()) && p.Implements(reflect.TypeFor[cbor.Unmarshaler]()) ||
-		p.Implements(reflect.TypeFor[encoding.BinaryMarshaler]()) && p.Implements(reflect.TypeFor[encoding.BinaryUnmarshaler]())
+// isGenerated reports whether t points at a protobuf message of its own, as
+// opposed to a struct that embeds one.
+func isGenerated(t reflect.Type) bool {
+	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct || !isProto(t) {
+		return false
+	}
+	for f := range t.Elem().Fields() {
+		if f.Anonymous {
+			return false
+		}
+	}
+	return true
 }

@@ -47,7 +47,7 @@ func NewState(t reflect.Type) (*State, error) {
 
 func (s *State) addFields(t reflect.Type, outer []int) error {
 	for f := range t.Fields() {
-		field := stateField{name: f.Name, index: slices.Concat(outer, f.Index), proto: isProto(f.Type) && f.Type.Kind() == reflect.Pointer}
+		field := stateField{name: f.Name, index: slices.Concat(outer, f.Index), proto: isGenerated(f.Type)}
 		switch {
 		case f.Name == "_" || f.Tag.Get("rove") == "-":
 			continue

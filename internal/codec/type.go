@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/rove-agents/rove/internal/fault"
 )
@@ -22,6 +23,8 @@ type Type struct {
 	elem   reflect.Type             // listed, without its pointer
 	proto  protoreflect.MessageType // nil for a plain Go type
 	shape  shape
+	// refused marks the type of a message that could not be sent.
+	refused bool
 }
 
 // unencodable stands in for a message that turned out, after it was sent, not
@@ -39,9 +42,11 @@ func newType(sample any, name string) (*Type, error) {
 	}
 	own := t.elem.String()
 	switch m, ok := sample.(proto.Message); {
-	case ok && reflect.TypeOf(m.ProtoReflect().Type().Zero().Interface()) == t.listed:
+	case t.elem == reflect.TypeFor[dynamicpb.Message]():
+		return nil, errors.New("a dynamic protobuf message has no Go type of its own; send it in an anypb.Any")
+	case isGenerated(t.listed):
 		t.proto, own = m.ProtoReflect().Type(), string(m.ProtoReflect().Descriptor().FullName())
-	case ok:
+	case ok, isProto(reflect.PointerTo(t.listed)) && !isGenerated(reflect.PointerTo(t.listed)):
 		return nil, fmt.Errorf("message type %s embeds a protobuf message; give the field a name", t.listed)
 	case isProto(reflect.PointerTo(t.listed)):
 		return nil, fmt.Errorf("message type %s is a protobuf message; list it as a pointer", t.listed)
@@ -53,6 +58,9 @@ func newType(sample any, name string) (*Type, error) {
 	}
 	if name == "" {
 		t.Name = own
+	}
+	if len(t.Name) > MaxTypeName {
+		return nil, fmt.Errorf("the name of message type %.60s… is over %d bytes long; give it another with agent.Named", own, MaxTypeName)
 	}
 	return t, nil
 }
