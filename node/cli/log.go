@@ -30,7 +30,7 @@ func newLogHandler(w io.Writer, level slog.Level, brief bool) slog.Handler {
 }
 
 // muffled drops the platform's records below a floor, and none of an agent's.
-// Nodes that start or stop together have much to say of each other that is no news.
+// Under "up", what each node has to say of the others' coming and going is no news.
 type muffled struct {
 	slog.Handler
 	floor slog.Leveler

@@ -48,7 +48,7 @@ func fromFile(args []string, flags society.Flags) []node.Option {
 func (p *program) run(ctx context.Context, level slog.Level, options []node.Option) error {
 	stop, abort, release := watchSignals(ctx, false)
 	defer release()
-	s, err := p.serve(stop, newLogHandler(p.stderr, level, false), options...)
+	s, err := p.serve(stop, newLogHandler(p.stderr, level, false), slog.LevelDebug, options...)
 	if err != nil {
 		if stop.Err() != nil {
 			return nil

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -30,8 +29,8 @@ type served struct {
 	unregister func()
 }
 
-// serve starts a node. ctx bounds only the start.
-func (p *program) serve(ctx context.Context, handler slog.Handler, ofCommand ...node.Option) (*served, error) {
+// serve starts a node, whose platform logs nothing below floor. ctx bounds only the start.
+func (p *program) serve(ctx context.Context, handler slog.Handler, floor slog.Leveler, ofCommand ...node.Option) (*served, error) {
 	config, err := node.Check(p.options(ofCommand...)...)
 	if err != nil {
 		return nil, err
@@ -49,6 +48,7 @@ func (p *program) serve(ctx context.Context, handler slog.Handler, ofCommand ...
 	if config.Name() == "" && len(self.Join) > 0 {
 		defer time.AfterFunc(slowStart, func() { s.logger.Warn("still waiting to join", "seeds", self.Join) }).Stop()
 	}
+	logger = slog.New(muffled{logger.Handler(), floor})
 	ofCommand = append(ofCommand, node.WithData(config.Data()), node.WithAdminAddress(s.admin), node.WithLogger(logger))
 	if s.Node, err = node.Start(ctx, p.options(ofCommand...)...); err != nil {
 		s.release()
@@ -115,7 +115,7 @@ func (s *served) drain(abort context.Context) error {
 		return context.Cause(abort)
 	case s.Err() != nil:
 		return s.ended()
-	case err != nil && !errors.Is(err, context.Canceled):
+	case err != nil:
 		s.logger.Warn("the node left something behind", "error", err)
 	}
 	s.logger.Info("stopped")

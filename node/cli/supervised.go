@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -61,16 +60,18 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 		return fmt.Errorf("read the briefing from up: %w", err)
 	}
 	var floor slog.LevelVar
-	floor.Set(slog.LevelWarn)
-	handler := newLogHandler(p.stderr, level, true)
-	if level > slog.LevelDebug {
-		handler = muffled{handler, &floor}
+	floor.Set(slog.LevelDebug)
+	muffle := func(below slog.Level) {
+		if level > slog.LevelDebug {
+			floor.Set(below)
+		}
 	}
+	muffle(slog.LevelWarn)
 	dismissed, dismiss := context.WithCancel(ctx)
 	defer dismiss()
 	go func() { // it ends with the process
 		_, _ = io.Copy(io.Discard, os.Stdin)
-		floor.Set(slog.LevelError)
+		muffle(slog.LevelError)
 		dismiss()
 		time.Sleep(2 * shutdownTime) // in case nobody is left to kill a node that hangs
 		os.Exit(1)
@@ -78,16 +79,12 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 
 	stop, abort, release := watchSignals(dismissed, true)
 	defer release()
-	s, err := p.serve(stop, handler, node.WithFileText(b.File, b.Text), node.WithEnv(b.Env), node.WithFlags(flags))
+	s, err := p.serve(stop, newLogHandler(p.stderr, level, true), &floor,
+		node.WithFileText(b.File, b.Text), node.WithEnv(b.Env), node.WithFlags(flags))
 	if err == nil {
 		defer s.release()
 		p.post(bulletin{Gossip: s.GossipAddress(), Admin: s.admin})
-		defer onMeeting(s.Node, b.Peers, func() {
-			if dismissed.Err() == nil {
-				floor.Set(slog.LevelDebug)
-			}
-			p.post(bulletin{Met: true})
-		})()
+		defer onMeeting(s.Node, b.Peers, func() { p.post(bulletin{Met: true}) })()
 		err = s.obey(dismissed, stop, abort)
 	}
 	if err != nil && dismissed.Err() == nil {
@@ -111,9 +108,8 @@ func (s *served) obey(dismissed, stop, abort context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(dismissed), shutdownTime)
 	defer cancel()
-	// Mail for agents that are stopping too has nowhere to go, but a handler that hangs is news.
-	if err := s.Shutdown(ctx); err != nil && !errors.Is(err, context.Canceled) {
-		s.logger.Error("the node left something behind", "error", err)
+	if err := s.Shutdown(ctx); err != nil {
+		s.logger.Warn("the node left something behind", "error", err)
 	}
 	return nil
 }

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/admin"
+)
+
+func TestDiscoveryPassesOverStaleEntries(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("ROVE_REGISTRY", dir)
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	server, err := admin.Listen("", "")
+	must(err)
+	defer server.Close(t.Context())
+	n, err := node.Start(t.Context(), node.WithName("a"), node.WithSociety("shop"), node.WithAdminAddress(server.Address()))
+	must(err)
+	defer n.Close()
+	server.Attach(n)
+	stranger, gone := httptest.NewServer(http.NotFoundHandler()), httptest.NewServer(nil)
+	defer stranger.Close()
+	gone.Close()
+
+	// Their process ids are in use, as they can be by chance.
+	for _, e := range []entry{
+		{Society: "port-closed", Node: "a", Admin: gone.Listener.Addr().String()},
+		{Society: "port-taken-by-a-stranger", Node: "a", Admin: stranger.Listener.Addr().String()},
+		{Society: "port-taken-by-a-node", Node: "a", Admin: server.Address()},
+		{Society: "shop", Node: "a", Admin: server.Address()},
+	} {
+		_, err := register(e)
+		must(err)
+	}
+	must(os.WriteFile(filepath.Join(dir, "torn.json"), []byte(`{"soc`), 0o600))
+
+	found, err := new(program).discover(t.Context(), "", "")
+	if must(err); found.view.Society != "shop" {
+		t.Errorf("found %+v", found)
+	}
+}
