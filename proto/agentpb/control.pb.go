@@ -43,33 +43,37 @@ const (
 	Order_DRAIN Order_Verb = 8
 	// Drop a node from the roster.
 	Order_FORGET Order_Verb = 9
+	// Succeed if you do not hear that node either.
+	Order_CONFIRM_FAILED Order_Verb = 10
 )
 
 // Enum value maps for Order_Verb.
 var (
 	Order_Verb_name = map[int32]string{
-		0: "UNSPECIFIED",
-		1: "SPAWN",
-		2: "STOP",
-		3: "MOVE",
-		4: "RESTART",
-		5: "ADOPT",
-		6: "INHERIT",
-		7: "UNDECLARE",
-		8: "DRAIN",
-		9: "FORGET",
+		0:  "UNSPECIFIED",
+		1:  "SPAWN",
+		2:  "STOP",
+		3:  "MOVE",
+		4:  "RESTART",
+		5:  "ADOPT",
+		6:  "INHERIT",
+		7:  "UNDECLARE",
+		8:  "DRAIN",
+		9:  "FORGET",
+		10: "CONFIRM_FAILED",
 	}
 	Order_Verb_value = map[string]int32{
-		"UNSPECIFIED": 0,
-		"SPAWN":       1,
-		"STOP":        2,
-		"MOVE":        3,
-		"RESTART":     4,
-		"ADOPT":       5,
-		"INHERIT":     6,
-		"UNDECLARE":   7,
-		"DRAIN":       8,
-		"FORGET":      9,
+		"UNSPECIFIED":    0,
+		"SPAWN":          1,
+		"STOP":           2,
+		"MOVE":           3,
+		"RESTART":        4,
+		"ADOPT":          5,
+		"INHERIT":        6,
+		"UNDECLARE":      7,
+		"DRAIN":          8,
+		"FORGET":         9,
+		"CONFIRM_FAILED": 10,
 	}
 )
 
@@ -428,14 +432,14 @@ var File_agentpb_control_proto protoreflect.FileDescriptor
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xc5\x02\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xd9\x02\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x18\n" +
 	"\arelayed\x18\x04 \x01(\bR\arelayed\x12\x18\n" +
 	"\adeclare\x18\x05 \x01(\bR\adeclare\x12\x1a\n" +
-	"\bendpoint\x18\x06 \x01(\fR\bendpoint\"\x81\x01\n" +
+	"\bendpoint\x18\x06 \x01(\fR\bendpoint\"\x95\x01\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -447,7 +451,9 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\tUNDECLARE\x10\a\x12\t\n" +
 	"\x05DRAIN\x10\b\x12\n" +
 	"\n" +
-	"\x06FORGET\x10\t\"1\n" +
+	"\x06FORGET\x10\t\x12\x12\n" +
+	"\x0eCONFIRM_FAILED\x10\n" +
+	"\"1\n" +
 	"\aOutcome\x12&\n" +
 	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xd1\x03\n" +
 	"\bMoveStep\x12-\n" +

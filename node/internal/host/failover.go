@@ -1,65 +1,18 @@
 package host
 
-import "time"
+import (
+	"time"
 
-// unseenWait is how long a node that gossip has never shown is given to appear.
-const unseenWait = 10 * time.Second
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
 
-func (h *Host) namesChanged(names []string) {
-	for _, name := range names {
-		h.nameChanged(name)
-	}
-}
-
-func (h *Host) nameChanged(name string) {
-	e, bound := h.cfg.Pages.Lookup(name)
-	if bound && !e.Reachable && e.Node != h.cfg.Node {
-		if e.Move == 0 && h.roster.entries.Get(e.Node) == nil {
-			h.readMembers()
-		}
-		if e.Move == 0 && h.roster.entries.Get(e.Node) == nil && !h.cfg.Pages.Forgotten(e.Node, e.Run) {
-			h.enrolUnseen(e.Node, e.Run, 0)
-		}
-		if h.spec(e.Spec).GetRestart() {
-			h.considerFailOver()
-		}
-	}
-	if !h.opened {
-		return
-	}
-	if m := h.arriving.Get(name); m != nil && m.id == e.Move {
-		h.arrive(m)
-	}
-	if c := h.cells.Get(name); c != nil && bound && e.Node != h.cfg.Node {
-		h.checkRival(c)
-	}
-	if r := h.reserved.Get(name); r != nil {
-		h.checkWanted(r)
-	}
-}
-
-// checkRival stops an agent whose name another node holds with a higher rank.
-// It asks that node first, since the binding may be one that it has dropped.
-func (h *Host) checkRival(c *cell) {
-	e, bound := h.cfg.Pages.Lookup(c.name)
-	if !bound || e.Node == h.cfg.Node || h.cells.Get(c.name) != c {
-		return
-	}
-	h.cfg.Pages.Sync(e.Node, func(err error) {
-		h.do(func() {
-			now, bound := h.cfg.Pages.Lookup(c.name)
-			switch {
-			case !bound || h.cells.Get(c.name) != c:
-			case now.Binding != e.Binding || err != nil && now.Reachable:
-				h.later(10*time.Millisecond, func() { h.checkRival(c) })
-			default:
-				h.dismiss(c)
-				h.cfg.Pages.Unbind(c.name)
-				h.journal.write(nil, h.gone(&c.tenant))
-			}
-		})
-	})
-}
+const (
+	// unseenWait is how long a node that gossip has never shown is given to appear.
+	unseenWait = 10 * time.Second
+	// A poll that finds no majority is repeated.
+	pollTimeout, pollAgain = 2 * time.Second, 200 * time.Millisecond
+)
 
 // heir returns the node that is to start an agent afresh. Nodes with the same
 // view agree on it without talking, and a failed node's agents spread evenly.
@@ -88,17 +41,60 @@ func (h *Host) failOver() {
 		return
 	}
 	for _, lost := range h.roster.entries.Values() {
-		if lost.Status.Live() || h.cfg.Clock.Now().Before(lost.unseen.Add(unseenWait)) {
-			continue
-		}
-		for _, e := range h.cfg.Pages.On(lost.Name) {
-			if t := h.tenantAt(e.Binding); t.spec.GetRestart() && !e.Reachable && e.Epoch > 0 && h.heir(&t) == h.cfg.Node {
-				h.cfg.Logger.Info("restarting an agent of a failed node", "agent", t.name, "failed", lost.Name)
-				t.failovers++
-				h.takeOver(t, func() {})
-			}
+		if !lost.Status.Live() && !lost.polling && !h.cfg.Clock.Now().Before(lost.unseen.Add(unseenWait)) && len(h.share(lost.Name)) > 0 {
+			h.poll(lost)
 		}
 	}
+}
+
+func (h *Host) share(node string) (share []tenant) {
+	for _, e := range h.cfg.Pages.On(node) {
+		if t := h.tenantAt(e.Binding); t.spec.GetRestart() && !e.Reachable && e.Epoch > 0 && h.heir(&t) == h.cfg.Node {
+			share = append(share, t)
+		}
+	}
+	return share
+}
+
+// poll takes over from a node once a majority of the roster says that it has
+// failed. This node's own list will not do: its verdicts on the far side of a
+// partition come one by one, and so do the returns when that heals.
+func (h *Host) poll(lost *rosterEntry) {
+	lost.polling = true
+	v, agreed := h.roster.view(), 0
+	all := join(func() {
+		h.later(pollAgain, func() {
+			lost.polling = false
+			h.considerFailOver()
+		})
+	})
+	for _, m := range v.live {
+		done := all.add()
+		order := &agentpb.Order{Verb: agentpb.Order_CONFIRM_FAILED, Node: lost.Name}
+		h.ask(m.Name, order, h.cfg.Clock.Now().Add(pollTimeout), func(err error) {
+			defer done()
+			if err != nil {
+				return
+			}
+			if agreed++; agreed != len(v.members)/2+1 || h.roster.entries.Get(lost.Name) != lost || h.closing.Load() {
+				return
+			}
+			for _, t := range h.share(lost.Name) {
+				h.complain("restarting an agent of a failed node", "agent", t.name, "failed", lost.Name)
+				t.failovers++
+				h.takeOver(t, all.add())
+			}
+		})
+	}
+	all.start()
+}
+
+// confirmFailed is this node's answer to a poll.
+func (h *Host) confirmFailed(node string) error {
+	if _, err := h.peer(node); err == nil {
+		return fault.Refused.New("node %s still hears %s", h.cfg.Node, node)
+	}
+	return nil
 }
 
 // takeOver starts another node's agent afresh. It is stored first: the old copy

@@ -29,7 +29,8 @@ type rosterEntry struct {
 	cluster.Member
 	// unseen is when the node was put on the roster without gossip having shown
 	// it. It counts as failed, but there has been no verdict.
-	unseen time.Time
+	unseen  time.Time
+	polling bool // the others are being asked whether it has failed
 }
 
 // view is the roster at one moment, for any goroutine to read.
@@ -100,7 +101,7 @@ func (h *Host) enrol(e *rosterEntry, storedRun uint64) {
 
 // enrolUnseen adds a node that is known only from the disk or from its names.
 func (h *Host) enrolUnseen(name string, run, storedRun uint64) {
-	h.enrol(&rosterEntry{cluster.Member{Name: name, Run: run, Status: cluster.Failed}, h.cfg.Clock.Now()}, storedRun)
+	h.enrol(&rosterEntry{Member: cluster.Member{Name: name, Run: run, Status: cluster.Failed}, unseen: h.cfg.Clock.Now()}, storedRun)
 	h.cfg.Pages.SetMember(name, run, whitepages.MemberFailed)
 	h.publishView()
 	h.later(unseenWait, h.considerFailOver)

@@ -208,8 +208,8 @@ func (h *Host) undeclare(name string, done func(error)) {
 func (h *Host) restartCell(j *job, c *cell) {
 	c.operation = new(operation)
 	c.post(func() {
-		err := c.restart()
-		h.do(func() {
+		err := fault.Refused.New("its Snapshot or Restore ended its goroutine")
+		defer h.do(func() {
 			if err == nil && h.cells.Get(c.name) == c {
 				c.epoch++
 				h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
@@ -222,5 +222,6 @@ func (h *Host) restartCell(j *job, c *cell) {
 			}
 			h.endOperation(c)
 		})
+		err = c.restart()
 	})
 }

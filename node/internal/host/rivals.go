@@ -1,0 +1,61 @@
+package host
+
+import "time"
+
+// namesChanged draws the consequences of news in the white pages.
+func (h *Host) namesChanged(names []string) {
+	for _, name := range names {
+		h.nameChanged(name)
+	}
+}
+
+func (h *Host) nameChanged(name string) {
+	e, bound := h.cfg.Pages.Lookup(name)
+	if bound && !e.Reachable && e.Node != h.cfg.Node {
+		if e.Move == 0 && h.roster.entries.Get(e.Node) == nil {
+			h.readMembers()
+		}
+		if e.Move == 0 && h.roster.entries.Get(e.Node) == nil && !h.cfg.Pages.Forgotten(e.Node, e.Run) {
+			h.enrolUnseen(e.Node, e.Run, 0)
+		}
+		if h.spec(e.Spec).GetRestart() {
+			h.considerFailOver()
+		}
+	}
+	if !h.opened {
+		return
+	}
+	if m := h.arriving.Get(name); m != nil && m.id == e.Move {
+		h.arrive(m)
+	}
+	if c := h.cells.Get(name); c != nil && bound && e.Node != h.cfg.Node {
+		h.checkRival(c)
+	}
+	if r := h.reserved.Get(name); r != nil {
+		h.checkWanted(r)
+	}
+}
+
+// checkRival stops an agent whose name another node holds with a higher rank.
+// It asks that node first, since the binding may be one that it has dropped.
+func (h *Host) checkRival(c *cell) {
+	e, bound := h.cfg.Pages.Lookup(c.name)
+	if !bound || e.Node == h.cfg.Node || h.cells.Get(c.name) != c {
+		return
+	}
+	h.cfg.Pages.Sync(e.Node, func(err error) {
+		h.do(func() {
+			now, bound := h.cfg.Pages.Lookup(c.name)
+			switch {
+			case !bound || h.cells.Get(c.name) != c:
+			case now.Binding != e.Binding || err != nil && now.Reachable:
+				h.later(10*time.Millisecond, func() { h.checkRival(c) })
+			default:
+				h.dismiss(c)
+				h.cfg.Pages.Unbind(c.name)
+				h.journal.write(nil, h.gone(&c.tenant))
+			}
+		})
+	})
+}
+
