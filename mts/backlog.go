@@ -22,6 +22,7 @@ type backlog struct {
 	sent    uint64 // the highest transmitted on the present way
 	exposed uint64 // the highest that a receiver may have seen
 	bytes   int    // of the queue
+	billed  int    // how many of those its destination has counted
 	transit int    // of those up to sent
 
 	gathered uint64 // the first that has yet to enter the SendQueue, or 0
@@ -67,6 +68,12 @@ func (b *backlog) push(e *Envelope) {
 	b.bytes += e.Size()
 	b.idle = 0
 	b.checkBy(e.Header().Deadline)
+}
+
+// bill brings its destination's count up to date.
+func (b *backlog) bill() {
+	b.dest.bytes.Add(int64(b.bytes - b.billed))
+	b.billed = b.bytes
 }
 
 func (b *backlog) checkBy(deadline int64) {
@@ -251,4 +258,5 @@ func (b *backlog) giveUpOnName() {
 func (b *backlog) clear() {
 	b.queue = ring.Ring[*Envelope]{}
 	b.closed, b.sent, b.bytes, b.transit = true, b.low-1, 0, 0
+	b.bill()
 }

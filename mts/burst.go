@@ -98,6 +98,7 @@ func (o *outbox) unlockAndRelease() {
 			}
 		}
 		b.gathered = 0
+		b.bill()
 	}
 	clear(u.channels)
 	u.channels, u.messages, u.due = u.channels[:0], 0, false

@@ -16,7 +16,8 @@ type destination struct {
 	mailbox stage.Mailbox
 	waiting stage.Queue[*Envelope]
 	chores  stage.Queue[chore]
-	stale   atomic.Bool // the name must be looked up again
+	stale   atomic.Bool  // the name must be looked up again
+	bytes   atomic.Int64 // that all its senders hold
 	t       *Transport
 	name    string
 	station DestinationQueue // itself, with its aspects

@@ -59,6 +59,7 @@ func (o *outbox) Send(e *Envelope) error {
 	o.markBusy(b)
 	switch {
 	case !o.gather(b, e):
+		b.bill()
 		o.bill()
 		o.mu.Unlock()
 		e.alone[0] = e
@@ -84,7 +85,7 @@ func (o *outbox) admit(e *Envelope) (*backlog, error) {
 	case o.ep.system:
 	case b.bytes > 0 && b.bytes+e.Size() > t.limits.Channel:
 		return nil, fault.Full.New("%d bytes from %s wait for %s, which is the channel's limit", b.bytes, o.ep.name, b.To)
-	case held >= 2*t.limits.Node || held+e.Size() > t.limits.Node && b.bytes >= nearlyEmpty:
+	case held >= 2*t.limits.Node || held+e.Size() > t.limits.Node && int(b.dest.bytes.Load())+b.bytes-b.billed >= nearlyEmpty:
 		return nil, fault.Full.New("%d bytes wait to leave node %s, which is its limit", held, t.cfg.Node)
 	}
 	return b, nil

@@ -42,6 +42,7 @@ func (o *outbox) resized(b *backlog, by int) {
 		}
 		return
 	}
+	b.bill()
 	o.bill()
 	p.stalled, p.excused = 0, min(p.excused, 2*p.bytes)
 	o.news = o.news || o.watchful || p.paused && !o.overSoftLimit()

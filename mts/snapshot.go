@@ -109,6 +109,7 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 			o.markBusy(b)
 		}
 		o.resized(b, b.bytes)
+		b.bill()
 	}
 	o.bill()
 	for _, r := range saved.GetReturned() {

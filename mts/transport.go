@@ -22,7 +22,7 @@ type Limits struct {
 	Channel int
 	// Node is how many bytes all of a node's senders may have outstanding, and
 	// how many its mailboxes take from other nodes; 64 MiB each by default.
-	// Channels and mailboxes that are nearly empty may fill it twice.
+	// Receivers for which next to nothing waits may fill it twice.
 	Node int
 	// Grace is the least time that mail waits for an unknown name, and half the
 	// most; 5 s by default.
@@ -33,7 +33,7 @@ func (l Limits) withDefaults() Limits {
 	return Limits{cmp.Or(l.Message, 64<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 64<<20), cmp.Or(l.Grace, 5*time.Second)}
 }
 
-// nearlyEmpty is the size below which a channel or a mailbox is not held to
+// nearlyEmpty is the size below which the mail for one receiver is not held to
 // the node's limit, so that a flood to one receiver does not starve the others.
 const nearlyEmpty = 16 << 10
 

@@ -33,6 +33,9 @@ func must[T any](mode T, err error) T {
 }
 
 func (s *shape) encode(buf []byte, v any) ([]byte, error) {
+	if s.record != nil {
+		return s.record.append(buf, reflect.Indirect(reflect.ValueOf(v))), nil
+	}
 	if err := s.checkDepth(v); err != nil {
 		return nil, err
 	}
@@ -42,7 +45,13 @@ func (s *shape) encode(buf []byte, v any) ([]byte, error) {
 }
 
 // decode fills what p points at.
-func (*shape) decode(data []byte, p reflect.Value) error {
+func (s *shape) decode(data []byte, p reflect.Value) error {
+	if s.record != nil {
+		if s.record.read(data, p.Elem()) {
+			return nil
+		}
+		p.Elem().SetZero()
+	}
 	return fault.Guard(func() error { return decMode.Unmarshal(data, p.Interface()) })
 }
 

@@ -25,10 +25,13 @@ func (r *Registry) Pack(msg any, shared bool) (Payload, error) {
 	if err != nil {
 		return Payload{}, err
 	}
+	if t.passes && typeKey(msg) == t.key {
+		return Payload{Type: t, value: msg}, nil
+	}
 	if msg, err = t.inForm(msg); err != nil {
 		return Payload{}, err
 	}
-	if t.shape.flat && t.listed == t.elem {
+	if t.passes {
 		return Payload{Type: t, value: msg}, nil
 	}
 	if shared && !t.shape.opaque {
@@ -60,14 +63,17 @@ func (p *Payload) Size() int {
 	if p.value == nil || p.Type.refused {
 		return len(p.data)
 	}
-	if m, ok := p.value.(proto.Message); ok {
+	switch t := p.Type; {
+	case t.shape.fixed:
+		return t.size
+	case t.shape.record != nil:
+		return t.size + t.shape.record.textSize(reflect.Indirect(reflect.ValueOf(p.value)))
+	case t.proto != nil:
+		m, _ := p.value.(proto.Message)
 		return proto.Size(m)
+	default:
+		return t.size + indirectSize(reflect.ValueOf(p.value))
 	}
-	size := int(p.Type.elem.Size())
-	if !p.Type.shape.fixed {
-		size += indirectSize(reflect.ValueOf(p.value))
-	}
-	return size
 }
 
 // Encode returns the message's bytes, which must not be changed, and the type

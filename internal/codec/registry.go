@@ -40,14 +40,14 @@ var basics = []any{
 
 // Registry knows a node's message types. It is safe for concurrent use.
 type Registry struct {
-	byGo   map[reflect.Type]*Type // under both the value and the pointer type
+	byGo   map[uintptr]*Type // under both the value and the pointer type
 	byName map[string]*Type
 	linked sync.Map // reflect.Type → *Type, for protobuf messages that nobody listed
 }
 
 // NewRegistry lists the types of the samples, and the basic types.
 func NewRegistry(samples ...any) (*Registry, error) {
-	r := &Registry{byGo: map[reflect.Type]*Type{}, byName: map[string]*Type{}}
+	r := &Registry{byGo: map[uintptr]*Type{}, byName: map[string]*Type{}}
 	var errs []error
 	for _, sample := range slices.Concat(basics, samples) {
 		errs = append(errs, r.add(sample))
@@ -67,7 +67,7 @@ func (r *Registry) add(sample any) error {
 	if err != nil {
 		return err
 	}
-	switch old := r.byGo[t.elem]; {
+	switch old := r.byGo[keyOf(t.elem)]; {
 	case old == nil:
 	case old.listed != t.listed:
 		return fmt.Errorf("message type %s is listed both as a value and as a pointer; choose one", t.elem)
@@ -80,7 +80,7 @@ func (r *Registry) add(sample any) error {
 		return fmt.Errorf("message types %s and %s share the wire name %q; rename one with agent.Named",
 			fullName(old.elem), fullName(t.elem), t.Name)
 	}
-	r.byName[t.Name], r.byGo[t.elem], r.byGo[reflect.PointerTo(t.elem)] = t, t, t
+	r.byName[t.Name], r.byGo[keyOf(t.elem)], r.byGo[keyOf(reflect.PointerTo(t.elem))] = t, t, t
 	return nil
 }
 
@@ -92,10 +92,10 @@ func fullName(t reflect.Type) string {
 }
 
 func (r *Registry) typeOf(msg any) (*Type, error) {
-	goType := reflect.TypeOf(msg)
-	if t := r.byGo[goType]; t != nil {
+	if t := r.byGo[typeKey(msg)]; t != nil {
 		return t, nil
 	}
+	goType := reflect.TypeOf(msg)
 	if msg == nil {
 		return nil, fault.Invalid.New("a message cannot be nil")
 	}
@@ -148,7 +148,7 @@ func (r *Registry) Find(name string, preferred []any) (*Type, error) {
 		if named, ok := sample.(Named); ok {
 			sample = named.Sample
 		}
-		if t := r.byGo[reflect.TypeOf(sample)]; t != nil && slices.Contains(found, t.Name) && !slices.Contains(liked, t.Name) {
+		if t := r.byGo[typeKey(sample)]; t != nil && slices.Contains(found, t.Name) && !slices.Contains(liked, t.Name) {
 			liked = append(liked, t.Name)
 		}
 	}

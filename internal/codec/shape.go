@@ -13,6 +13,7 @@ type shape struct {
 	fixed   bool // flat, and without strings
 	endless bool // its values can nest without end, or in a cycle
 	opaque  bool // only encoding a value tells what of it arrives, and its size
+	record  *record
 }
 
 // inspect checks that values of t come back whole from CBOR. Fields of type
@@ -20,7 +21,7 @@ type shape struct {
 func inspect(t reflect.Type, loose bool) (shape, error) {
 	in := inspector{shape: shape{flat: true, fixed: true}, loose: loose, open: map[reflect.Type]bool{}}
 	err := in.visit(t, "")
-	in.fixed = in.fixed && in.flat
+	in.fixed, in.record = in.fixed && in.flat, recordOf(t)
 	return in.shape, err
 }
 

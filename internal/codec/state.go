@@ -88,7 +88,7 @@ func (s *State) Save(agent any) (state []byte, err error) {
 }
 
 func (f *stateField) save(v reflect.Value) ([]byte, error) {
-	if m, ok := v.Interface().(proto.Message); ok && f.proto && !v.IsNil() {
+	if m, ok := reflect.TypeAssert[proto.Message](v); ok && f.proto && !v.IsNil() {
 		data, err := proto.Marshal(m)
 		if err != nil {
 			return nil, err
@@ -128,6 +128,6 @@ func (f *stateField) restore(v reflect.Value, data []byte) error {
 		return err
 	}
 	v.Set(reflect.New(v.Type().Elem()))
-	m, _ := v.Interface().(proto.Message)
+	m, _ := reflect.TypeAssert[proto.Message](v)
 	return proto.Unmarshal(*encoded, m)
 }

@@ -23,6 +23,9 @@ type Type struct {
 	elem   reflect.Type             // listed, without its pointer
 	proto  protoreflect.MessageType // nil for a plain Go type
 	shape  shape
+	key    uintptr // of listed
+	size   int     // of elem
+	passes bool    // a value of it needs no copy
 	// refused marks the type of a message that could not be sent.
 	refused bool
 }
@@ -56,6 +59,7 @@ func newType(sample any, name string) (*Type, error) {
 			return nil, fmt.Errorf("message type %s: %w", t.listed, err)
 		}
 	}
+	t.key, t.size, t.passes = typeKey(sample), int(t.elem.Size()), t.shape.flat && t.listed == t.elem
 	if name == "" {
 		t.Name = own
 	}
@@ -65,13 +69,24 @@ func newType(sample any, name string) (*Type, error) {
 	return t, nil
 }
 
+// typeKey identifies the type of v by a number, which is quicker to look up and
+// to compare than a [reflect.Type].
+func typeKey(v any) uintptr {
+	if v == nil {
+		return 0
+	}
+	return keyOf(reflect.TypeOf(v))
+}
+
+func keyOf(t reflect.Type) uintptr { return reflect.ValueOf(t).Pointer() }
+
 // inForm returns msg as a value or as a pointer, whichever was listed.
 func (t *Type) inForm(msg any) (any, error) {
 	v := reflect.ValueOf(msg)
 	switch {
 	case v.Kind() == reflect.Pointer && v.IsNil():
 		return nil, fault.Invalid.New("a message cannot be a nil %T", msg)
-	case v.Type() == t.listed:
+	case typeKey(msg) == t.key:
 		return msg, nil
 	case v.Type() == t.elem:
 		p := reflect.New(t.elem)
@@ -82,7 +97,8 @@ func (t *Type) inForm(msg any) (any, error) {
 }
 
 func (t *Type) encode(buf []byte, msg any) ([]byte, error) {
-	if m, ok := msg.(proto.Message); ok {
+	if t.proto != nil {
+		m, _ := msg.(proto.Message)
 		return proto.MarshalOptions{}.MarshalAppend(buf, m)
 	}
 	return t.shape.encode(buf, msg)
@@ -124,7 +140,7 @@ func (t *Type) FromJSON(text []byte) (any, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return t.listedForm(p), nil
 	}
-	if m, ok := p.Interface().(proto.Message); ok {
+	if m, ok := reflect.TypeAssert[proto.Message](p); ok {
 		return m, t.invalid(protojson.Unmarshal(text, m))
 	}
 	dec := json.NewDecoder(bytes.NewReader(text))
