@@ -65,7 +65,7 @@ func TestApplyReadsWhatEncodeWrites(t *testing.T) {
 	}
 	for seed := range int64(50) {
 		v, _ := quick.Value(reflect.TypeFor[random](), rand.New(rand.NewSource(seed)))
-		value, _ := v.Interface().(random)
+		value, _ := reflect.TypeAssert[random](v)
 		roundTrip(t, value)
 	}
 }

@@ -1,0 +1,5 @@
+//go:build long
+
+package acceptance
+
+const manyNodes = 50
