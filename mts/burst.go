@@ -16,12 +16,17 @@ const (
 	burstFrom  = 8
 	burstBatch = 256
 	burstDelay = time.Millisecond
+	// A sender that floods many channels, at this many messages in each delay,
+	// may gather for some more delays.
+	floodRate, floodWaits = 512, 7
 )
 
 // burst is the messages that a sender has gathered. It is under its outbox's lock.
 type burst struct {
 	sends    int // since the sender's turn began, or a few turns before
 	messages int
+	seen     int   // how many there were at the last time-out
+	waits    uint8 // time-outs that were let pass
 	channels []*backlog
 	timer    clock.Timer
 	due      bool
@@ -64,7 +69,13 @@ func (o *outbox) gather(b *backlog, e *Envelope) bool {
 
 func (o *outbox) timeOut() {
 	o.mu.Lock()
-	o.burst.timer = nil
+	u := &o.burst
+	if u.timer = nil; u.messages-u.seen >= floodRate && u.waits < floodWaits {
+		u.seen, u.waits = u.messages, u.waits+1
+		u.timer = o.ep.t.cfg.Clock.AfterFunc(burstDelay, o.timeOut)
+		o.mu.Unlock()
+		return
+	}
 	o.unlockAndRelease()
 }
 
@@ -101,7 +112,7 @@ func (o *outbox) unlockAndRelease() {
 		b.bill()
 	}
 	clear(u.channels)
-	u.channels, u.messages, u.due = u.channels[:0], 0, false
+	u.channels, u.messages, u.due, u.seen, u.waits = u.channels[:0], 0, false, 0, 0
 	o.bill()
 	o.mu.Unlock()
 

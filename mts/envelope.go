@@ -17,6 +17,9 @@ type Channel struct {
 	Incarnation uint64
 	To          string
 
+	// Hint is for links: where they last found the channel in a table of theirs.
+	Hint atomic.Uint32
+
 	// Its two ends on this node, once they have been looked up.
 	backlog atomic.Pointer[backlog]
 	cursor  atomic.Pointer[cursor]

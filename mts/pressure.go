@@ -4,26 +4,33 @@ import "sync/atomic"
 
 // pressure decides when a sender is paused. It is under its outbox's lock.
 //
-// A sender is paused while its channels hold more than a soft limit. If they
-// then stop shrinking, the receiver may be paused too, waiting for this sender.
+// A sender is paused when its channels hold more than a soft limit. It goes on
+// when they are down to a quarter, or at the next tick that finds them below it.
+// If they stop shrinking, the receiver may be paused too, waiting for this sender.
 // So the sender is excused, until its backlog has doubled.
 type pressure struct {
 	bytes    int // of the channels to other agents
 	excused  int
 	unbilled int   // bytes that the node's count does not have yet
 	stalled  uint8 // ticks since a paused sender's backlog last shrank
+	running  bool  // it has sent much, while the node had room
 	paused   bool
 	over     atomic.Bool   // the limit was exceeded at the last send
 	room     chan struct{} // closed at the next progress
 }
 
-func (o *outbox) overSoftLimit() bool {
-	t := o.ep.t
-	soft := t.limits.Channel / 16
-	if int(t.outbound.Load()) > t.limits.Node/2 {
+// softLimit is small while the node is half full, so that its senders together
+// stop short of its hard limit. One that was let past that before goes on to its
+// own limit: a few long runs make larger batches than many short ones.
+func (o *outbox) softLimit() int {
+	p, limits := &o.pressure, &o.ep.t.limits
+	soft := limits.Channel / 16
+	if held := int(o.ep.t.outbound.Load()); held <= limits.Node/2 {
+		p.running = !p.paused && p.bytes > nearlyEmpty/2
+	} else if !p.running || held > limits.Node/4*3 {
 		soft = min(soft, nearlyEmpty/2)
 	}
-	return o.pressure.bytes > soft+o.pressure.excused
+	return soft + p.excused
 }
 
 // resized accounts for a change in the bytes of b.
@@ -37,7 +44,7 @@ func (o *outbox) resized(b *backlog, by int) {
 		p.bytes += by
 	}
 	if by > 0 {
-		if !o.ep.system && !p.over.Load() && o.overSoftLimit() {
+		if !o.ep.system && !p.over.Load() && p.bytes > o.softLimit() {
 			p.over.Store(true)
 		}
 		return
@@ -45,7 +52,9 @@ func (o *outbox) resized(b *backlog, by int) {
 	b.bill()
 	o.bill()
 	p.stalled, p.excused = 0, min(p.excused, 2*p.bytes)
-	o.news = o.news || o.watchful || p.paused && !o.overSoftLimit()
+	if o.news = o.news || o.watchful; p.paused && p.bytes <= (o.softLimit()+3*p.excused)/4 {
+		o.resume()
+	}
 	if p.room != nil {
 		close(p.room)
 		p.room = nil
@@ -69,7 +78,14 @@ func (o *outbox) checkStall() {
 	if p.stalled++; p.stalled >= stallTicks {
 		p.stalled, p.excused = 0, 2*p.bytes
 	}
-	o.news = o.news || !o.overSoftLimit()
+	if p.bytes <= o.softLimit() {
+		o.resume()
+	}
+}
+
+func (o *outbox) resume() {
+	o.pressure.paused, o.news = false, true
+	o.pressure.over.Store(false)
 }
 
 // Paused reports whether the agent should take no message now, because of what
@@ -82,7 +98,9 @@ func (o *outbox) stillPaused() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	p := &o.pressure
-	p.paused = o.overSoftLimit()
+	if !p.paused && p.bytes > o.softLimit() {
+		p.paused, p.running, p.stalled = true, false, 0
+	}
 	p.over.Store(p.paused)
 	return p.paused
 }

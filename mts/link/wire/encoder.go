@@ -70,6 +70,7 @@ type Encoder struct {
 	record   int // where the open record's batch begins, or 0
 	unsplit  bool
 	channels map[*mts.Channel]uint64
+	numbered []*mts.Channel
 	types    map[*codec.Type]uint64
 	tables   int // their size
 
@@ -102,7 +103,7 @@ func (e *Encoder) Heartbeat() { e.openRecord() }
 func (e *Encoder) Reset() {
 	if e.tables > 0 {
 		e.closeRecord()
-		e.channels, e.types, e.tables, e.lastType = nil, nil, 0, nil
+		e.channels, e.numbered, e.types, e.tables, e.lastType = nil, nil, nil, 0, nil
 		e.openRecord()
 		e.buf = append(e.buf, tagReset, 1)
 	}
@@ -239,19 +240,23 @@ func (e *Encoder) closeFrame() {
 }
 
 func (e *Encoder) channelID(ch *mts.Channel) uint64 {
+	if id := int(ch.Hint.Load()); id < len(e.numbered) && e.numbered[id] == ch {
+		return uint64(id)
+	}
 	id, ok := e.channels[ch]
 	if !ok {
 		if e.channels == nil {
 			e.channels = map[*mts.Channel]uint64{}
 		}
 		id = uint64(len(e.channels))
-		e.channels[ch] = id
+		e.channels[ch], e.numbered = id, append(e.numbered, ch)
 		e.tables += entrySize + len(ch.From) + len(ch.To)
 		b := appendVarint(e.buf, tagChannel, uint64(11+protowire.SizeBytes(len(ch.From))+protowire.SizeBytes(len(ch.To))))
 		b = protowire.AppendString(append(b, tagFrom), ch.From)
 		b = protowire.AppendFixed64(append(b, tagIncarnation), ch.Incarnation)
 		e.buf = protowire.AppendString(append(b, tagTo), ch.To)
 	}
+	ch.Hint.Store(uint32(id))
 	return id
 }
 
