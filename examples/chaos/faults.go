@@ -29,8 +29,8 @@ func faults() []fault {
 }
 
 func kill(s *society, m *member, hold func()) error {
-	s.books.killed(time.Now())
 	m.run.Load().kill()
+	s.books.killed(time.Now())
 	hold()
 	return s.startNode(m)
 }

@@ -77,7 +77,7 @@ func (l *ledger) breach(format string, args ...any) {
 	}
 }
 
-// killed notes that a node is about to be killed.
+// killed notes that a node has been killed.
 func (l *ledger) killed(at time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -33,7 +33,7 @@ func freeAddresses(n int) (addresses []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		defer l.Close()
+		defer func() { _ = l.Close() }()
 		addresses = append(addresses, l.Addr().String())
 	}
 	return addresses, nil
@@ -53,7 +53,7 @@ func (s *society) launch(m *member, seeds []string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }() // the node has its own copy
 	cmd := exec.CommandContext(context.Background(), path, "run", societyFile, "--name", m.name, "--join", strings.Join(seeds, ","),
 		"--admin", free[0], "--listen", free[1], "--link-advertise", m.front.listener.Addr().String())
 	cmd.Dir, cmd.Stderr = s.dir, log

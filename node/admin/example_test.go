@@ -15,7 +15,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	defer server.Close(ctx)
+	defer func() { _ = server.Close(ctx) }()
 	n, err := node.Start(ctx, node.WithName("a"), node.WithAdminAddress(server.Address()))
 	if err != nil {
 		panic(err)

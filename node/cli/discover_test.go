@@ -21,7 +21,7 @@ func TestDiscoveryPassesOverStaleEntries(t *testing.T) {
 	}
 	server, err := admin.Listen("", "")
 	must(err)
-	defer server.Close(t.Context())
+	defer func() { must(server.Close(t.Context())) }()
 	n, err := node.Start(t.Context(), node.WithName("a"), node.WithSociety("shop"), node.WithAdminAddress(server.Address()))
 	must(err)
 	defer n.Close()

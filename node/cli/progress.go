@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	progressEvery = 250 * time.Millisecond
+	progressEvery = 500 * time.Millisecond
 	// progressRepeat is how often a number that stands still is shown again.
 	progressRepeat = 5 * time.Second
 )

@@ -77,11 +77,9 @@ func (s *supervisor) await(ctx context.Context, done func(*child) bool) error {
 // watch reports the children that end, until ctx does or none is left. It fails
 // if none is left and the last one died.
 func (s *supervisor) watch(ctx context.Context) error {
-	for {
+	for ctx.Err() == nil {
 		c, _ := s.next(ctx)
 		switch last := s.lagging(hasExited) == nil; {
-		case c == nil && ctx.Err() != nil:
-			return nil
 		case c == nil:
 		case last && c.failure != "":
 			return errors.New(c.failure)
@@ -94,6 +92,7 @@ func (s *supervisor) watch(ctx context.Context) error {
 			s.note("node %s has left; the others carry on", c.name)
 		}
 	}
+	return nil
 }
 
 // dismiss shuts all children down at once, and kills those that are too slow or

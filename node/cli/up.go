@@ -68,8 +68,8 @@ until Ctrl-C or the end of --for. The nodes then stop together, and move no agen
 func (p *program) load(pl *plan, file string) error {
 	f, err := os.Open(file)
 	if err == nil {
-		defer f.Close()
 		pl.text, err = io.ReadAll(io.LimitReader(f, maxFile))
+		err = cmp.Or(err, f.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("read the society file: %w", err)

@@ -88,6 +88,20 @@ func TestTourFailsWhenMessagesAreLost(t *testing.T) {
 	l.match(up.signal(syscall.SIGINT).exits(1), `what arrived is not what was sent\nhandled \d+ lost [1-9]\d* duplicated 0 reordered 0\n\z`)
 }
 
+func TestTourFailsWithoutASender(t *testing.T) {
+	l := newLab(t, `
+society: tour
+nodes:
+  - {name: a, agents: [{name: tourist, kind: tourist, params: {Senders: [sender], Stay: 1h}}]}
+  - {name: b}
+  - {name: c, agents: [{name: sender, kind: streamer, params: {To: tourist}}]}
+`)
+	up := l.start("rove up society.yaml")
+	l.must(syscall.Kill(up.children()[2], syscall.SIGKILL))
+	up.await(`^node c died`)
+	l.match(up.signal(syscall.SIGINT).exits(1), `sender did not say what it sent: its node c is unreachable\nhandled \d+ lost 0 duplicated 0 reordered 0\n\z`)
+}
+
 func TestUpCarriesOnUntilNoNodeIsLeft(t *testing.T) {
 	l := newLab(t, shop)
 	up := l.start("rove up society.yaml")
@@ -126,7 +140,7 @@ func TestUpEndsAllIfANodeCannotStart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer busy.Close()
+	defer func() { _ = busy.Close() }()
 	l := newLab(t, shop+"    gossip: "+busy.Addr().String()+"\n")
 	l.match(l.start("rove up society.yaml").exits(1), `\Arove: node c: gossip: .*cannot listen on `+busy.Addr().String()+`: address already in use\n\z`)
 	if left, err := os.ReadDir(filepath.Join(l.dir, "registry")); err != nil || len(left) > 0 {

@@ -63,6 +63,13 @@ func (t *tourist) Receive(ctx *agent.Context, msg any) error {
 	case agent.Response:
 		t.noteHalt(m)
 		return t.answer(ctx)
+	case agent.Unreachable:
+		for id, sender := range t.Halting {
+			if sender == m.Name && ctx.Cancel(id) {
+				t.noteHalt(agent.Response{ID: id, Err: fmt.Errorf("its node %s is unreachable", m.Node)})
+			}
+		}
+		return t.answer(ctx)
 	}
 	return nil
 }
@@ -90,6 +97,7 @@ func (t *tourist) end(ctx *agent.Context) {
 			t.noteSilence(sender, err)
 		} else {
 			t.Halting[id] = sender
+			ctx.Watch(sender)
 		}
 	}
 }
