@@ -99,7 +99,7 @@ func (c *Cluster) evict(cause error) {
 // up; it fails only if ctx ends before any peer knows. Call Close next.
 func (c *Cluster) Leave(ctx context.Context) error {
 	if c.ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // a closed cluster has nobody to tell
 	}
 	if c.table.change(func(s *state) { s.left = true }) {
 		c.publish()

@@ -19,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer a.Close()
+	defer func() { _ = a.Close() }()
 
 	// b learns the society's name from its seed.
 	b, err := cluster.Start(ctx, cluster.Config{
@@ -28,9 +28,10 @@ func Example() {
 		Profile: cluster.Profile{Kinds: []string{"counter"}},
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
-	defer b.Close()
+	defer func() { _ = b.Close() }()
 	fmt.Println("b joined", b.Society())
 
 	b.Send("a", []byte("hello"))

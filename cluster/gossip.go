@@ -83,7 +83,7 @@ type logWriter struct {
 
 func (w logWriter) Write(line []byte) (int, error) {
 	if w.ctx.Err() != nil {
-		return len(line), nil
+		return len(line), nil //nolint:nilerr // what memberlist says while it closes is dropped
 	}
 	text := strings.TrimSpace(string(line))
 	if _, rest, ok := strings.Cut(text, "memberlist: "); ok {

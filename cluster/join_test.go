@@ -164,7 +164,7 @@ func TestStrangersAreRefused(t *testing.T) {
 func TestAnotherProtocolVersionIsRefused(t *testing.T) {
 	inSociety(t, func(s society) {
 		l, _ := s.net.Host("a").Listen(addr("a"))
-		defer l.Close()
+		defer func() { _ = l.Close() }()
 		go func() {
 			conn, _ := l.Accept()
 			hello, _ := proto.Marshal(&gossippb.Hello{Version: 2, Society: "shop"})

@@ -53,7 +53,7 @@ func (c *Cluster) call(at netip.AddrPort) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer s.Close()
+	defer func() { _ = s.Close() }()
 	if s.Peer == c.table.me.id {
 		return "", errSelf
 	}

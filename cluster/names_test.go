@@ -35,11 +35,11 @@ func (s society) expectEviction(c *cluster.Cluster, limit time.Duration, want er
 	}
 }
 
-func (s society) expectAt(name, host string, nodes ...*cluster.Cluster) {
+func (s society) expectCAt(host string, nodes ...*cluster.Cluster) {
 	s.Helper()
 	for _, c := range nodes {
-		m, _ := c.Member(name)
-		equal(s, "the address that "+c.Self().Name+" has for "+name, m.Gossip, addr(host))
+		m, _ := c.Member("c")
+		equal(s, "the address that "+c.Self().Name+" has for c", m.Gossip, addr(host))
 	}
 }
 
@@ -53,7 +53,7 @@ func TestARestartTakesTheNameAtOnce(t *testing.T) {
 			nodes[2] = s.start(s.laterRun("c", 2, host, "a"))
 			equal(s, "time to start", time.Since(began), 0)
 			expect(s, 0, "a b c2", nodes...)
-			s.expectAt("c", host, nodes...)
+			s.expectCAt(host, nodes...)
 			time.Sleep(time.Minute)
 			equal(s, "history", heard(), "c c2")
 		})
@@ -105,7 +105,7 @@ func TestANameInUseIsRefused(t *testing.T) {
 				time.Sleep(time.Minute)
 				equal(s, "history", heard(), "c")
 				equal(s, "evictions", len(nodes[2].Evicted()), 0)
-				s.expectAt("c", "c", nodes...)
+				s.expectCAt("c", nodes...)
 			})
 		})
 	}
@@ -116,7 +116,7 @@ func TestAnIncumbentThatOnlyTheNewcomerCannotReachKeepsItsName(t *testing.T) {
 		nodes := s.startAll("abc")
 		s.net.Partition(letters("c"), letters("x"))
 		mentions(s.T, refusal(s.T, s.namesake("c", "x", "a")), "in use", "not been found failed")
-		s.expectAt("c", "c", nodes...)
+		s.expectCAt("c", nodes...)
 	})
 }
 
@@ -142,12 +142,12 @@ func TestTheLaterOfTwoNamesakesIsEvictedWhenAPartitionHeals(t *testing.T) {
 		s.net.Partition(letters("abx"), letters("c"))
 		time.Sleep(2 * time.Minute)
 		usurper := s.start(s.namesake("c", "x", "a"))
-		s.expectAt("c", "x", nodes[:2]...)
+		s.expectCAt("x", nodes[:2]...)
 		s.net.Heal()
 		s.expectEviction(usurper, 5*time.Second, cluster.ErrNameInUse)
 		time.Sleep(time.Minute)
 		expect(s, 0, "a b c", nodes...)
-		s.expectAt("c", "c", nodes...)
+		s.expectCAt("c", nodes...)
 		equal(s, "evictions of the first", len(nodes[2].Evicted()), 0)
 	})
 }
@@ -163,9 +163,10 @@ func TestOfTwoNamesakesThatStartTogetherOneStays(t *testing.T) {
 					if err != nil {
 						return
 					}
-					defer c.Close()
+					defer func() { _ = c.Close() }()
 					select {
-					case <-c.Evicted():
+					case err := <-c.Evicted():
+						s.Log(host, "gave way:", err)
 					case <-time.After(30 * time.Second):
 						stayed <- host
 						<-s.Context().Done()
@@ -176,7 +177,7 @@ func TestOfTwoNamesakesThatStartTogetherOneStays(t *testing.T) {
 			if len(stayed) != 1 {
 				s.Fatalf("%d nodes stayed", len(stayed))
 			}
-			s.expectAt("c", <-stayed, a)
+			s.expectCAt(<-stayed, a)
 		})
 	}
 }

@@ -47,7 +47,7 @@ func TestABusyPortGivesOneLine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer udp.Close()
+	defer func() { _ = udp.Close() }()
 	for _, busy := range []string{udp.LocalAddr().String(), start(t, onLoopback("a")).Self().Gossip} {
 		cfg := onLoopback("b")
 		cfg.Listen = busy

@@ -89,10 +89,12 @@ func (c *Cluster) handlers() wire.Handlers {
 	var quietUntil atomic.Int64
 	return wire.Handlers{
 		Packet: func(purpose wire.Purpose, payload []byte, from net.Addr) {
-			if purpose == wire.ForMemberlist {
+			switch purpose {
+			case wire.ForMemberlist:
 				c.transport.HandlePacket(payload, from)
-			} else if purpose == wire.ForMessages {
+			case wire.ForMessages:
 				c.receive(payload)
+			default:
 			}
 		},
 		Stream: func(purpose wire.Purpose, s *wire.Stream) {

@@ -58,11 +58,11 @@ func FuzzMemberlist(f *testing.F) {
 			return
 		}
 		synctest.Test(t, func(t *testing.T) {
-			n := startNode(t, memnet.New(1), "a")
+			n := startNode(t, memnet.New(1))
 			cost := allocated(func() {
 				_ = n.SendPacket(n.Addr, ForMemberlist, input)
 				s := n.stream(t, ForMemberlist)
-				defer s.Close()
+				defer func() { _ = s.Close() }()
 				_ = s.Send(input)
 				synctest.Wait()
 			})

@@ -33,7 +33,8 @@ func must[T any](v T, err error) T {
 // Streams for messages are echoed.
 type node struct{ *Port }
 
-func startNode(t *testing.T, network *memnet.Net, name string) node {
+func startNode(t *testing.T, network *memnet.Net) node {
+	const name = "a"
 	ctx, cancel := context.WithCancel(context.Background())
 	p := must(Open(ctx, Config{Network: network.Host(name), Listen: "127.0.0.1:0", Society: "shop", ID: name}))
 	transport := NewTransport(ctx, p, func(string) {})
@@ -72,7 +73,7 @@ func (n node) stream(t *testing.T, purpose Purpose) *Stream {
 
 func expectEcho(t *testing.T, s *Stream) {
 	t.Helper()
-	defer s.Close()
+	defer func() { _ = s.Close() }()
 	_ = s.Send([]byte("still there?"))
 	if got, err := s.Receive(); string(got) != "still there?" {
 		t.Errorf("the port answered %q, %v", got, err)
@@ -125,14 +126,14 @@ func TestBadInputCostsLittleAndEndsOnlyItsConnection(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				n := startNode(t, memnet.New(1), "a")
+				n := startNode(t, memnet.New(1))
 				bystander := n.stream(t, ForMessages)
 				var conn net.Conn
 				cost := allocated(func() {
 					conn = send(t, n)
 					synctest.Wait()
 				})
-				defer conn.Close()
+				defer func() { _ = conn.Close() }()
 				if cost > 512<<10 {
 					t.Errorf("%d bytes were allocated", cost)
 				}
@@ -148,7 +149,7 @@ func TestBadInputCostsLittleAndEndsOnlyItsConnection(t *testing.T) {
 
 func TestIdleStrangersCrowdOutOnlyEachOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := startNode(t, memnet.New(1), "a")
+		n := startNode(t, memnet.New(1))
 		early, first := n.stream(t, ForMessages), n.connect(t)
 		for range maxStrangers {
 			n.connect(t)
@@ -164,7 +165,7 @@ func TestIdleStrangersCrowdOutOnlyEachOther(t *testing.T) {
 
 func TestOnlySealedPacketsReachMemberlist(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := startNode(t, memnet.New(1), "a")
+		n := startNode(t, memnet.New(1))
 		socket := must(n.cfg.Network.ListenPacket("127.0.0.1:0"))
 		ping := []byte("\x01\x00\x81\xa5SeqNo\x07")
 		for name, c := range map[string]struct {

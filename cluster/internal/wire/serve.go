@@ -52,7 +52,7 @@ func (p *Port) Serve(ctx context.Context, h Handlers) {
 }
 
 func (p *Port) serveStream(conn net.Conn, strangers, streams *crowd, h Handlers) {
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
 	s, purpose, err := p.answer(conn)
 	strangers.remove(conn)
