@@ -12,7 +12,9 @@ import (
 
 // courier carries the white pages over gossip. They exist first, so that they
 // can hear from the moment that gossip starts.
-type courier struct{ cluster atomic.Pointer[cluster.Cluster] }
+type courier struct {
+	cluster atomic.Pointer[cluster.Cluster]
+}
 
 func (c *courier) Send(node string, msg []byte) {
 	if to := c.cluster.Load(); to != nil {

@@ -79,7 +79,8 @@ func (n *Node) Agents(prefix string) []Agent {
 	return agents
 }
 
-// Count returns how many names a node holds.
+// Count returns how many names a node holds, as far as this one has heard. An
+// agent that has just moved may count for neither node until [Node.Sync].
 func (n *Node) Count(node string) int { return n.pages.Count(node) }
 
 // Sync waits until this node's white pages show everything that the live nodes'

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
 )
 
@@ -22,9 +23,12 @@ const (
 
 // order waits for an operation of the host, which gets a little less time than
 // the caller, so that a time-out can say what it was waiting for.
-func (n *Node) order(ctx context.Context, otherwise time.Duration, start func(time.Duration, func(error))) error {
+func (n *Node) order(ctx context.Context, what string, otherwise time.Duration, start func(time.Duration, func(error))) error {
 	timeout := remaining(ctx, otherwise)
 	err := n.await(ctx, func(done func(error)) { start(timeout-min(timeout/20, 200*time.Millisecond), done) })
+	if errors.Is(err, context.DeadlineExceeded) { // the host was too busy to say it first
+		err = fault.Timeout.New("%s: timed out", what)
+	}
 	if _, bounded := ctx.Deadline(); bounded && errors.Is(err, agent.ErrTimeout) {
 		return deadlineError{err}
 	}
@@ -43,44 +47,46 @@ func (n *Node) Spawn(ctx context.Context, name, kind string, options ...agent.Sp
 	for _, option := range options {
 		option(&o)
 	}
-	return n.order(ctx, orderTimeout, func(d time.Duration, done func(error)) { n.host.Spawn(name, kind, o, d, done) })
+	return n.order(ctx, "spawn "+name, orderTimeout, func(d time.Duration, done func(error)) { n.host.Spawn(name, kind, o, d, done) })
 }
 
 // Stop stops an agent on any node, after its present message and ahead of those
 // that wait. A declared agent stays stopped until its home next starts.
 func (n *Node) Stop(ctx context.Context, name string) error {
-	return n.order(ctx, orderTimeout, func(d time.Duration, done func(error)) { n.host.Stop(name, false, d, done) })
+	return n.order(ctx, "stop "+name, orderTimeout, func(d time.Duration, done func(error)) { n.host.Stop(name, false, d, done) })
 }
 
 // Remove is [Node.Stop] that also takes a declared agent out of the stored
 // configuration of its home, if that node is in the society.
 func (n *Node) Remove(ctx context.Context, name string) error {
-	return n.order(ctx, orderTimeout, func(d time.Duration, done func(error)) { n.host.Stop(name, true, d, done) })
+	return n.order(ctx, "stop "+name, orderTimeout, func(d time.Duration, done func(error)) { n.host.Stop(name, true, d, done) })
 }
 
 // Move moves an agent from any node to another, with its state, mail and timers.
 // After nil it runs there. After an error it runs on, whole, where it was, unless
 // the error says that the move is committed or that a node failed.
 func (n *Node) Move(ctx context.Context, name, node string) error {
-	return n.order(ctx, n.limits.Move+orderTimeout, func(d time.Duration, done func(error)) { n.host.Move(name, node, d, done) })
+	return n.order(ctx, "move "+name+" to "+node, n.limits.Move+orderTimeout, func(d time.Duration, done func(error)) {
+		n.host.Move(name, node, d, done)
+	})
 }
 
 // Restart replaces an agent, where it is, by one restored from its snapshot. Its
 // mail and timers are kept, and it gets [agent.Restarted].
 func (n *Node) Restart(ctx context.Context, name string) error {
-	return n.order(ctx, orderTimeout, func(d time.Duration, done func(error)) { n.host.Restart(name, d, done) })
+	return n.order(ctx, "restart "+name, orderTimeout, func(d time.Duration, done func(error)) { n.host.Restart(name, d, done) })
 }
 
 // Evacuate moves every agent off this node, which then accepts no more. If some
 // cannot be moved the error names them, and the node accepts agents again.
 func (n *Node) Evacuate(ctx context.Context) error {
-	return n.order(ctx, n.limits.Drain, n.host.Evacuate)
+	return n.order(ctx, "drain "+n.Name(), n.limits.Drain, n.host.Evacuate)
 }
 
 // Drain evacuates any node and, if that succeeds, waits until it has shut down.
 func (n *Node) Drain(ctx context.Context, node string) error {
 	before, _ := n.cluster.Member(node)
-	err := n.order(ctx, n.limits.Drain, func(d time.Duration, done func(error)) { n.host.Drain(node, d, done) })
+	err := n.order(ctx, "drain "+node, n.limits.Drain, func(d time.Duration, done func(error)) { n.host.Drain(node, d, done) })
 	if err != nil {
 		return err
 	}
@@ -104,7 +110,7 @@ func (n *Node) Drain(ctx context.Context, node string) error {
 // return. Its agents start afresh on other nodes, where their mail reaches them.
 // If the node was only cut off, it shuts down when it hears of this.
 func (n *Node) Forget(ctx context.Context, node string) error {
-	return n.order(ctx, n.limits.Drain, func(d time.Duration, done func(error)) { n.host.Forget(node, d, done) })
+	return n.order(ctx, "forget "+node, n.limits.Drain, func(d time.Duration, done func(error)) { n.host.Forget(node, d, done) })
 }
 
 // Relocation is one move of a rebalancing, and its error if it failed.
