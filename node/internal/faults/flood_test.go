@@ -29,7 +29,7 @@ nodes:
 			sources, before := numbered("source", f.senders), heap()
 			w.post("b", "sink", block{})
 			for _, name := range sources {
-				w.post("a", name, stream{To: "sink", Count: math.MaxInt, Size: f.bytes, Batch: 8})
+				w.post("a", name, stream{To: "sink", Count: math.MaxInt, Size: f.bytes, Batch: 8, Retry: 5 * time.Second})
 			}
 			time.Sleep(20 * time.Second)
 			full := heap()
@@ -76,6 +76,18 @@ func wantFlowing(w *world) {
 
 var tight = node.WithLimits(society.Limits{Channel: 256 << 10, Node: 1 << 20})
 
+func TestManySendersToOneBlockedAgentLeaveRoomForOthers(t *testing.T) {
+	simulate(t, crowd(300, 1), func(_ *testing.T, w *world) {
+		w.Spawn("b", "other", "worker")
+		w.post("b", "y-0", block{})
+		for _, name := range numbered("x", 300) {
+			w.tell("a", name, stream{To: "y-0", Count: math.MaxInt, Size: 8000, Batch: 8, Retry: time.Minute})
+		}
+		time.Sleep(10 * time.Second)
+		wantFlowing(w)
+	}, tight)
+}
+
 func TestAnOutsideCallerWaitsForRoom(t *testing.T) {
 	simulate(t, "a b", func(t *testing.T, w *world) {
 		w.Spawn("b", "sink", "worker")
@@ -86,6 +98,9 @@ func TestAnOutsideCallerWaitsForRoom(t *testing.T) {
 		}
 		ctx = within(t, time.Second)
 		wantError(t, send(), agent.ErrFull, "sink")
+
+		w.Spawn("b", "other", "worker")
+		w.wantWorker("a", "other", "b", 0)
 
 		ctx = t.Context()
 		time.AfterFunc(time.Minute, w.open)

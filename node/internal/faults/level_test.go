@@ -35,15 +35,32 @@ func churn(w *world, round, pairs, count int) {
 // tables is the size of all that one node can show.
 type tables struct {
 	mts.Usage
-	Moves, Names int
+	Moves, Names, Actors int
 }
 
 func allTables(w *world) (all [3]tables) {
 	for i, name := range w.Running() {
 		status := w.status(name)
-		all[i] = tables{status.Transport, len(status.Moves), len(w.Node(name).Agents(""))}
+		all[i] = tables{status.Transport, len(status.Moves), len(w.Node(name).Agents("")), 0}
+		for _, part := range w.Node(name).ActorSystem().ProcessRegistry.LocalPIDs.LocalPIDs {
+			all[i].Actors += part.Count()
+		}
 	}
 	return all
+}
+
+// warmRegistries spends the 9 MB that a node's protoactor registry grows by, once,
+// as each of its 32,768 small maps is first used. That would look like a leak.
+func warmRegistries(w *world) {
+	keys := numbered("warm", 128)
+	for _, name := range w.Running() {
+		for _, part := range w.Node(name).ActorSystem().ProcessRegistry.LocalPIDs.LocalPIDs {
+			for _, key := range keys {
+				part.Set(key, nil)
+				part.Remove(key)
+			}
+		}
+	}
 }
 
 func TestHeapAndTablesStayLevelUnderChurn(t *testing.T) {
@@ -51,7 +68,8 @@ func TestHeapAndTablesStayLevelUnderChurn(t *testing.T) {
 		rounds, pairs, count := size(12, 51), size(20, 500), size(8000, 200_000)
 		w.Spawn("c", "resident", "worker")
 		time.Sleep(5 * time.Minute)
-		idle := allTables(w)
+		warmRegistries(w)
+		idle, before := allTables(w), heap()
 
 		var heaps []float64
 		for round := range rounds {
@@ -62,9 +80,11 @@ func TestHeapAndTablesStayLevelUnderChurn(t *testing.T) {
 			}
 		}
 		time.Sleep(5 * time.Minute)
-		t.Logf("%d messages, %d names: heap %.1f MB half-way, %.1f at the end, %.1f at rest", rounds*count, 2*rounds*pairs, heaps[0], heaps[1], heap())
-		if heaps[1] > heaps[0]*1.05+0.5 {
-			t.Errorf("the heap grew from %.1f to %.1f MB", heaps[0], heaps[1])
+		after := heap()
+		t.Logf("%d messages, %d names: heap %.1f MB before, %.1f half-way, %.1f at the end, %.1f at rest",
+			rounds*count, 2*rounds*pairs, before, heaps[0], heaps[1], after)
+		if heaps[1] > heaps[0]+2 || after > before+6 { // the links keep 3 MB of buffers
+			t.Error("the heap is not level")
 		}
 		if now := allTables(w); now != idle {
 			t.Errorf("the tables were\n%+v, and are now\n%+v", idle, now)

@@ -103,16 +103,14 @@ func TestOneOfTwoRivalsSurvivesAHeal(t *testing.T) {
 func wantOneSurvivor(t *testing.T, w *world) {
 	t.Helper()
 	time.Sleep(time.Second)
-	if len(w.ledger.take()) == 0 {
+	if len(w.ledger.pardon()) == 0 {
 		t.Error("the ledger does not show the two copies")
 	}
 	w.Heal()
 	awaitAgreement(w)
 	time.Sleep(time.Second)
-	w.ledger.take()
-	w.ledger.mu.Lock()
-	w.ledger.latest = nil // the survivor may be the older copy
-	w.ledger.mu.Unlock()
+	w.ledger.pardon()
+	time.Sleep(5 * time.Second)
 	holders := 0
 	for _, name := range w.Running() {
 		holders += w.Node(name).Count(name)

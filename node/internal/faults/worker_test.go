@@ -18,10 +18,11 @@ type (
 		Pad []byte
 	}
 	// stream has a worker send Count items, Batch at a time with a Pause between.
+	// After ErrFull it waits for Retry, if that is over a fifth of a second.
 	stream struct {
 		To                 string
 		Count, Size, Batch int
-		Pause              time.Duration
+		Pause, Retry       time.Duration
 	}
 	pump   struct{}
 	tick   struct{}
@@ -119,7 +120,7 @@ func (w *worker) pump(ctx *agent.Context) error {
 	for range min(s.Batch, s.Count-w.Tally.Sent) {
 		err := ctx.Send(s.To, item{w.Tally.Sent + 1, pad})
 		if errors.Is(err, agent.ErrFull) {
-			s.Pause = 200 * time.Millisecond
+			s.Pause = max(s.Retry, 200*time.Millisecond)
 			break
 		} else if err != nil {
 			w.fault("cannot send: %v", err)

@@ -113,7 +113,7 @@ func (w *world) forbidOverlap() {
 	defer l.mu.Unlock()
 	l.latest = map[string]int{}
 	w.t.Cleanup(func() {
-		if found := l.take(); len(found) > 0 {
+		if found := l.pardon(); len(found) > 0 {
 			w.t.Errorf("%d handlers ran in a copy that had been replaced, first %s", len(found), found[0])
 		}
 	})
@@ -127,16 +127,20 @@ func (l *runLedger) ran(ctx *agent.Context, number *int) {
 	case *number == 0:
 		l.copies++
 		*number, l.latest[ctx.Name()] = l.copies, l.copies
+	case l.latest[ctx.Name()] == 0:
+		l.latest[ctx.Name()] = *number
 	case *number != l.latest[ctx.Name()]:
 		l.overlaps = append(l.overlaps, fmt.Sprintf("%s on %s", ctx.Name(), ctx.Node()))
 	}
 }
 
-// take returns the overlaps so far, and excuses them.
-func (l *runLedger) take() []string {
+// pardon returns the overlaps so far, and starts over: whichever copy of an agent
+// runs next is the one that may.
+func (l *runLedger) pardon() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	found := l.overlaps
 	l.overlaps = nil
+	clear(l.latest)
 	return found
 }
