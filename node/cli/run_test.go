@@ -97,6 +97,7 @@ func TestForgottenNodeGivesUpItsAgents(t *testing.T) {
 	l := newLab(t, shop)
 	b := l.node(runB)
 	a := l.node(runA, b)
+	l.match(l.run("rove agents counter --admin "+b.admin), `^counter +counter +a +running$`)
 	a.signal(syscall.SIGSTOP)
 	b.await(`member=a status=failed`)
 	l.match(l.run("rove agents counter"), `^counter +counter +a +unreachable$`)
