@@ -25,8 +25,12 @@ import (
 	"github.com/rove-agents/rove/whitepages"
 )
 
-// Start starts a node. On return it gossips, knows the names of the nodes that
-// answered, and has started its agents. It goes on looking for the other seeds.
+// publishWait is how long a start waits for a silent peer to take its names.
+const publishWait = time.Second
+
+// Start starts a node. On return it gossips and has started its agents, and it
+// and the nodes that answered know each other's names. It goes on looking for
+// the other seeds.
 // ctx bounds only the start; end the node with [Node.Shutdown].
 func Start(ctx context.Context, options ...Option) (*Node, error) {
 	p, err := newProgram(options)
@@ -221,9 +225,20 @@ func (s *starter) startAgents(ctx context.Context) error {
 	n.cluster.Watch(func(cluster.Member) { n.host.MembersChanged() })
 	select {
 	case <-started:
+		n.publish(ctx)
 		return nil
 	case <-ctx.Done():
 		return errors.Join(errors.New("its start was cut short"), ctx.Err())
+	}
+}
+
+// publish waits briefly until the peers have this node's names. Should it fail
+// next, they can then reserve them, or start its agents elsewhere.
+func (n *Node) publish(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, publishWait)
+	defer cancel()
+	if err := n.await(ctx, n.pages.Publish); err != nil {
+		n.logger.Debug("a peer has yet to hear of this node's agents", "error", err)
 	}
 }
 

@@ -2,7 +2,6 @@ package nodetest
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -62,7 +61,7 @@ func (s *Society) Start(name string, options ...node.Option) (*node.Node, error)
 	s.mu.Lock()
 	m.node, m.options = n, options
 	s.mu.Unlock()
-	return n, s.introduce(ctx, n)
+	return n, nil
 }
 
 // wire puts a node on the society's network, and has it join those that run.
@@ -76,18 +75,6 @@ func (s *Society) wire(name string, disk *setup.Disk) node.Option {
 			o.Flags.Join = append(o.Flags.Join, s.Node(other).GossipAddress())
 		}
 	}
-}
-
-// introduce has the nodes that a new one has met learn its agents' names.
-func (s *Society) introduce(ctx context.Context, n *node.Node) error {
-	for _, m := range n.Members() {
-		if peer := s.latest(m.Name); m.Status.Live() && running(peer) && peer != n {
-			if err := peer.Sync(ctx); err != nil && running(peer) {
-				return fmt.Errorf("node %s did not hear of %s: %w", m.Name, n.Name(), err)
-			}
-		}
-	}
-	return nil
 }
 
 // Kill ends a node as kill -9 ends a process, and keeps its data folder. Its

@@ -59,7 +59,9 @@ func heap() float64 {
 // tell has an agent handle a message, from a node.
 func (w *world) tell(from, to string, msg any) {
 	w.t.Helper()
-	must(w.t, w.Node(from).Deliver(within(w.t, w.Timeout), to, msg))
+	ctx, cancel := context.WithTimeout(w.t.Context(), w.Timeout)
+	defer cancel()
+	must(w.t, w.Node(from).Deliver(ctx, to, msg))
 }
 
 // post only queues the message.

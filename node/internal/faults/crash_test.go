@@ -2,6 +2,7 @@ package faults
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -21,7 +22,7 @@ func TestEachNodeIsKilledInTurn(t *testing.T) {
 			w.Spawn(victim, name, "worker")
 			p.Send(name, bump{})
 			p.Expect(1)
-			w.AwaitAgent(name, victim)
+			synctest.Wait()
 			w.Kill(victim)
 			for range 3 {
 				p.Send(name, bump{})
@@ -55,6 +56,19 @@ func TestARestartedNodeStartsOnlyWhatItHosts(t *testing.T) {
 		w.wantWorker("a", "y-0", "a", 0)
 		w.Heal()
 		w.wantWorker("a", "x-0", "c", 1)
+	})
+}
+
+func TestPeersKnowANodesAgentsOnceItHasStarted(t *testing.T) {
+	simulate(t, "a b", func(t *testing.T, w *world) {
+		w.Spawn("b", "x", "worker", agent.Declared())
+		w.Kill("b")
+		w.Restart("a") // and so has never heard of x
+		w.SetLink("a", "b", nodetest.Link{Delay: 20 * time.Millisecond})
+		w.Restart("b")
+		if x, _ := w.Node("a").Lookup("x"); x.Status != node.Running {
+			t.Errorf("a lists %+v", x)
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -30,6 +31,7 @@ func bumpAll(w *world, from string, names []string, want int) {
 			w.t.Fatalf("%s counted to %d, want %d", name, got, want)
 		}
 	}
+	synctest.Wait() // for the acknowledgements, without which a crash repeats the last one
 }
 
 func drainInBackground(w *world, from, name string) (result func() error) {
