@@ -127,7 +127,7 @@ func New(cfg Config) *Host {
 	t.Node, t.Names, t.Runtime, t.Clock, t.Types = cfg.Node, h, cfg.Runtime, cfg.Clock, cfg.Types
 	t.Whole = func() bool { return h.roster.view().whole }
 	h.transport = mts.New(t)
-	h.gateway = h.systemCell(gatewayName(cfg.Node), h.transport.Attach, h.receiveAtGateway)
+	h.gateway = h.systemCell(gatewayName(cfg.Node), h.transport.AttachShared, h.receiveAtGateway)
 	h.control = h.systemCell(controlName(cfg.Node), h.transport.AttachSystem, h.receiveAtControl)
 	h.gateway.post(h.gateway.run)
 
