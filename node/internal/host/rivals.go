@@ -58,4 +58,3 @@ func (h *Host) checkRival(c *cell) {
 		})
 	})
 }
-
