@@ -1,8 +1,6 @@
 package mts
 
 import (
-	"sync/atomic"
-
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/ring"
 )
@@ -26,7 +24,8 @@ type backlog struct {
 	transit int    // of those up to sent
 
 	gathered uint64 // the first that has yet to enter the SendQueue, or 0
-	slab     atomic.Pointer[slab]
+	// Those up to this may have a second holder, having been transmitted twice.
+	repeated uint64
 
 	// The present way.
 	node     string
@@ -97,6 +96,7 @@ func (b *backlog) pop() *Envelope {
 // rewind makes the messages from seq on count as not transmitted.
 func (b *backlog) rewind(seq uint64) {
 	for seq = max(seq, b.low); b.sent >= seq; b.sent-- {
+		b.repeated = b.exposed
 		b.transit -= (*b.at(b.sent)).Size()
 	}
 }
@@ -156,6 +156,8 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 			b.box.report(e, failures[0].Err)
 		} else if e.Header().Receipt {
 			b.box.report(e, nil)
+		} else if b.box.ep.t.recycles && e.Seq > b.repeated && e.Seq <= b.exposed {
+			b.box.spares.add(e)
 		}
 	}
 	b.trim()

@@ -14,7 +14,7 @@ import (
 // should its handler block.
 const (
 	burstFrom  = 8
-	burstBatch = 256
+	burstBatch = 512
 	burstDelay = time.Millisecond
 	// A sender that floods many channels, at this many messages in each delay,
 	// may gather for some more delays.
@@ -58,9 +58,7 @@ func (o *outbox) gather(b *backlog, e *Envelope) bool {
 		b.gathered = e.Seq
 		u.channels = append(u.channels, b)
 	}
-	if u.messages++; b.queue.Len() > 2*slabSize && b.slab.Load() == nil {
-		b.slab.Store(new(slab))
-	}
+	u.messages++
 	if u.due = !wait || u.messages >= burstBatch*len(u.channels); u.timer == nil && !u.due {
 		u.timer = o.ep.t.cfg.Clock.AfterFunc(burstDelay, o.timeOut)
 	}
@@ -122,30 +120,4 @@ func (o *outbox) unlockAndRelease() {
 	clear(*batch)
 	*batch = (*batch)[:0]
 	batches.Put(batch)
-}
-
-// slab is envelopes allocated together, for a channel that is streaming small
-// messages. They are handled in order, so none keeps the others alive for long.
-type slab struct {
-	used      atomic.Int32
-	envelopes [slabSize]Envelope
-}
-
-const (
-	slabSize    = 46 // fills a 4 KiB size class
-	slabMessage = 1 << 10
-)
-
-func (b *backlog) newEnvelope(size int) *Envelope {
-	s := b.slab.Load()
-	if s == nil || size > slabMessage {
-		return new(Envelope)
-	}
-	if i := s.used.Add(1); i <= slabSize {
-		return &s.envelopes[i-1]
-	}
-	s = new(slab)
-	s.used.Store(1)
-	b.slab.Store(s)
-	return &s.envelopes[0]
 }

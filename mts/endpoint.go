@@ -18,8 +18,9 @@ type Endpoint struct {
 	name        string
 	incarnation uint64
 	owner       Waker
-	sendLink    SendLink
+	sendLink    SendLink // nil if no aspect wraps it
 	receiveLink ReceiveLink
+	lastType    atomic.Pointer[codec.Type]
 	out         outbox
 	in          inbox
 
@@ -65,7 +66,9 @@ func (t *Transport) newEndpoint(name string, incarnation uint64, owner Waker) *E
 	ep := &Endpoint{t: t, name: name, incarnation: incarnation, owner: owner}
 	ep.out.ep, ep.in.ep = ep, ep
 	ep.out.queue = t.queues[incarnation%uint64(len(t.queues))].station
-	ep.sendLink = t.aspect.SendLink(name, &ep.out)
+	if wrapped := t.aspect.SendLink(name, &ep.out); wrapped != SendLink(&ep.out) {
+		ep.sendLink = wrapped
+	}
 	ep.receiveLink = t.aspect.ReceiveLink(name, &ep.in)
 	return ep
 }
@@ -82,8 +85,28 @@ func (ep *Endpoint) Incarnation() uint64 { return ep.incarnation }
 
 // Send puts a message into the channel to a receiver. It never blocks. After
 // nil the message is handled once and in order, or comes back by
-// [Endpoint.Returned]. The header may be nil.
-func (ep *Endpoint) Send(to string, p codec.Payload, h *Header) error {
+// [Endpoint.Returned]. The header may be nil. With shared, the sender promises
+// not to change the message.
+func (ep *Endpoint) Send(to string, msg any, shared bool, h *Header) error {
+	var p codec.Payload
+	last := ep.lastType.Load()
+	if p.Pass(last, msg) {
+		return ep.SendPayload(to, &p, h)
+	}
+	scratch, _ := scratches.Get().(*[codec.Small]byte)
+	err := ep.t.cfg.Types.PackInto(&p, last, scratch[:0], msg, shared)
+	if err == nil {
+		if p.Type != last {
+			ep.lastType.Store(p.Type)
+		}
+		err = ep.SendPayload(to, &p, h)
+	}
+	scratches.Put(scratch)
+	return err
+}
+
+// SendPayload is [Endpoint.Send] for a message that is packed already.
+func (ep *Endpoint) SendPayload(to string, p *codec.Payload, h *Header) error {
 	size, extra := p.Size(), h.size()
 	if size > ep.t.limits.Message && !ep.system {
 		return fault.TooBig.New("a %s of %d bytes is over the limit of %d (limits.message)", p.Type.Name, size, ep.t.limits.Message)
@@ -91,14 +114,7 @@ func (ep *Endpoint) Send(to string, p codec.Payload, h *Header) error {
 	if extra > maxHeader {
 		return fault.TooBig.New("attributes of %d bytes are over the limit of %d", extra, maxHeader)
 	}
-	b, err := ep.out.channelTo(to)
-	if err != nil {
-		return err
-	}
-	e := b.newEnvelope(size + extra)
-	e.Channel, e.Payload, e.size = &b.Channel, p, int32(overhead+size+extra)
-	e.setHeader(h)
-	return ep.sendLink.Send(e)
+	return ep.out.send(to, p, h, overhead+size+extra)
 }
 
 // Return makes a message that was never sent come back as if it had failed.
@@ -173,7 +189,7 @@ func (ep *Endpoint) Leave() {
 		ep.t.destinations.leave(b)
 	}
 	o.frozen, o.ended, o.busy, o.pressure.bytes = false, true, nil, 0
-	o.last.Store(nil)
+	o.last = nil
 	o.mu.Unlock()
 
 	in := &ep.in

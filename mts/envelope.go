@@ -58,13 +58,6 @@ type Header struct {
 
 var noHeader Header
 
-// Arrived fills in an envelope that a link has read.
-func (e *Envelope) Arrived(ch *Channel, seq uint64, p codec.Payload, h *Header) {
-	e.Channel, e.Seq, e.Payload, e.remote = ch, seq, p, true
-	e.setHeader(h)
-	e.size = int32(overhead + p.Size() + h.size())
-}
-
 func (e *Envelope) setHeader(h *Header) {
 	if h != nil {
 		e.header.Store(h)

@@ -25,6 +25,7 @@ type inbox struct {
 	next    int
 	touched []*cursor
 	freed   int
+	spares  Spares
 }
 
 type mail struct {
@@ -170,7 +171,8 @@ func (ep *Endpoint) Next() *Envelope {
 	return in.batch[in.next].envelope
 }
 
-// Done records the fate of the message that [Endpoint.Next] returned.
+// Done records the fate of the message that [Endpoint.Next] returned, whose
+// envelope must not be used afterwards.
 func (ep *Endpoint) Done(err error) {
 	in := &ep.in
 	m := in.batch[in.next]
@@ -181,10 +183,13 @@ func (ep *Endpoint) Done(err error) {
 		m.cursor.fail(m.envelope.Seq, err)
 		in.mu.Unlock()
 	}
-	m.cursor.handled.Store(m.envelope.Seq)
+	seq := m.envelope.Seq
 	if m.envelope.remote {
-		in.freed += m.envelope.Size()
+		if in.freed += m.envelope.Size(); ep.t.recycles {
+			in.spares.add(m.envelope)
+		}
 	}
+	m.cursor.handled.Store(seq) // from here on a local envelope is its sender's again
 	if !m.cursor.touched {
 		m.cursor.touched = true
 		in.touched = append(in.touched, m.cursor)
@@ -206,6 +211,7 @@ func (ep *Endpoint) Acknowledge() {
 	in.touched = in.touched[:0]
 	in.account(-in.freed)
 	in.freed = 0
+	in.spares.share()
 }
 
 // empty removes and returns all mail. It is called by the agent, with the lock.

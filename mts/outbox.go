@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/internal/ring"
@@ -18,13 +19,14 @@ type outbox struct {
 
 	mu       sync.Mutex
 	backlogs table.Table[string, *backlog]
-	last     atomic.Pointer[backlog] // the one used last
-	busy     []*backlog              // those that had messages at the last tick, or since
+	last     *backlog   // the one used last
+	busy     []*backlog // those that had messages at the last tick, or since
 	// floor is where a new channel starts: above every number of those that were
 	// closed, so a receiver's old cursor never hides a new message.
 	floor    uint64
 	returned ring.Ring[Returned]
 	pressure pressure
+	spares   Spares
 	burst    burst
 
 	frozen   bool // by a move: it neither transmits nor hears
@@ -46,11 +48,37 @@ type Returned struct {
 
 func (o *outbox) window() int { return o.ep.t.limits.Channel / 32 }
 
+// send wraps a message in an envelope, and gives that to the SendLink.
+func (o *outbox) send(to string, p *codec.Payload, h *Header, size int) error {
+	o.mu.Lock()
+	b := o.last
+	if b == nil || b.To != to {
+		var err error
+		if b, err = o.channelTo(to); err != nil {
+			o.mu.Unlock()
+			return err
+		}
+	}
+	e := o.spares.take(&b.Channel, p, h, size)
+	if o.ep.sendLink == nil {
+		return o.acceptAndUnlock(b, e)
+	}
+	o.mu.Unlock()
+	return o.ep.sendLink.Send(e)
+}
+
 // Send is the SendLink.
 func (o *outbox) Send(e *Envelope) error {
 	o.mu.Lock()
-	b, err := o.admit(e)
-	if err != nil {
+	b := e.Channel.backlog.Load()
+	if b.closed { // while the aspects had the message
+		b = o.open(b.To)
+	}
+	return o.acceptAndUnlock(b, e)
+}
+
+func (o *outbox) acceptAndUnlock(b *backlog, e *Envelope) error {
+	if err := o.admit(b, e); err != nil {
 		o.mu.Unlock()
 		return err
 	}
@@ -72,32 +100,23 @@ func (o *outbox) Send(e *Envelope) error {
 	return nil
 }
 
-func (o *outbox) admit(e *Envelope) (*backlog, error) {
-	b, t := e.Channel.backlog.Load(), o.ep.t
+func (o *outbox) admit(b *backlog, e *Envelope) error {
+	t := o.ep.t
 	if o.ended || o.frozen {
-		return nil, fault.Stopped.New("agent %s no longer runs here", o.ep.name)
-	}
-	if b.closed {
-		b = o.open(b.To)
+		return fault.Stopped.New("agent %s no longer runs here", o.ep.name)
 	}
 	held := int(t.outbound.Load()) + o.pressure.unbilled
 	switch {
 	case o.ep.system:
 	case b.bytes > 0 && b.bytes+e.Size() > t.limits.Channel:
-		return nil, fault.Full.New("%d bytes from %s wait for %s, which is the channel's limit", b.bytes, o.ep.name, b.To)
+		return fault.Full.New("%d bytes from %s wait for %s, which is the channel's limit", b.bytes, o.ep.name, b.To)
 	case held >= 2*t.limits.Node || held+e.Size() > t.limits.Node && int(b.dest.bytes.Load())+b.bytes-b.billed >= nearlyEmpty:
-		return nil, fault.Full.New("%d bytes wait to leave node %s, which is its limit", held, t.cfg.Node)
+		return fault.Full.New("%d bytes wait to leave node %s, which is its limit", held, t.cfg.Node)
 	}
-	return b, nil
+	return nil
 }
 
-// channelTo returns the channel to a receiver. It may close before it is used.
 func (o *outbox) channelTo(to string) (*backlog, error) {
-	if b := o.last.Load(); b != nil && b.To == to {
-		return b, nil
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	b := o.backlogs.Get(to)
 	if b == nil {
 		if err := names.CheckAgent(strings.TrimLeft(to, names.System)); err != nil {
@@ -107,7 +126,7 @@ func (o *outbox) channelTo(to string) (*backlog, error) {
 		}
 		b = o.open(to)
 	}
-	o.last.Store(b)
+	o.last = b
 	return b, nil
 }
 
@@ -128,8 +147,7 @@ func (o *outbox) open(to string) *backlog {
 func (o *outbox) close(b *backlog) {
 	o.floor = max(o.floor, b.next()-1)
 	o.backlogs.Delete(b.To)
-	b.closed = true
-	o.last.Store(nil)
+	b.closed, o.last = true, nil
 	b.dest.post(chore{backlog: b, mode: transmitLast})
 }
 
@@ -247,14 +265,16 @@ func (o *outbox) tick(now int64) bool {
 		}
 		if b.listed = b.bytes > 0; b.listed {
 			busy = append(busy, b)
-		} else if b.slab.Store(nil); o.ended && !b.closed {
+		} else if o.ended && !b.closed {
 			o.close(b)
 		}
 	}
 	clear(o.busy[len(busy):])
 	o.busy = busy
 	o.checkStall()
-	o.listed = len(busy) > 0
+	if o.listed = len(busy) > 0; !o.listed {
+		o.spares.share()
+	}
 	return o.listed
 }
 

@@ -108,6 +108,7 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 			b.push(o.ep.t.restoreLetter(letter))
 			o.markBusy(b)
 		}
+		b.repeated = b.next() - 1
 		o.resized(b, b.bytes)
 		b.bill()
 	}

@@ -2,6 +2,7 @@ package mts
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,6 +69,7 @@ type Transport struct {
 	names     NameSupport
 	queues    []*sendQueue
 	deliverer MessageDeliverer
+	recycles  bool
 
 	outbound atomic.Int64 // bytes that this node's senders hold
 	inbound  atomic.Int64 // bytes from other nodes in its mailboxes
@@ -86,6 +88,10 @@ func New(cfg Config) *Transport {
 	}
 	t := &Transport{cfg: cfg, limits: cfg.Limits.withDefaults(), aspect: weave(cfg.Aspects)}
 	t.sweeper.t = t
+	t.recycles = len(cfg.Aspects) == 0 && !slices.ContainsFunc(cfg.Links, func(l NamedLink) bool {
+		_, borrows := l.Link.(Borrower)
+		return !borrows
+	})
 	t.names = t.aspect.NameSupport(cfg.Names)
 	t.deliverer = t.aspect.MessageDeliverer(deliverer{t})
 	for range max(1, cfg.SendQueues) {

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
-
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/netx"
@@ -203,9 +201,7 @@ func (s *starter) join(ctx context.Context) (err error) {
 func (s *starter) startAgents(ctx context.Context) error {
 	n := s.n
 	n.pool = stage.NewPool()
-	n.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
-		return slog.New(quieter{n.logger.Handler()})
-	}))
+	n.system = stage.NewSystem(slog.New(quieter{n.logger.Handler()}))
 	n.host = host.New(host.Config{
 		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.limits.Move,
 		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,

@@ -3,6 +3,7 @@ package codec
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -21,34 +22,76 @@ type Payload struct {
 // to change msg, and it is copied only if it might otherwise arrive differently
 // on this node than on another.
 func (r *Registry) Pack(msg any, shared bool) (Payload, error) {
-	t, err := r.typeOf(msg)
+	var p Payload
+	err := r.PackInto(&p, nil, nil, msg, shared)
+	return p, err
+}
+
+// Pass makes p the payload of msg, if that is a flat value of the type guessed.
+func (p *Payload) Pass(guess *Type, msg any) bool {
+	if guess == nil || !guess.passes || reflect.TypeOf(msg) != guess.listed {
+		return false
+	}
+	p.Type, p.value = guess, msg
+	return true
+}
+
+// PackInto is [Registry.Pack] for a sender that has a guess at the type, and a
+// buffer to encode in. Either may be nil. The payload must be a zero one.
+func (r *Registry) PackInto(p *Payload, guess *Type, buf []byte, msg any, shared bool) (err error) {
+	t := guess
+	if t == nil || reflect.TypeOf(msg) != t.listed || t.pointer && reflect.ValueOf(msg).IsNil() {
+		if t, err = r.typeOf(msg); err != nil {
+			return err
+		}
+		if msg, err = t.inForm(msg); err != nil {
+			return err
+		}
+	}
+	switch {
+	case t.passes:
+		p.value = msg
+	case shared && !t.shape.opaque:
+		p.value, err = msg, t.shape.checkDepth(msg)
+	default:
+		p.data, err = t.encode(buf, msg)
+	}
 	if err != nil {
-		return Payload{}, err
+		*p = Payload{}
+		return fault.Invalid.New("cannot encode %s: %v", t.Name, err)
 	}
-	if t.passes && typeKey(msg) == t.key {
-		return Payload{Type: t, value: msg}, nil
-	}
-	if msg, err = t.inForm(msg); err != nil {
-		return Payload{}, err
-	}
-	if t.passes {
-		return Payload{Type: t, value: msg}, nil
-	}
-	if shared && !t.shape.opaque {
-		if err = t.shape.checkDepth(msg); err == nil {
-			return Payload{Type: t, value: msg}, nil
-		}
-	} else {
-		var data []byte
-		if data, err = t.encode(nil, msg); err == nil {
-			return Payload{Type: t, data: data}, nil
-		}
-	}
-	return Payload{}, fault.Invalid.New("cannot encode %s: %v", t.Name, err)
+	p.Type = t
+	return nil
 }
 
 // Encoded returns the payload whose encoding is data, which it keeps.
 func Encoded(t *Type, data []byte) Payload { return Payload{Type: t, data: data} }
+
+// Small is the longest encoding that [Payload.Set] copies.
+const Small = 1 << 10
+
+// Set makes p the same message as from. It copies a small encoding, into p's old
+// buffer if that fits well, and shares a large one.
+func (p *Payload) Set(from *Payload) {
+	p.Type, p.value = from.Type, from.value
+	switch n := len(from.data); {
+	case n == 0:
+		p.data = nil
+	case n > Small:
+		p.data = from.data
+	case cap(p.data) > n+n/2+16:
+		p.data = slices.Clone(from.data)
+	default:
+		p.data = append(p.data[:0], from.data...)
+	}
+}
+
+// Clear lets go of the message, and keeps a buffer that [Payload.Set] has made.
+func (p *Payload) Clear() {
+	if p.value = nil; len(p.data) > Small {
+		p.data = nil
+	}
+}
 
 // Value returns the message. Unless it is flat or shared, each call makes a new copy.
 func (p *Payload) Value() (any, error) {

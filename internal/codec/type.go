@@ -18,14 +18,15 @@ import (
 
 // Type is a message type under its wire name.
 type Type struct {
-	Name   string
-	listed reflect.Type             // the form in which it arrives; nil if unknown here
-	elem   reflect.Type             // listed, without its pointer
-	proto  protoreflect.MessageType // nil for a plain Go type
-	shape  shape
-	key    uintptr // of listed
-	size   int     // of elem
-	passes bool    // a value of it needs no copy
+	Name    string
+	listed  reflect.Type             // the form in which it arrives; nil if unknown here
+	elem    reflect.Type             // listed, without its pointer
+	proto   protoreflect.MessageType // nil for a plain Go type
+	shape   shape
+	key     uintptr // of listed
+	size    int     // of elem
+	pointer bool    // listed is
+	passes  bool    // a value of it needs no copy
 	// refused marks the type of a message that could not be sent.
 	refused bool
 }
@@ -41,7 +42,7 @@ func newType(sample any, name string) (*Type, error) {
 	t := &Type{Name: name, listed: reflect.TypeOf(sample)}
 	t.elem = t.listed
 	if t.listed.Kind() == reflect.Pointer {
-		t.elem = t.listed.Elem()
+		t.elem, t.pointer = t.listed.Elem(), true
 	}
 	own := t.elem.String()
 	switch m, ok := sample.(proto.Message); {

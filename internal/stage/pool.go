@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/rove-agents/rove/internal/ring"
 )
@@ -14,15 +15,30 @@ import (
 // its way to the queue, so a function that blocks holds up nothing else. That
 // worker gets a processor only when the others leave one free, which keeps the
 // pool at about one worker for each processor and each blocked function.
+//
+// Waking a thread costs more than a short turn does. So when functions follow
+// each other one at a time, as in a conversation, the worker that would be woken
+// for each stands by instead, and looks every standByTime that they still do.
 type Pool struct {
 	mu      sync.Mutex
 	queue   ring.Ring[func()]
+	taken   uint64 // how many functions have left the queue
+	running int
 	parked  []chan struct{}
-	seeking bool // a worker is on its way to the queue
+	seeking bool          // a worker is on its way to the queue
+	since   uint64        // what taken was when it set out
+	standBy chan struct{} // wakes the worker that stands by
 	workers int
 	closed  bool
 	gone    chan struct{} // closed when the last worker of a closed pool ends
 }
+
+const (
+	standByTime = 200 * time.Microsecond
+	// standByAfter is how many functions others must have taken while a worker
+	// was on its way, or standing by, for it to be not needed.
+	standByAfter = 3
+)
 
 // NewPool returns a pool with no workers yet.
 func NewPool() *Pool { return &Pool{gone: make(chan struct{})} }
@@ -42,36 +58,49 @@ func (p *Pool) Schedule(fn func()) {
 	p.unlockAndRecruit()
 }
 
+// keepsUp reports whether those that are running can be left to take what waits.
+func (p *Pool) keepsUp() bool { return p.running > 0 && p.queue.Len() <= 1 }
+
 func (p *Pool) unlockAndRecruit() {
-	if p.seeking || p.queue.Len() == 0 {
+	if p.seeking || p.queue.Len() == 0 || p.standBy != nil && p.keepsUp() {
 		p.mu.Unlock()
 		return
 	}
-	p.seeking = true
-	if last := len(p.parked) - 1; last >= 0 {
-		wake := p.parked[last]
-		p.parked = p.parked[:last]
-		p.mu.Unlock()
-		wake <- struct{}{}
-		return
+	p.seeking, p.since = true, p.taken
+	wake := p.standBy
+	if last := len(p.parked) - 1; wake == nil && last >= 0 {
+		wake, p.parked = p.parked[last], p.parked[:last]
 	}
-	p.workers++
+	if p.standBy = nil; wake == nil {
+		p.workers++
+		go p.work()
+	}
 	p.mu.Unlock()
-	go p.work()
+	if wake != nil {
+		wake <- struct{}{}
+	}
 }
 
 func (p *Pool) work() {
-	defer p.retire()
+	inside := false
+	defer func() { p.retire(inside) }()
 	wake := make(chan struct{}, 1)
 	spare := 2*runtime.GOMAXPROCS(0) + 4
 	for {
 		p.mu.Lock()
-		p.seeking = false
+		for p.seeking = false; p.taken-p.since >= standByAfter && p.keepsUp() && !p.closed; {
+			p.stand(wake)
+		}
 		for p.queue.Len() > 0 {
 			fn := p.queue.Pop()
+			p.taken++
+			p.running++
 			p.unlockAndRecruit()
+			inside = true
 			fn()
+			inside = false
 			p.mu.Lock()
+			p.running--
 		}
 		p.queue.Shrink()
 		if p.closed || len(p.parked) >= spare {
@@ -84,9 +113,33 @@ func (p *Pool) work() {
 	}
 }
 
-func (p *Pool) retire() {
+// stand waits for standByTime, or until the worker is recruited. It is called
+// with the lock, and returns with it.
+func (p *Pool) stand(wake chan struct{}) {
+	p.standBy, p.since = wake, p.taken
+	p.mu.Unlock()
+	timer := time.NewTimer(standByTime)
+	defer timer.Stop()
+	select {
+	case <-wake:
+	case <-timer.C:
+		if p.mu.Lock(); p.standBy == wake {
+			p.standBy = nil
+			return
+		}
+		p.mu.Unlock()
+		<-wake
+	}
+	p.mu.Lock()
+	p.seeking = false
+}
+
+func (p *Pool) retire(inside bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if inside { // a function ended the goroutine
+		p.running--
+	}
 	if p.workers--; p.workers == 0 && p.closed {
 		close(p.gone)
 	}

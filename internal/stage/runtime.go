@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -17,6 +19,17 @@ type Runtime struct {
 	props   *actor.Props
 	actor   actor.Actor
 	mailbox *Mailbox
+}
+
+// NewSystem returns an actor system whose registry has 32 shards in place of
+// 32,768, which take 3 MB that the collector would scan in every cycle.
+func NewSystem(logger *slog.Logger) *actor.ActorSystem {
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return logger }))
+	registry := system.ProcessRegistry
+	events, _ := registry.GetLocal("eventstream")
+	registry.LocalPIDs.LocalPIDs = slices.Clone(registry.LocalPIDs.LocalPIDs[:1])
+	registry.Add(events, "eventstream")
+	return system
 }
 
 // NewRuntime returns a runtime for the actors of system.

@@ -18,6 +18,7 @@ type link struct {
 func (l *link) Start(in mts.Inlet)              { l.in = in }
 func (*link) Address() string                   { return "" }
 func (*link) SetAddress(string, uint64, string) {}
+func (*link) Borrows()                          {}
 func (*link) Close() error                      { return nil }
 
 func (l *link) Peer(node string) mts.Peer {

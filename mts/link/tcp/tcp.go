@@ -61,6 +61,9 @@ func listen(s Settings, env mts.Env) (mts.Link, error) {
 
 func (l *link) Address() string { return l.address }
 
+// Borrows holds because a message is encoded whole before its last byte is written.
+func (*link) Borrows() {}
+
 func (l *link) Start(in mts.Inlet) {
 	l.in = in
 	l.spawn(l.accept)

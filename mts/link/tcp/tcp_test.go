@@ -67,8 +67,7 @@ func (e *end) connect(to *end) {
 
 func (e *end) send(to string, ch *mts.Channel, seq uint64, msg any) {
 	p, _ := types.Pack(msg, false)
-	envelope := new(mts.Envelope)
-	envelope.Arrived(ch, seq, p, nil)
+	envelope := new(mts.Spares).Arrived(ch, seq, &p, nil)
 	e.Peer(to).Forward(&mts.Frame{Channel: ch, Low: 1, First: seq, Envelopes: []*mts.Envelope{envelope}})
 }
 

@@ -30,6 +30,7 @@ type Decoder struct {
 
 	frame    mts.Frame
 	messages []message
+	spares   mts.Spares
 }
 
 // message is one that has been read, and still points into its batch.
@@ -179,22 +180,14 @@ func (d *Decoder) readMessage(data []byte) error {
 	return f.err()
 }
 
-// fillEnvelopes makes one allocation for a frame's envelopes and one for their
-// payloads. They share a receiver, so none keeps another's memory for long.
 func (d *Decoder) fillEnvelopes() {
-	size := 0
-	for i := 0; i < len(d.messages) && !d.owned; i++ {
-		size += len(d.messages[i].payload)
-	}
-	envelopes, payloads := make([]mts.Envelope, len(d.messages)), make([]byte, 0, size)
 	for i := range d.messages {
 		m := &d.messages[i]
-		if !d.owned {
-			payloads = append(payloads, m.payload...)
-			m.payload = payloads[len(payloads)-len(m.payload):]
+		if !d.owned && len(m.payload) > codec.Small {
+			m.payload = slices.Clone(m.payload)
 		}
-		envelopes[i].Arrived(d.frame.Channel, d.frame.First+uint64(i), codec.Encoded(m.t, m.payload), m.header)
-		d.frame.Envelopes = append(d.frame.Envelopes, &envelopes[i])
+		p := codec.Encoded(m.t, m.payload)
+		d.frame.Envelopes = append(d.frame.Envelopes, d.spares.Arrived(d.frame.Channel, d.frame.First+uint64(i), &p, m.header))
 	}
 }
 

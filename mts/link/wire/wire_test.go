@@ -59,9 +59,7 @@ func frame(ch *mts.Channel, first uint64, messages ...any) *mts.Frame {
 		if _, ok := msg.(bool); ok {
 			h = &mts.Header{Deadline: 5, Request: 6, ReplyTo: "r", Attributes: map[string]string{"k": "v"}}
 		}
-		e := new(mts.Envelope)
-		e.Arrived(ch, first+uint64(i), p, h)
-		f.Envelopes = append(f.Envelopes, e)
+		f.Envelopes = append(f.Envelopes, new(mts.Spares).Arrived(ch, first+uint64(i), &p, h))
 	}
 	return f
 }

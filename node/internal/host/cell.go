@@ -172,7 +172,8 @@ func (c *cell) takeMail() bool {
 	c.current = e
 	err := c.handle(e)
 	c.current = nil
-	if c.ep.Done(err); e.Header().Receipt {
+	receipt := e.Header().Receipt
+	if c.ep.Done(err); receipt {
 		c.ep.Acknowledge()
 	}
 	return true

@@ -70,11 +70,7 @@ func (c *cell) Locate(name string) (string, bool) {
 }
 
 func (c *cell) Send(to string, msg any, o *hosting.SendOptions) error {
-	p, err := c.h.cfg.Types.Pack(msg, o != nil && o.Shared)
-	if err != nil {
-		return err
-	}
-	return c.ep.Send(to, p, c.h.header(o))
+	return c.ep.Send(to, msg, o != nil && o.Shared, c.h.header(o))
 }
 
 // header returns nil for a message that needs none.

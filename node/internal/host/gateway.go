@@ -35,20 +35,26 @@ const roomPoll = 50 * time.Millisecond
 
 // Send queues a message from outside any agent, waiting for room until ctx ends.
 func (h *Host) Send(ctx context.Context, to string, msg any, o *hosting.SendOptions) error {
-	p, err := h.cfg.Types.Pack(msg, o != nil && o.Shared)
+	shared, header := o != nil && o.Shared, h.header(o)
+	if ctx.Err() == nil && !h.closing.Load() {
+		if err := h.gateway.ep.Send(to, msg, shared, header); err == nil || !errors.Is(err, fault.Full) {
+			return err
+		}
+	}
+	p, err := h.cfg.Types.Pack(msg, shared)
 	if err != nil {
 		return err
 	}
-	return h.sendPacked(ctx, to, p, h.header(o))
+	return h.sendPacked(ctx, to, &p, header)
 }
 
-func (h *Host) sendPacked(ctx context.Context, to string, p codec.Payload, header *mts.Header) error {
+func (h *Host) sendPacked(ctx context.Context, to string, p *codec.Payload, header *mts.Header) error {
 	ep := h.gateway.ep
 	if err := ctx.Err(); err != nil && !h.closing.Load() {
 		return err
 	}
 	for !h.closing.Load() {
-		err := ep.Send(to, p, header)
+		err := ep.SendPayload(to, p, header)
 		if err == nil || !errors.Is(err, fault.Full) {
 			return err
 		}
@@ -123,7 +129,7 @@ func (h *Host) Resend(ctx context.Context, letters []mts.DeadLetter) (sent int, 
 		if !letter.Payload.Sendable() {
 			continue
 		}
-		if err = h.sendPacked(ctx, letter.To, letter.Payload, &mts.Header{ReplyTo: letter.From, Attributes: letter.Attributes}); err != nil {
+		if err = h.sendPacked(ctx, letter.To, &letter.Payload, &mts.Header{ReplyTo: letter.From, Attributes: letter.Attributes}); err != nil {
 			break
 		}
 		ids = append(ids, letter.ID)

@@ -198,7 +198,7 @@ func (h *Host) nodesChanged() {
 // peer returns a live member, or says why there is none of that name.
 func (h *Host) peer(name string) (cluster.Member, error) {
 	m, ok := h.roster.view().members[name]
-	if !ok || m.Status != cluster.Alive {
+	if !ok || !m.Status.Live() {
 		h.readMembers() // the news may be waiting behind this task
 		m, ok = h.roster.view().members[name]
 	}

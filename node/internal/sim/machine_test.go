@@ -65,6 +65,10 @@ func (w *world) boot(m *machine) {
 	if w.log != nil {
 		logger = slog.New(slog.NewTextHandler(w.log, &slog.HandlerOptions{ReplaceAttr: withoutTime})).With("node", m.name)
 	}
+	var aspects []mts.Aspect
+	if w.chance(30) {
+		aspects = []mts.Aspect{{}} // one that may block, so every message takes every stage's mailbox
+	}
 	local, _ := loopback.Plugin().New(nil, mts.Env{Node: m.name})
 	l.links = []*link{{life: l, index: 0}, {life: l, index: 1}}
 	l.pages = whitepages.New(whitepages.Config{Node: m.name, Run: stored.Run, Network: l, Clock: l, Rand: w.fork(), Logger: logger})
@@ -72,7 +76,7 @@ func (w *world) boot(m *machine) {
 		Node: m.name, Run: stored.Run, Kinds: l.kinds(), Declared: w.declared, MoveTimeout: 2 * time.Second,
 		Transport: mts.Config{Limits: limits, SendQueues: 2, Links: []mts.NamedLink{
 			{Type: "loopback", Link: local}, {Type: "fast", Link: l.links[0]}, {Type: "slow", Link: l.links[1]},
-		}, Aspects: []mts.Aspect{{Prompt: w.chance(70)}}},
+		}, Aspects: aspects},
 		Types: workerTypes, Pages: l.pages, Cluster: l, Ledger: l, Stored: stored,
 		Runtime: stage.NewRuntime(w.system, l), Clock: l, Rand: w.fork(), Logger: logger, Quit: l.quit,
 	})

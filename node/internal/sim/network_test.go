@@ -74,6 +74,7 @@ func (k *link) Start(in mts.Inlet)              { k.in = in }
 func (k *link) Peer(node string) mts.Peer       { return peer{k, node} }
 func (*link) Address() string                   { return "" }
 func (*link) SetAddress(string, uint64, string) {}
+func (*link) Borrows()                          {}
 func (*link) Close() error                      { return nil }
 
 type peer struct {

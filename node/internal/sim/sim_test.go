@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/rove-agents/rove/internal/stage"
 )
 
 var (
@@ -22,7 +24,7 @@ var (
 )
 
 func newSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	return stage.NewSystem(slog.New(slog.DiscardHandler))
 }
 
 func (w *world) runSafely() (failure string) {
