@@ -30,6 +30,7 @@ type cursor struct {
 	idle    uint16 // long sweeps since the last frame
 	dropped bool
 	touched bool // the agent's own: it owes an acknowledgement
+	single  bool // likewise: of one message
 }
 
 // confirm notes that the sender holds nothing below low.

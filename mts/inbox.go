@@ -184,6 +184,7 @@ func (ep *Endpoint) Done(err error) {
 		in.mu.Unlock()
 	}
 	seq := m.envelope.Seq
+	m.cursor.single = !m.cursor.touched && !m.envelope.Header().Receipt
 	if m.envelope.remote {
 		if in.freed += m.envelope.Size(); ep.t.recycles {
 			in.spares.add(m.envelope)
@@ -206,6 +207,7 @@ func (ep *Endpoint) Acknowledge() {
 		in.mu.Lock()
 		to, a := c.back, c.ack()
 		in.mu.Unlock()
+		a.Single = c.single
 		ep.t.acknowledge(to, a)
 	}
 	in.touched = in.touched[:0]

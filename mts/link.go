@@ -6,6 +6,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/netx"
+	"github.com/rove-agents/rove/internal/stage"
 )
 
 // Frame is a run of one channel's messages, numbered from First. Without
@@ -32,6 +33,9 @@ type Ack struct {
 	Handled uint64
 	// Trouble is nil if that was to be handled, and all is well.
 	Trouble *Trouble
+	// Single says that it is for just one message, whose sender asked for no
+	// receipt. A link may let it wait briefly for other traffic.
+	Single bool
 }
 
 // Trouble is the rare part of an [Ack].
@@ -115,4 +119,6 @@ type Env struct {
 	Logger  *slog.Logger
 	Network netx.Network
 	Types   *codec.Registry
+	// Pool runs the node's agents.
+	Pool *stage.Pool
 }

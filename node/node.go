@@ -148,7 +148,7 @@ func (n *Node) release(ctx context.Context) {
 				n.logger.Warn("cannot close a part of the node", "error", err)
 			}
 		}
-		if n.pool != nil {
+		if n.system != nil {
 			ctx, cancel := context.WithTimeout(ctx, handlerWait)
 			defer cancel()
 			_ = n.pool.Close(ctx) // a handler that never returns keeps its goroutine

@@ -35,7 +35,7 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &starter{program: p, n: &Node{program: p, done: make(chan struct{}), quit: make(chan error, 1)}}
+	s := &starter{program: p, n: &Node{program: p, pool: stage.NewPool(), done: make(chan struct{}), quit: make(chan error, 1)}}
 	if s.Network == nil {
 		s.Network = netx.System{}
 	}
@@ -130,7 +130,7 @@ func (s *starter) makeTransport(context.Context) error {
 	}
 	env := mts.Env{
 		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Secret: s.config.Secret(),
-		Logger: s.n.logger, Network: s.Network, Types: s.types,
+		Logger: s.n.logger, Network: s.Network, Types: s.types, Pool: s.n.pool,
 	}
 	s.gossip.Profile.Links = map[string]string{}
 	for _, entry := range s.self.Links {
@@ -200,7 +200,6 @@ func (s *starter) join(ctx context.Context) (err error) {
 
 func (s *starter) startAgents(ctx context.Context) error {
 	n := s.n
-	n.pool = stage.NewPool()
 	n.system = stage.NewSystem(slog.New(quieter{n.logger.Handler()}))
 	n.host = host.New(host.Config{
 		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.limits.Move,

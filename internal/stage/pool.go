@@ -20,17 +20,18 @@ import (
 // each other one at a time, as in a conversation, the worker that would be woken
 // for each stands by instead, and looks every standByTime that they still do.
 type Pool struct {
-	mu      sync.Mutex
-	queue   ring.Ring[func()]
-	taken   uint64 // how many functions have left the queue
-	running int
-	parked  []chan struct{}
-	seeking bool          // a worker is on its way to the queue
-	since   uint64        // what taken was when it set out
-	standBy chan struct{} // wakes the worker that stands by
-	workers int
-	closed  bool
-	gone    chan struct{} // closed when the last worker of a closed pool ends
+	mu       sync.Mutex
+	queue    ring.Ring[func()]
+	taken    uint64 // how many functions have left the queue
+	latest   uint64 // the number of the last of them while it runs, or 0
+	parked   []chan struct{}
+	seeking  bool          // a worker is on its way to the queue
+	since    uint64        // what taken was when it set out
+	standBy  chan struct{} // wakes the worker that stands by
+	expected bool          // another goroutine is about to help
+	workers  int
+	closed   bool
+	gone     chan struct{} // closed when the last worker of a closed pool ends
 }
 
 const (
@@ -58,11 +59,18 @@ func (p *Pool) Schedule(fn func()) {
 	p.unlockAndRecruit()
 }
 
-// keepsUp reports whether those that are running can be left to take what waits.
-func (p *Pool) keepsUp() bool { return p.running > 0 && p.queue.Len() <= 1 }
+// Blocking says that the calling function is about to take long.
+func (p *Pool) Blocking() {
+	p.mu.Lock()
+	p.latest = 0
+	p.unlockAndRecruit()
+}
+
+// keepsUp reports whether the worker that began last can be left to take what waits.
+func (p *Pool) keepsUp() bool { return p.latest != 0 && p.queue.Len() <= 1 }
 
 func (p *Pool) unlockAndRecruit() {
-	if p.seeking || p.queue.Len() == 0 || p.standBy != nil && p.keepsUp() {
+	if p.seeking || p.queue.Len() == 0 || p.standBy != nil && p.keepsUp() || p.expected && p.queue.Len() == 1 {
 		p.mu.Unlock()
 		return
 	}
@@ -82,8 +90,7 @@ func (p *Pool) unlockAndRecruit() {
 }
 
 func (p *Pool) work() {
-	inside := false
-	defer func() { p.retire(inside) }()
+	defer p.retire()
 	wake := make(chan struct{}, 1)
 	spare := 2*runtime.GOMAXPROCS(0) + 4
 	for {
@@ -94,13 +101,13 @@ func (p *Pool) work() {
 		for p.queue.Len() > 0 {
 			fn := p.queue.Pop()
 			p.taken++
-			p.running++
+			number := p.taken
+			p.latest = number
 			p.unlockAndRecruit()
-			inside = true
 			fn()
-			inside = false
-			p.mu.Lock()
-			p.running--
+			if p.mu.Lock(); p.latest == number {
+				p.latest = 0
+			}
 		}
 		p.queue.Shrink()
 		if p.closed || len(p.parked) >= spare {
@@ -134,12 +141,9 @@ func (p *Pool) stand(wake chan struct{}) {
 	p.seeking = false
 }
 
-func (p *Pool) retire(inside bool) {
+func (p *Pool) retire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if inside { // a function ended the goroutine
-		p.running--
-	}
 	if p.workers--; p.workers == 0 && p.closed {
 		close(p.gone)
 	}

@@ -50,5 +50,15 @@ func (rt *Runtime) Spawn(a actor.Actor, m *Mailbox) {
 	rt.actor, rt.mailbox = nil, nil
 }
 
+// Background runs work that is expected to block.
+func (rt *Runtime) Background(work func()) {
+	rt.Dispatcher.Schedule(func() {
+		if pool, ok := rt.Dispatcher.(*Pool); ok {
+			pool.Blocking()
+		}
+		work()
+	})
+}
+
 // Stop ends the actor with mailbox m, and its children.
 func (rt *Runtime) Stop(m *Mailbox) { m.add(post{&actor.Stop{}, true}) }

@@ -1,16 +1,11 @@
 package tcp
 
 import (
-	"bufio"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/rove-agents/rove/mts/link/wire"
 )
 
 // A connection is checked every beat, and counts beats and not time, so that a
@@ -33,6 +28,7 @@ type conn struct {
 
 	heard   atomic.Bool
 	writes  atomic.Uint64 // odd during a write
+	slow    atomic.Int64  // the reader's time in slow turns, in this beat
 	closed  chan struct{}
 	closing sync.Once
 
@@ -41,7 +37,7 @@ type conn struct {
 
 func newConn(p *peer, socket net.Conn, run uint64, preferred bool) *conn {
 	c := &conn{peer: p, socket: socket, run: run, preferred: preferred, opened: time.Now(), closed: make(chan struct{})}
-	c.ready = make(chan struct{}, 1)
+	c.ready, c.tryWrite = make(chan struct{}, 1), writerThatNeverWaits(socket)
 	return c
 }
 
@@ -92,39 +88,7 @@ func (c *conn) watch() error {
 			return errors.New("the peer does not answer")
 		}
 		lastWrites = writes
+		c.slow.Store(0)
 		c.heartbeat(beats%resetBeats == 0)
-	}
-}
-
-// Read notes signs of life, which on a slow network come before a whole record.
-func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.socket.Read(p)
-	if n > 0 && !c.heard.Load() {
-		c.heard.Store(true)
-	}
-	return n, err
-}
-
-func (c *conn) read() error {
-	link := c.peer.link
-	decoder := wire.NewDecoder(c.peer.node, link.env.Types, link.in)
-	r := bufio.NewReaderSize(c, wire.PrefixSize+wire.MaxRecord)
-	for {
-		prefix, err := r.Peek(wire.PrefixSize)
-		if err != nil {
-			return err
-		}
-		size := binary.BigEndian.Uint32(prefix)
-		if size > wire.MaxRecord {
-			return fmt.Errorf("a record of %d bytes is over the limit of %d", size, wire.MaxRecord)
-		}
-		record, err := r.Peek(wire.PrefixSize + int(size))
-		if err != nil {
-			return err
-		}
-		if err := decoder.Decode(record[wire.PrefixSize:]); err != nil {
-			return err
-		}
-		_, _ = r.Discard(len(record))
 	}
 }

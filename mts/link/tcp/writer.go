@@ -3,6 +3,7 @@ package tcp
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rove-agents/rove/internal/ring"
 	"github.com/rove-agents/rove/mts"
@@ -25,7 +26,8 @@ const (
 // into its buffer, and the writer takes all that has gathered during its last
 // write: so a batch is as large as the load makes it, and no timer is involved.
 type outgoing struct {
-	ready chan struct{}
+	ready   chan struct{}
+	invited atomic.Bool // to write directly
 
 	mu      sync.Mutex
 	encoder wire.Encoder
@@ -37,20 +39,24 @@ type outgoing struct {
 	used     bool // since the last heartbeat but one
 	recent   bool // since the last heartbeat
 	finished bool
+	direct
 }
 
 func isLarge(e *mts.Envelope) bool { return e.Size() >= wire.Large }
 
 func (o *outgoing) forward(f *mts.Frame) {
 	o.mu.Lock()
+	o.recent = true
 	switch {
 	case o.finished || o.encoder.Len() > maxBuffered || o.bulk.Len() > maxBulk:
 	case len(o.inBulk) > 0 && o.inBulk[f.Channel] > 0 || slices.ContainsFunc(f.Envelopes, isLarge):
 		o.addBulk(*f)
 	default:
-		o.encoder.Frame(f)
+		if o.encoder.Frame(f); o.writeDirectly() {
+			o.mu.Unlock()
+			return
+		}
 	}
-	o.recent = true
 	o.unlockAndWake()
 }
 
@@ -70,7 +76,10 @@ func (o *outgoing) addBulk(f mts.Frame) {
 func (o *outgoing) acknowledge(a mts.Ack) {
 	o.mu.Lock()
 	if !o.finished && o.encoder.Len() <= 2*maxBuffered {
-		o.encoder.Ack(a)
+		if o.encoder.Ack(a); o.mayRide(a) {
+			o.mu.Unlock()
+			return
+		}
 	}
 	o.unlockAndWake()
 }
@@ -163,7 +172,9 @@ func (o *outgoing) take(spare []byte, large *largeFrame) (records []byte, finish
 	if cap(spare) > keepBuffer && !o.used && !o.recent {
 		spare = nil
 	}
-	records = o.encoder.Take(spare)
+	if records = o.encoder.Take(spare); len(o.rest) > 0 {
+		records, o.rest = append(o.rest, records...), nil
+	}
 	o.awake = len(records) > 0 || large.frame != nil || o.finished
 	return records, o.finished
 }

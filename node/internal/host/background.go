@@ -22,7 +22,7 @@ func (c *cell) Go(work func(context.Context) (any, error)) uint64 {
 	ctx, cancel := context.WithCancel(context.Background())
 	w.cancel = cancel
 	ws.working++
-	c.h.cfg.Runtime.Dispatcher.Schedule(func() {
+	c.h.cfg.Runtime.Background(func() {
 		var result any
 		err := fault.HandlerFailed.New("background work ended its goroutine")
 		defer c.post(func() {

@@ -15,7 +15,7 @@ const (
 	// A drain runs as many moves at once as keep about drainBytes of snapshots in
 	// transit. It starts with a few, until it knows how large they are.
 	drainBytes               = 16 << 20
-	fewestAtOnce, mostAtOnce = 4, 2048
+	fewestAtOnce, mostAtOnce = 4, 4096
 	// slowMove is the age at which a move that waits for a handler, or for its
 	// commit to be confirmed, lets another begin in its place.
 	slowMove = 250 * time.Millisecond
@@ -70,7 +70,9 @@ func (h *Host) evacuate(deadline time.Time, done func(error)) {
 	h.setDraining(true)
 	h.drains++
 	d := &drain{h: h, deadline: deadline, done: done, tried: map[*cell][]string{}, stuck: map[*cell]error{}, load: map[string]int{}}
+	// In the order of the ledger's keys, a batch of moves rewrites few of its pages.
 	d.queue = h.cells.Values()
+	slices.SortFunc(d.queue, func(a, b *cell) int { return cmp.Compare(a.name, b.name) })
 	d.timer = h.later(deadline.Sub(h.cfg.Clock.Now()), d.advance)
 	d.advance()
 }
@@ -84,7 +86,7 @@ func (d *drain) advance() {
 		d.finish()
 		return
 	}
-	for len(d.queue) > 0 && d.moving < min(fewestAtOnce+2*d.moved, mostAtOnce, max(1, drainBytes/max(1, h.snapshotSize))) {
+	for len(d.queue) > 0 && d.moving < min(fewestAtOnce+8*d.moved, mostAtOnce, max(1, drainBytes/max(1, h.snapshotSize))) {
 		c := d.queue[0]
 		d.queue = d.queue[1:]
 		d.move(c)

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package tcp
+
+import "net"
+
+// writerThatNeverWaits returns nil: here every write goes through the writer.
+func writerThatNeverWaits(net.Conn) func([]byte) int { return nil }

@@ -1,0 +1,32 @@
+//go:build unix
+
+package tcp
+
+import (
+	"net"
+	"syscall"
+)
+
+// writerThatNeverWaits returns a function that writes what the socket has room
+// for. It leaves errors for the next ordinary write to find.
+func writerThatNeverWaits(socket net.Conn) func([]byte) int {
+	tcp, ok := socket.(*net.TCPConn)
+	if !ok {
+		return nil
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	var data []byte
+	var n int
+	write := func(fd uintptr) bool {
+		n, _ = syscall.Write(int(fd), data)
+		return true
+	}
+	return func(p []byte) int {
+		data, n = p, 0
+		_ = raw.Write(write)
+		return max(n, 0)
+	}
+}
