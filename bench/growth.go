@@ -48,8 +48,9 @@ func spread(a assignment, senders, receivers int) map[string]float64 {
 	a.Trial.Senders, a.Trial.Receivers, a.Trial.Plain, a.Trial.Count = senders, receivers, true, growthMessages
 	s, completed := newRove(a), make(chan struct{}, 2)
 	t := newTally(a, func() { completed <- struct{}{} })
+	s.start("b")
 	before := heap()
-	if s.serve(t); a.Trial.Work == "channels" {
+	if s.spawnReceivers(t); a.Trial.Work == "channels" {
 		s.settle()
 		before = heap()
 	}

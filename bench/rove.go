@@ -89,8 +89,7 @@ func (s *roveSystem) spawnEchoes(n int) {
 	group.Wait()
 }
 
-func (s *roveSystem) serve(t *tally) string {
-	s.start("b")
+func (s *roveSystem) spawnReceivers(t *tally) {
 	for i := range s.Trial.Receivers {
 		s.spawn(receiverName(i), func(_ *agent.Context, msg any) error {
 			if f, ok := asFlat(msg); ok {
@@ -99,6 +98,11 @@ func (s *roveSystem) serve(t *tally) string {
 			return nil
 		})
 	}
+}
+
+func (s *roveSystem) serve(t *tally) string {
+	s.start("b")
+	s.spawnReceivers(t)
 	check(s.node.Spawn(context.Background(), "echo", "echo", agent.Params(echo{State: make([]byte, 1024)})))
 	if s.Trial.Work == "join" {
 		s.spawnEchoes(s.count() - 1)

@@ -46,7 +46,7 @@ type Returned struct {
 	Err      error
 }
 
-func (o *outbox) window() int { return o.ep.t.limits.Channel / 32 }
+func (o *outbox) window() int { return o.ep.t.limits.Channel / 16 }
 
 // send wraps a message in an envelope, and gives that to the SendLink.
 func (o *outbox) send(to string, p *codec.Payload, h *Header, size int) error {

@@ -18,8 +18,8 @@ type Limits struct {
 	Message int
 	// Channel is how many bytes one sender may have outstanding to one
 	// receiver; 32 MiB by default. An empty channel takes any one message. A
-	// sender is paused from a sixteenth of this, and a thirty-second may be in
-	// transit or in the receiver's mailbox.
+	// sender is paused from a sixteenth of this, and that much may be in transit
+	// or in the receiver's mailbox.
 	Channel int
 	// Node is how many bytes all of a node's senders may have outstanding, and
 	// how many its mailboxes take from other nodes; 64 MiB each by default.

@@ -47,6 +47,7 @@ type Node struct {
 	pool    *stage.Pool
 	host    *host.Host
 	closers []func() error
+	floor   *heapFloor
 
 	quit      chan error // the node is to end, for that cause
 	stopping  sync.Once
@@ -137,6 +138,7 @@ func (n *Node) Close() { n.release(context.Background()) }
 func (n *Node) release(ctx context.Context) {
 	n.releasing.Do(func() {
 		defer close(n.done)
+		n.floor = nil
 		if n.host != nil {
 			closed := make(chan struct{})
 			n.host.Close(func() { close(closed) })

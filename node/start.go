@@ -35,7 +35,7 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &starter{program: p, n: &Node{program: p, pool: stage.NewPool(), done: make(chan struct{}), quit: make(chan error, 1)}}
+	s := &starter{program: p, n: &Node{program: p, pool: stage.NewPool(), floor: holdHeapFloor(), done: make(chan struct{}), quit: make(chan error, 1)}}
 	if s.Network == nil {
 		s.Network = netx.System{}
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/runtime/protoiface"
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/rove-agents/rove/internal/fault"
@@ -25,6 +26,7 @@ type Type struct {
 	shape   shape
 	key     uintptr // of listed
 	size    int     // of elem
+	nests   bool    // a protobuf message that has others in it, or required fields
 	pointer bool    // listed is
 	passes  bool    // a value of it needs no copy
 	// refused marks the type of a message that could not be sent.
@@ -50,6 +52,7 @@ func newType(sample any, name string) (*Type, error) {
 		return nil, errors.New("a dynamic protobuf message has no Go type of its own; send it in an anypb.Any")
 	case isGenerated(t.listed):
 		t.proto, own = m.ProtoReflect().Type(), string(m.ProtoReflect().Descriptor().FullName())
+		t.nests = nests(m.ProtoReflect())
 	case ok, isProto(reflect.PointerTo(t.listed)) && !isGenerated(reflect.PointerTo(t.listed)):
 		return nil, fmt.Errorf("message type %s embeds a protobuf message; give the field a name", t.listed)
 	case isProto(reflect.PointerTo(t.listed)):
@@ -68,6 +71,16 @@ func newType(sample any, name string) (*Type, error) {
 		return nil, fmt.Errorf("the name of message type %.60s… is over %d bytes long; give it another with agent.Named", own, MaxTypeName)
 	}
 	return t, nil
+}
+
+func nests(m protoreflect.Message) bool {
+	d := m.Descriptor()
+	for i := range d.Fields().Len() {
+		if d.Fields().Get(i).Message() != nil {
+			return true
+		}
+	}
+	return d.RequiredNumbers().Len()+d.ExtensionRanges().Len() > 0 || m.ProtoMethods() == nil || m.ProtoMethods().Marshal == nil
 }
 
 // typeKey identifies the type of v by a number, which is quicker to look up and
@@ -100,7 +113,13 @@ func (t *Type) inForm(msg any) (any, error) {
 func (t *Type) encode(buf []byte, msg any) ([]byte, error) {
 	if t.proto != nil {
 		m, _ := msg.(proto.Message)
-		return proto.MarshalOptions{}.MarshalAppend(buf, m)
+		if cap(buf) == 0 || t.nests {
+			return proto.MarshalOptions{}.MarshalAppend(buf, m)
+		}
+		// MarshalAppend would first walk the message for its size.
+		message := m.ProtoReflect()
+		out, err := message.ProtoMethods().Marshal(protoiface.MarshalInput{Message: message, Buf: buf})
+		return out.Buf, err
 	}
 	return t.shape.encode(buf, msg)
 }
@@ -112,7 +131,7 @@ func (t *Type) decode(data []byte) (any, error) {
 	case t.listed == nil:
 		return nil, fault.UnknownType.New("message type %s is not listed on this node", t.Name)
 	case t.proto != nil:
-		m := t.proto.New().Interface()
+		m, _ := reflect.New(t.elem).Interface().(proto.Message)
 		return m, t.invalid(proto.UnmarshalOptions{Merge: true}.Unmarshal(data, m))
 	}
 	p := reflect.New(t.elem)

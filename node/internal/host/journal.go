@@ -40,6 +40,15 @@ func (j *journal) write(stored func(), changes ...ledger.Change) {
 	}
 }
 
+// putOff delays the next write a little. A move calls it at its commit, so that
+// the sync does not compete for processors with the mail that has been waiting.
+func (j *journal) putOff() {
+	if !j.writing && j.h.cfg.Ledger != nil {
+		j.writing = true
+		j.h.later(time.Millisecond, j.flush)
+	}
+}
+
 func (j *journal) flush() {
 	changes, waiting := j.changes, j.waiting
 	j.changes, j.waiting = nil, nil

@@ -138,6 +138,7 @@ func (h *Host) arrive(m *moveIn) {
 	c := m.cell
 	m.step, m.cell = committed, nil
 	h.forgetArrival(m)
+	h.journal.putOff()
 	rival := h.cells.Get(m.agent.name)
 	switch {
 	case c == nil:

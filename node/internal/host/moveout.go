@@ -220,6 +220,7 @@ func (h *Host) commit(m *moveOut) {
 	m.cell = nil
 	h.cells.Delete(c.name)
 	h.sendStep(m.target, m.id, agentpb.MoveStep_COMMIT, nil, nil)
+	h.journal.putOff()
 	h.handOff(m, c.ep.Incarnation())
 	c.ep.Leave() // the cell is held, and does not touch it
 	c.post(c.discard)
