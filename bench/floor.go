@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 
@@ -37,7 +38,7 @@ func (c *floorConn) write(receiver int, f Flat) {
 
 func (c *floorConn) read() (receiver int, f Flat, ok bool) {
 	head, err := c.Peek(4)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return 0, f, false
 	}
 	check(err)

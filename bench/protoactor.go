@@ -23,10 +23,8 @@ func newProtoactor(a assignment) *protoactorSystem {
 	if a.Trial.Remote {
 		remote.NewRemote(s.system, remote.Configure("127.0.0.1", 0)).Start()
 	}
-	if a.Trial.System == pooled {
-		s.options = append(s.options, actor.WithDispatcher(newReuser(runtime.GOMAXPROCS(0))))
-	} else if a.Trial.System == serial {
-		s.options = append(s.options, actor.WithDispatcher(newReuser(1)))
+	if workers := map[string]int{pooled: runtime.GOMAXPROCS(0), serial: 1}[a.Trial.System]; workers > 0 {
+		s.options = append(s.options, actor.WithDispatcher(newReuser(workers)))
 	}
 	s.there = s.system.Address()
 	return s

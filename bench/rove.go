@@ -37,8 +37,9 @@ func (s *script) Receive(ctx *agent.Context, msg any) error {
 	if returned, ok := msg.(agent.Undeliverable); ok {
 		fail(returned.Err)
 	}
-	check(s.receive(ctx, msg))
-	return nil
+	err := s.receive(ctx, msg)
+	check(err)
+	return err
 }
 
 // echo is the agent that answers, idles and moves.

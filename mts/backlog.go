@@ -96,7 +96,7 @@ func (b *backlog) pop() *Envelope {
 // rewind makes the messages from seq on count as not transmitted.
 func (b *backlog) rewind(seq uint64) {
 	for seq = max(seq, b.low); b.sent >= seq; b.sent-- {
-		b.repeated = b.exposed
+		b.repeated = max(b.repeated, b.exposed)
 		b.transit -= (*b.at(b.sent)).Size()
 	}
 }

@@ -14,7 +14,7 @@ import (
 // should its handler block.
 const (
 	burstFrom  = 8
-	burstBatch = 512
+	burstBatch = 256
 	burstDelay = time.Millisecond
 	// A sender that floods many channels, at this many messages in each delay,
 	// may gather for some more delays.

@@ -1,6 +1,7 @@
 package mts
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -218,7 +219,7 @@ func (ep *Endpoint) Acknowledge() {
 
 // empty removes and returns all mail. It is called by the agent, with the lock.
 func (in *inbox) empty() []mail {
-	all := append(in.batch[in.next:], in.queue...)
+	all := slices.Concat(in.batch[in.next:], in.queue)
 	in.batch, in.next, in.queue, in.spare = nil, 0, nil, nil
 	for _, m := range all {
 		in.count(m.envelope, -1)

@@ -14,7 +14,7 @@ import (
 
 // Limits bound the transport's memory and patience. Zero means the default.
 type Limits struct {
-	// Message is the largest payload, in bytes; 64 MiB by default.
+	// Message is the largest payload, in bytes; 64 MiB by default, 512 at most.
 	Message int
 	// Channel is how many bytes one sender may have outstanding to one
 	// receiver; 32 MiB by default. An empty channel takes any one message. A
@@ -31,7 +31,7 @@ type Limits struct {
 }
 
 func (l Limits) withDefaults() Limits {
-	return Limits{cmp.Or(l.Message, 64<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 64<<20), cmp.Or(l.Grace, 5*time.Second)}
+	return Limits{min(cmp.Or(l.Message, 64<<20), 512<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 64<<20), cmp.Or(l.Grace, 5*time.Second)}
 }
 
 // nearlyEmpty is the size below which the mail for one receiver is not held to

@@ -125,3 +125,11 @@ func parseSize(text string) (int64, error) {
 	}
 	return int64(math.Round(n)), nil
 }
+
+func checkMessageSize(text string) error {
+	size, err := parseSize(text)
+	if size > 512<<20 {
+		return fmt.Errorf("no link carries a message of %.30s; write up to 512MiB", text)
+	}
+	return err
+}

@@ -31,7 +31,7 @@ nodes:
             - [y]
           Total: ${UNSET}
         requires: {gpu: yes}
-      - {nmae: x, kind: echo, restart: maybe}
+      - {nane: x, kind: echo, restart: maybe}
   - name: a
     join: [nowhere, "10.0.0.256:1", "a:70000"]
     kind: echo
@@ -57,7 +57,7 @@ nodes:
 		`s.yaml:21: parameter "Peers.1"…found a list`,
 		"s.yaml:22: the variable UNSET is not set",
 		`s.yaml:23: the agent requires the label gpu=yes, which its node "a" lacks`,
-		`s.yaml:24: unknown key "nmae" in agent; did you mean "name"?`,
+		`s.yaml:24: unknown key "nane" in agent; did you mean "name"?`,
 		`s.yaml:24: restart: "maybe" is neither true nor false`,
 		`s.yaml:25: the node name "a" is already used on line 5`,
 		"s.yaml:26: join: …such as nowhere:7101",

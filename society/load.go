@@ -51,7 +51,7 @@ func Load(path string, opts Options) (*Society, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the society file: %w", err)
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }()
 	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("read the society file: %w", err)

@@ -16,8 +16,7 @@ type jsonReader struct {
 func readJSON(data []byte, file Source, depth int) (*value, error) {
 	r := jsonReader{json.NewDecoder(bytes.NewReader(data)), file, findLineEnds(data)}
 	// Unmarshal, unlike the token reader, gives offsets from the start of the text.
-	var syntax *json.SyntaxError
-	if errors.As(json.Unmarshal(data, new(json.RawMessage)), &syntax) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		offset := max(int(syntax.Offset)-1, 0)
 		return nil, faultAt(file.onLine(r.lines.line(offset)), "not valid JSON: %v; %s", syntax, jsonFix(data, offset))
 	}

@@ -59,7 +59,7 @@ var (
 		{key: "data", fallback: ".rove", notFile: true, variable: "ROVE_DATA", flag: "--data"},
 	}}
 	limitsType = &objectType{name: "limits", key: "limits", single: true, attributes: []attribute{
-		{key: "message", check: errorOf(parseSize), fallback: "64MiB", variable: "ROVE_LIMITS_MESSAGE"},
+		{key: "message", check: checkMessageSize, fallback: "64MiB", variable: "ROVE_LIMITS_MESSAGE"},
 		{key: "channel", check: errorOf(parseSize), fallback: "32MiB", variable: "ROVE_LIMITS_CHANNEL"},
 		{key: "node", check: errorOf(parseSize), fallback: "64MiB", variable: "ROVE_LIMITS_NODE"},
 		{key: "grace", check: checkDuration, fallback: "5s", variable: "ROVE_LIMITS_GRACE"},

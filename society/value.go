@@ -155,7 +155,7 @@ func sameWriting(a, b *value) bool {
 
 // isLiteral reports whether JSON would read text as a number, true or false.
 func isLiteral(text string) bool {
-	if text == "" || !strings.Contains("-0123456789", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "-0123456789") {
 		return text == "true" || text == "false"
 	}
 	return json.Valid([]byte(text))

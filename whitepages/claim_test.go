@@ -25,19 +25,19 @@ func expectHolder(t *testing.T, err error, node string) {
 func TestLoneNodeDecidesInsideTheCall(t *testing.T) {
 	s := newSociety(t, 1, "a")
 	a := s.nodes["a"]
-	s.claim("a", "x", 0, nil)
+	_ = s.claim("a", "x", 0, nil)
 	expectHolder(t, s.claim("a", "x", 0, ErrTaken), "a")
 	a.Release("x")
-	s.claim("a", "x", 0, nil)
+	_ = s.claim("a", "x", 0, nil)
 	a.Bind(Binding{Name: "x"})
-	s.claim("a", "x", 0, ErrTaken)
+	_ = s.claim("a", "x", 0, ErrTaken)
 	a.Unbind("x")
-	s.claim("a", "x", 0, nil)
+	_ = s.claim("a", "x", 0, nil)
 	if s.clock.Step(s.clock.Now().Add(time.Hour)) {
 		t.Error("a lone node set a timer")
 	}
 	a.Close()
-	s.claim("a", "y", 0, ErrClosed)
+	_ = s.claim("a", "y", 0, ErrClosed)
 }
 
 func TestExactlyOneClaimWins(t *testing.T) {
@@ -86,7 +86,7 @@ func TestStaleViewDoesNotRefuse(t *testing.T) {
 		s.loss, s.duplication, s.jitter = 0.1, 0.1, 20*time.Millisecond
 		for move := range uint64(30) {
 			at, to := nodes[s.rand.IntN(4)], nodes[s.rand.IntN(4)]
-			s.claim(at, "x", claimTimeout, nil)
+			_ = s.claim(at, "x", claimTimeout, nil)
 			s.nodes[at].Bind(bindings("x")...)
 			s.run(time.Duration(s.rand.IntN(30)) * time.Millisecond)
 			if at != to {
@@ -131,10 +131,10 @@ func TestGrantEnds(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			s := newSociety(t, 1, "a", "b", "c", "d")
 			name := nameJudgedBy(s.nodes["a"], "b", "d")
-			s.claim("c", name, 10*time.Millisecond, nil)
+			_ = s.claim("c", name, 10*time.Millisecond, nil)
 			expectHolder(t, s.claim("a", name, 10*time.Millisecond, ErrTaken), "c")
 			end(s, name)
-			s.claim("a", name, 20*time.Millisecond, nil)
+			_ = s.claim("a", name, 20*time.Millisecond, nil)
 		})
 	}
 }
@@ -144,10 +144,10 @@ func TestSilentArbiter(t *testing.T) {
 	a := s.nodes["a"]
 	name := nameJudgedBy(a, "b")
 	s.isolate("b")
-	s.claim("a", name, claimTimeout+time.Second, ErrTimeout)
-	s.await(0, errReleased, func(done func(error)) { a.Claim(name, done); a.Release(name) })
+	_ = s.claim("a", name, claimTimeout+time.Second, ErrTimeout)
+	_ = s.await(0, errReleased, func(done func(error)) { a.Claim(name, done); a.Release(name) })
 	s.clock.AfterFunc(time.Second, func() { s.stop("b", MemberFailed) })
-	s.claim("a", name, 2*time.Second, nil)
+	_ = s.claim("a", name, 2*time.Second, nil)
 }
 
 func TestJoinerSyncsBeforeItGrants(t *testing.T) {

@@ -92,7 +92,7 @@ func (d *Directory) Close() {
 // unlock ends every change of state: it finishes the steps that were put off,
 // releases the lock, and then makes the effects known.
 func (d *Directory) unlock() {
-	for i := 0; i < len(d.steps); i++ {
+	for i := 0; i < len(d.steps); i++ { //nolint:intrange // a step may add steps
 		d.steps[i]()
 	}
 	d.steps = nil

@@ -34,7 +34,7 @@ func TestForget(t *testing.T) {
 	if !told || a.Opened("lost") || a.alive("lost") {
 		t.Errorf("told %v, opened %v, alive %v", told, a.Opened("lost"), a.alive("lost"))
 	}
-	s.claim("lost", "x", 0, ErrForgotten)
+	_ = s.claim("lost", "x", 0, ErrForgotten)
 
 	s.join("lost").Open(bindings("x"))
 	s.converge()

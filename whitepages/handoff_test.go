@@ -125,7 +125,7 @@ func TestRestartOfTheSourceOpensNoGap(t *testing.T) {
 	s.move("x", "a", "b", 7)
 	s.run(10 * time.Millisecond)
 	a := s.join("a")
-	s.await(time.Second, nil, func(done func(error)) { a.Sync("b", done) })
+	_ = s.await(time.Second, nil, func(done func(error)) { a.Sync("b", done) })
 	s.forbidGaps("x")
 	a.Open(nil)
 	s.run(time.Second)

@@ -141,8 +141,8 @@ func TestConvergesThroughFaults(t *testing.T) {
 func TestSameSeedSameBytes(t *testing.T) {
 	transcript := func(seed uint64) string {
 		h := sha256.New()
-		s := runStorm(t, seed, func(from, to string, msg []byte) { fmt.Fprintln(h, from, to, msg) })
-		return fmt.Sprint(s.clock.Now(), h.Sum(nil))
+		s := runStorm(t, seed, func(from, to string, msg []byte) { fmt.Fprintf(h, "%s %s %x\n", from, to, msg) })
+		return fmt.Sprintf("%v %x", s.clock.Now(), h.Sum(nil))
 	}
 	distinct := map[string]bool{}
 	for seed := range uint64(4) {
@@ -175,7 +175,7 @@ func TestWholePullEndsWhileTheSetChurns(t *testing.T) {
 			t.Fatalf("b holds a part of the set: %d names", n)
 		}
 	}
-	s.await(time.Second, nil, func(done func(error)) { b.Sync("a", done) })
+	_ = s.await(time.Second, nil, func(done func(error)) { b.Sync("a", done) })
 	if !b.Opened("a") {
 		t.Error("b lacks the set")
 	}
@@ -204,7 +204,7 @@ func TestPullStartsAgainWhenTheServerRestarts(t *testing.T) {
 	s.usePages(500)
 	s.nodes["a"].Bind(bindings(numbered("x", 200)...)...)
 	b := s.join("b")
-	s.await(time.Second, nil, func(done func(error)) {
+	_ = s.await(time.Second, nil, func(done func(error)) {
 		b.Sync("a", done)
 		s.runUntil(time.Second, b.longPull)
 		s.join("a").Open(bindings("fresh"))
@@ -222,14 +222,14 @@ func TestSync(t *testing.T) {
 	s.nodes["c"].Bind(bindings("x")...)
 	s.run(10 * time.Millisecond)
 	s.blocked = func(from, to string) bool { return from+to == "ac" || from+to == "ca" }
-	s.await(5*time.Millisecond, nil, syncWith("b"))
+	_ = s.await(5*time.Millisecond, nil, syncWith("b"))
 	s.expect("x", "c")
 
-	s.await(6*time.Second, ErrTimeout, syncWith("c"))
-	s.await(0, ErrNotAlive, syncWith("stranger"))
-	s.await(0, nil, syncWith("a"))
-	s.await(0, ErrNotAlive, func(done func(error)) { a.Sync("c", done); a.SetMember("c", 1, MemberFailed) })
-	s.await(0, ErrClosed, func(done func(error)) { a.Sync("b", done); a.Close() })
+	_ = s.await(6*time.Second, ErrTimeout, syncWith("c"))
+	_ = s.await(0, ErrNotAlive, syncWith("stranger"))
+	_ = s.await(0, nil, syncWith("a"))
+	_ = s.await(0, ErrNotAlive, func(done func(error)) { a.Sync("c", done); a.SetMember("c", 1, MemberFailed) })
+	_ = s.await(0, ErrClosed, func(done func(error)) { a.Sync("b", done); a.Close() })
 }
 
 func TestPublish(t *testing.T) {
@@ -242,12 +242,12 @@ func TestPublish(t *testing.T) {
 		s.clock.AfterFunc(time.Duration(seed%2)*time.Second, func() { s.stop("failing", MemberFailed) })
 		a.Bind(bindings("x")...)
 		a.Forget("gone")
-		s.await(20*time.Second, nil, a.Publish)
+		_ = s.await(20*time.Second, nil, a.Publish)
 		s.expect("x", "a")
 		if !s.nodes["b"].Forgotten("gone", 1) || !s.nodes["c"].Forgotten("gone", 1) {
 			t.Error("a peer lacks the forget record")
 		}
 		s.isolate("b")
-		s.await(publishTimeout+time.Second, ErrTimeout, a.Publish)
+		_ = s.await(publishTimeout+time.Second, ErrTimeout, a.Publish)
 	})
 }

@@ -127,7 +127,7 @@ func TestLargeSocietySpreadsWithBoundedFanOut(t *testing.T) {
 	s.loss = 0.2
 	joiner := s.join("joiner")
 	joiner.Open(bindings("y"))
-	s.claim("joiner", "x", claimTimeout, ErrTaken)
+	_ = s.claim("joiner", "x", claimTimeout, ErrTaken)
 	s.converge()
 	s.expect("y", "joiner")
 }
@@ -184,7 +184,7 @@ func BenchmarkJoin(b *testing.B) {
 	for b.Loop() {
 		s.bytes = 0
 		joiner := s.join("b")
-		s.await(time.Minute, nil, func(done func(error)) { joiner.Sync("a", done) })
+		_ = s.await(time.Minute, nil, func(done func(error)) { joiner.Sync("a", done) })
 	}
 	b.ReportMetric(manyNames, "names")
 	b.ReportMetric(float64(s.bytes)/manyNames, "B/name")

@@ -27,7 +27,7 @@ func replace(path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
+	defer func() { _ = folder.Close() }()
 
 	name := filepath.Base(path)
 	draft := "." + name + "." + rand.Text()[:8] + ".tmp"

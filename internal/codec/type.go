@@ -131,7 +131,7 @@ func (t *Type) decode(data []byte) (any, error) {
 	case t.listed == nil:
 		return nil, fault.UnknownType.New("message type %s is not listed on this node", t.Name)
 	case t.proto != nil:
-		m, _ := reflect.New(t.elem).Interface().(proto.Message)
+		m, _ := reflect.TypeAssert[proto.Message](reflect.New(t.elem))
 		return m, t.invalid(proto.UnmarshalOptions{Merge: true}.Unmarshal(data, m))
 	}
 	p := reflect.New(t.elem)

@@ -13,7 +13,7 @@ func TestCheckAgent(t *testing.T) {
 		}
 	}
 	for name, cause := range map[string]string{
-		"": "empty", " a": "space", "a\nb": "control", "\xff": "UTF-8", "@a": "kept for nodes", strings.Repeat("x", MaxAgent+1): "limit is 512",
+		"": "empty", "a\u00a0": "space", "a\nb": "control", "\xff": "UTF-8", "@a": "kept for nodes", strings.Repeat("x", MaxAgent+1): "limit is 512",
 	} {
 		if err := CheckAgent(name); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.10q: got %v, want %q", name, err, cause)

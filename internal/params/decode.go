@@ -127,7 +127,7 @@ func (d *decoder) setMap(raw []byte, v reflect.Value) {
 		given[m.key] = true
 		key, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		var err error
-		if custom, ok := key.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		if custom, ok := reflect.TypeAssert[encoding.TextUnmarshaler](key.Addr()); ok {
 			err = custom.UnmarshalText([]byte(m.key))
 		} else {
 			err = setScalar(m.key, key)

@@ -23,10 +23,10 @@ type target struct {
 	hidden
 	Text    string
 	URL     string
-	Url     string
-	Tagged  int `json:"max_size,omitempty"`
-	Skipped int `rove:"-"`
-	Omitted int `json:"-"`
+	Url     string //nolint:revive // it must differ from URL in case alone
+	Tagged  int    `json:"max_size,omitempty"`
+	Skipped int    `rove:"-"`
+	Omitted int    `json:"-"`
 	Small   int8
 	Big     int64
 	Huge    uint64

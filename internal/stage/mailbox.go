@@ -25,6 +25,7 @@ const (
 type Mailbox struct {
 	state      atomic.Int32
 	hasPosts   atomic.Bool
+	stopped    bool
 	invoker    actor.MessageInvoker
 	dispatcher actor.Dispatcher
 	runner     func() // m.run, bound once
@@ -74,7 +75,19 @@ func (m *Mailbox) run() {
 	if m.hasPosts.Load() {
 		m.deliverPosts()
 	}
-	m.invoker.InvokeUserMessage(Turn{})
+	if !m.stopped {
+		m.invoker.InvokeUserMessage(Turn{})
+	} else if ctx, ok := m.invoker.(actor.Context); ok {
+		if a, ok := ctx.Actor().(Finisher); ok {
+			a.Finish(ctx)
+		}
+	}
+}
+
+// Finisher is an actor whose queue must be served even after it has stopped,
+// when protoactor gives it no more messages.
+type Finisher interface {
+	Finish(actor.Context)
 }
 
 func (m *Mailbox) deliverPosts() {
@@ -97,6 +110,9 @@ func (m *Mailbox) deliver(p post) {
 		}
 	}()
 	if p.system {
+		if _, stop := p.message.(*actor.Stop); stop {
+			m.stopped = true
+		}
 		m.invoker.InvokeSystemMessage(p.message)
 	} else {
 		m.invoker.InvokeUserMessage(p.message)

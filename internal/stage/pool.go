@@ -108,6 +108,9 @@ func (p *Pool) work() {
 			if p.mu.Lock(); p.latest == number {
 				p.latest = 0
 			}
+			if p.seeking && p.workers-len(p.parked) > spare {
+				break // or each preemption of a busy pool would add a worker
+			}
 		}
 		p.queue.Shrink()
 		if p.closed || len(p.parked) >= spare {

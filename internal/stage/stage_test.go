@@ -46,6 +46,37 @@ func TestBlockedWorkHoldsUpNothing(t *testing.T) {
 	close(release)
 }
 
+func TestABusyPoolStaysSmall(t *testing.T) {
+	p := newPool(t)
+	var left atomic.Int64
+	var chains sync.WaitGroup
+	left.Store(1_000_000)
+	var step func()
+	step = func() {
+		if n := left.Add(-1); n <= 0 {
+			chains.Done()
+			return
+		} else if n%500 == 0 {
+			runtime.Gosched() // as a preemption would
+		}
+		p.Schedule(step)
+	}
+	for range 5000 {
+		chains.Add(1)
+		p.Schedule(step)
+	}
+	most := 0
+	for left.Load() > 0 {
+		p.mu.Lock()
+		most = max(most, p.workers)
+		p.mu.Unlock()
+		runtime.Gosched()
+	}
+	if chains.Wait(); most > 500+10*runtime.GOMAXPROCS(0) {
+		t.Errorf("it grew to %d workers", most)
+	}
+}
+
 // summer is a stage whose total is right only if it never runs twice at once.
 type summer struct {
 	mailbox Mailbox

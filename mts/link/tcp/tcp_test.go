@@ -25,7 +25,10 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-var types, _ = codec.NewRegistry()
+// switches takes far more bytes on the wire than in memory.
+type switches [60_000]struct{ FeatureEnabled bool }
+
+var types, _ = codec.NewRegistry(switches{})
 
 func environment(node string, network netx.Network) mts.Env {
 	return mts.Env{Society: "s", Node: node, Run: 1, Logger: slog.New(slog.DiscardHandler), Network: network, Types: types}
@@ -65,19 +68,19 @@ func (e *end) connect(to *end) {
 	<-e.connected
 }
 
-func (e *end) send(to string, ch *mts.Channel, seq uint64, msg any) {
+func (e *end) send(ch *mts.Channel, seq uint64, msg any) {
 	p, _ := types.Pack(msg, false)
 	envelope := new(mts.Spares).Arrived(ch, seq, &p, nil)
-	e.Peer(to).Forward(&mts.Frame{Channel: ch, Low: 1, First: seq, Envelopes: []*mts.Envelope{envelope}})
+	e.Peer("b").Forward(&mts.Frame{Channel: ch, Low: 1, First: seq, Envelopes: []*mts.Envelope{envelope}})
 }
 
 func TestALargeMessageHoldsUpOnlyItsOwnChannel(t *testing.T) {
 	a, b := open(t, environment("a", netx.System{})), open(t, environment("b", netx.System{}))
 	a.connect(b)
 	bulky, other := &mts.Channel{From: "x", To: "bulky"}, &mts.Channel{From: "x", To: "other"}
-	a.send("b", bulky, 1, make([]byte, 40<<20))
-	a.send("b", bulky, 2, "after it")
-	a.send("b", other, 1, "small")
+	a.send(bulky, 1, make([]byte, 40<<20))
+	a.send(bulky, 2, "after it")
+	a.send(other, 1, "small")
 	for _, want := range []struct {
 		to  string
 		seq uint64
@@ -85,6 +88,20 @@ func TestALargeMessageHoldsUpOnlyItsOwnChannel(t *testing.T) {
 		if e := <-b.arrived; e.Channel.To != want.to || e.Seq != want.seq {
 			t.Fatalf("message %d for %s arrived in place of %v", e.Seq, e.Channel.To, want)
 		}
+	}
+}
+
+func TestAMessageThatGrowsWhenEncodedGoesInChunks(t *testing.T) {
+	a, b := open(t, environment("a", netx.System{})), open(t, environment("b", netx.System{}))
+	a.connect(b)
+	a.send(&mts.Channel{From: "x", To: "y"}, 1, switches{59_999: {true}})
+	select {
+	case e := <-b.arrived:
+		if msg, err := e.Payload.Value(); err != nil || !msg.(switches)[59_999].FeatureEnabled {
+			t.Errorf("it arrived damaged: %v", err)
+		}
+	case <-a.connected:
+		t.Error("it broke the connection")
 	}
 }
 
@@ -109,7 +126,7 @@ func TestGarbageEndsOnlyItsConnection(t *testing.T) {
 		}
 		_ = socket.Close()
 	}
-	a.send("b", &mts.Channel{From: "x", To: "y"}, 1, 1)
+	a.send(&mts.Channel{From: "x", To: "y"}, 1, 1)
 	<-b.arrived
 }
 

@@ -42,17 +42,19 @@ type outgoing struct {
 	direct
 }
 
-func isLarge(e *mts.Envelope) bool { return e.Size() >= wire.Large }
-
 func (o *outgoing) forward(f *mts.Frame) {
 	o.mu.Lock()
 	o.recent = true
 	switch {
 	case o.finished || o.encoder.Len() > maxBuffered || o.bulk.Len() > maxBulk:
-	case len(o.inBulk) > 0 && o.inBulk[f.Channel] > 0 || slices.ContainsFunc(f.Envelopes, isLarge):
+	case len(o.inBulk) > 0 && o.inBulk[f.Channel] > 0:
 		o.addBulk(*f)
 	default:
-		if o.encoder.Frame(f); o.writeDirectly() {
+		if n := o.encoder.Frame(f); n < len(f.Envelopes) {
+			rest := *f
+			rest.First, rest.Envelopes = f.First+uint64(n), f.Envelopes[n:]
+			o.addBulk(rest)
+		} else if o.writeDirectly() {
 			o.mu.Unlock()
 			return
 		}

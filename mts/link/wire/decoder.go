@@ -171,7 +171,7 @@ func (d *Decoder) readMessage(data []byte) error {
 			m.payload = f.bytes
 		case tagHeader:
 			m.header = new(mts.Header)
-			if len(f.bytes) > MaxRecord || m.header.UnmarshalBinary(f.bytes) != nil {
+			if m.header.UnmarshalBinary(f.bytes) != nil {
 				return errMalformed
 			}
 		}

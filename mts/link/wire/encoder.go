@@ -36,31 +36,34 @@ const (
 	entrySize = 96
 )
 
+// Protobuf's wire types.
+const varint, fixed64, delimited = 0, 1, 2
+
 // The tags of linkpb's fields: number<<3 | wire type.
 const (
-	tagReset      = 1<<3 | 0
-	tagChannel    = 2<<3 | 2
-	tagType       = 3<<3 | 2
-	tagFrame      = 4<<3 | 2
-	tagAck        = 5<<3 | 2
-	tagChunk      = 6<<3 | 2
-	tagChunkTotal = 7<<3 | 0
+	tagReset      = 1<<3 | varint
+	tagChannel    = 2<<3 | delimited
+	tagType       = 3<<3 | delimited
+	tagFrame      = 4<<3 | delimited
+	tagAck        = 5<<3 | delimited
+	tagChunk      = 6<<3 | delimited
+	tagChunkTotal = 7<<3 | varint
 
-	tagFrom        = 1<<3 | 2
-	tagIncarnation = 2<<3 | 1
-	tagTo          = 3<<3 | 2
+	tagFrom        = 1<<3 | delimited
+	tagIncarnation = 2<<3 | fixed64
+	tagTo          = 3<<3 | delimited
 
-	tagChannelID = 1<<3 | 0
-	tagReceiver  = 2<<3 | 1
-	tagLow       = 3<<3 | 0
-	tagFirst     = 4<<3 | 0
-	tagMessage   = 5<<3 | 2
-	tagHandled   = 3<<3 | 0
-	tagTrouble   = 4<<3 | 2
+	tagChannelID = 1<<3 | varint
+	tagReceiver  = 2<<3 | fixed64
+	tagLow       = 3<<3 | varint
+	tagFirst     = 4<<3 | varint
+	tagMessage   = 5<<3 | delimited
+	tagHandled   = 3<<3 | varint
+	tagTrouble   = 4<<3 | delimited
 
-	tagTypeID  = 1<<3 | 0
-	tagPayload = 2<<3 | 2
-	tagHeader  = 3<<3 | 2
+	tagTypeID  = 1<<3 | varint
+	tagPayload = 2<<3 | delimited
+	tagHeader  = 3<<3 | delimited
 )
 
 // Encoder writes the records of one direction of a connection into a buffer.
@@ -109,16 +112,28 @@ func (e *Encoder) Reset() {
 	}
 }
 
-// Frame adds a frame, none of whose messages may be [Large].
-func (e *Encoder) Frame(f *mts.Frame) {
+// Frame adds a frame up to its first message whose encoding is [Large], and
+// returns how many messages that is. The rest must go by [Whole].
+func (e *Encoder) Frame(f *mts.Frame) int {
 	if len(f.Envelopes) == 0 {
 		e.openFrame(f, f.First)
 		e.closeFrame()
 	}
-	for _, env := range f.Envelopes {
+	for i, env := range f.Envelopes {
+		if env.Size() >= Large && !e.unsplit {
+			return i
+		}
 		t, payload := env.Payload.Type, []byte(nil)
 		if t != nil {
 			t, payload = env.Payload.Encode(&e.payload)
+		}
+		e.header = e.header[:0]
+		if h := env.Header(); !h.Empty() {
+			e.header, _ = h.AppendBinary(e.header) // it makes its texts valid, and so cannot fail
+		}
+		if len(payload)+len(e.header) >= Large && !e.unsplit { // its size was only that in memory
+			e.payload, e.header = nil, nil
+			return i
 		}
 		if e.frame == 0 || e.channel != f.Channel || e.receiver != f.Receiver || e.next != env.Seq ||
 			e.full() || t != e.lastType && t != nil && e.types[t] == 0 {
@@ -126,16 +141,15 @@ func (e *Encoder) Frame(f *mts.Frame) {
 			e.typeID(t)
 			e.openFrame(f, env.Seq)
 		}
-		e.message(e.typeID(t), payload, env.Header())
+		e.message(e.typeID(t), payload)
 		e.next++
 	}
+	return len(f.Envelopes)
 }
 
-func (e *Encoder) message(typeID uint64, payload []byte, h *mts.Header) {
+func (e *Encoder) message(typeID uint64, payload []byte) {
 	size := 1 + protowire.SizeVarint(typeID) + 1 + protowire.SizeBytes(len(payload))
-	e.header = e.header[:0]
-	if !h.Empty() {
-		e.header, _ = h.AppendBinary(e.header) // it makes its texts valid, and so cannot fail
+	if len(e.header) > 0 {
 		size += 1 + protowire.SizeBytes(len(e.header))
 	}
 	b := appendVarint(e.buf, tagMessage, uint64(size))
@@ -222,7 +236,8 @@ func (e *Encoder) openFrame(f *mts.Frame, first uint64) {
 		e.prepare()
 	}
 	id := e.channelID(f.Channel)
-	b := append(e.buf, tagFrame, 0, 0, 0, 0, 0)
+	b := e.buf
+	b = append(b, tagFrame, 0, 0, 0, 0, 0)
 	e.frame, e.channel, e.receiver, e.next = len(b), f.Channel, f.Receiver, first
 	b = appendVarint(b, tagChannelID, id)
 	b = protowire.AppendFixed64(append(b, tagReceiver), f.Receiver)

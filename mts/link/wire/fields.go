@@ -22,14 +22,14 @@ func (f *fields) next() bool {
 		return false
 	}
 	f.tag = f.varint()
-	switch kind := protowire.Type(f.tag & 7); {
-	case kind == protowire.VarintType:
+	switch protowire.Type(f.tag & 7) {
+	case protowire.VarintType:
 		f.number = f.varint()
-	case kind == protowire.BytesType:
+	case protowire.BytesType:
 		f.bytes = f.take(f.varint())
-	case kind == protowire.Fixed64Type:
+	case protowire.Fixed64Type:
 		f.number, _ = protowire.ConsumeFixed64(f.take(8))
-	case kind == protowire.Fixed32Type:
+	case protowire.Fixed32Type:
 		f.take(4)
 	default:
 		f.broken = true

@@ -79,6 +79,9 @@ func (c *cell) Receive(ctx actor.Context) {
 	}
 }
 
+// Finish implements [stage.Finisher]: whoever posts a task waits for its result.
+func (c *cell) Finish(ctx actor.Context) { c.turn(ctx) }
+
 func (c *cell) turn(ctx actor.Context) {
 	finished := false
 	defer func() {
@@ -134,7 +137,7 @@ func (c *cell) step(n int) bool {
 	if c.ep.Paused() && c.calls == nil { // pausing the gateway would slow no sender
 		return false
 	}
-	if n%2 == 0 {
+	if c.waits != nil && n%2 == 0 {
 		return c.takeDue() || c.takeMail()
 	}
 	return c.takeMail() || c.takeDue()

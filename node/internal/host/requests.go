@@ -54,9 +54,13 @@ func asTimeout(err error) error {
 
 func (c *cell) Flush() uint64 {
 	w := c.newWait(agentpb.Pending_FLUSH)
-	if w.err = c.checkRoom(); w.err == nil {
-		w.marks = c.ep.Marks()
+	if w.err = c.checkRoom(); w.err != nil {
+		w.sort = agentpb.Pending_WORK // that has failed, so it does not wait its turn
+		c.addWait(w)
+		c.schedule(w, 0)
+		return w.id
 	}
+	w.marks = c.ep.Marks()
 	c.addWait(w)
 	return w.id
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
-const snapshotVersion = 1
+const (
+	snapshotVersion = 1
+	maxSnapshot     = 960 << 20
+)
 
 // pause holds the agent and returns all of it. After an error it runs on.
 func (c *cell) pause() (*agentpb.Snapshot, error) {
@@ -26,7 +29,15 @@ func (c *cell) pause() (*agentpb.Snapshot, error) {
 		return nil, err
 	}
 	s := &agentpb.Snapshot{Version: snapshotVersion, State: state, NextNode: c.nextNode}
-	if s.Endpoint, err = c.ep.Freeze(); err != nil {
+	s.Endpoint, err = c.ep.Freeze()
+	size := len(state) + len(s.GetEndpoint())
+	if c.waits != nil {
+		size += c.waits.bytes
+	}
+	if size > maxSnapshot {
+		err = fault.TooBig.New("with its mail and timers it has %d bytes, and a link carries up to %d", size, maxSnapshot)
+	}
+	if err != nil {
 		c.ep.Thaw()
 		return nil, err
 	}

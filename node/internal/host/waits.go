@@ -66,7 +66,7 @@ func (c *cell) newWait(sort agentpb.Pending_Sort) *wait {
 }
 
 func (c *cell) addWait(w *wait) {
-	w.size = waitSize
+	w.size = waitSize + waitSize/2*len(w.marks)
 	if w.payload.Type != nil {
 		w.size += w.payload.Size()
 	}
@@ -160,6 +160,9 @@ func (c *cell) dropWaits() {
 	ws := c.waits
 	if ws == nil {
 		return
+	}
+	for len(ws.flushes) > 0 { // oldest first, which needs no search
+		c.Cancel(ws.flushes[0].id)
 	}
 	for id := range ws.pending.All() {
 		c.Cancel(id)

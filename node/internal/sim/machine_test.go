@@ -108,7 +108,7 @@ func (l *life) end(crashed bool) {
 	if l.over {
 		return
 	}
-	l.over, l.machine.life = true, nil
+	l.over, l.life = true, nil
 	l.last.Status = cluster.Left
 	if crashed {
 		l.last.Status = cluster.Failed
