@@ -22,7 +22,7 @@ type Limits struct {
 	// or in the receiver's mailbox.
 	Channel int
 	// Node is how many bytes all of a node's senders may have outstanding, and
-	// how many its mailboxes take from other nodes; 64 MiB each by default.
+	// how many its mailboxes take from other nodes; 48 MiB each by default.
 	// Receivers for which next to nothing waits may fill it twice.
 	Node int
 	// Grace is the least time that mail waits for an unknown name, and half the
@@ -31,7 +31,7 @@ type Limits struct {
 }
 
 func (l Limits) withDefaults() Limits {
-	return Limits{min(cmp.Or(l.Message, 64<<20), 512<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 64<<20), cmp.Or(l.Grace, 5*time.Second)}
+	return Limits{min(cmp.Or(l.Message, 64<<20), 512<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 48<<20), cmp.Or(l.Grace, 5*time.Second)}
 }
 
 // nearlyEmpty is the size below which the mail for one receiver is not held to

@@ -44,7 +44,7 @@ func TestEachSettingKnowsItsSource(t *testing.T) {
 		"labels.Zone=west=1 --label",
 		"limits.message=64MiB default",
 		"limits.channel=32MiB default",
-		"limits.node=64MiB default",
+		"limits.node=48MiB default",
 		"limits.grace=5ms ROVE_LIMITS_GRACE",
 		"limits.move=10s s.yaml:2",
 		"limits.drain=20s s.yaml:8",

@@ -17,7 +17,7 @@ import (
 var samples = []string{"testdata/shop.yaml", "testdata/shop.toml", "testdata/shop.json"}
 
 func shopNodes() []society.Node {
-	limits := society.Limits{Message: 64 << 20, Channel: 32 << 20, Node: 64 << 20, Grace: 2 * time.Second, Move: 30 * time.Second, Drain: time.Minute}
+	limits := society.Limits{Message: 64 << 20, Channel: 32 << 20, Node: 48 << 20, Grace: 2 * time.Second, Move: 30 * time.Second, Drain: time.Minute}
 	small := limits
 	small.Message = 1 << 20
 	return []society.Node{{

@@ -61,7 +61,7 @@ var (
 	limitsType = &objectType{name: "limits", key: "limits", single: true, attributes: []attribute{
 		{key: "message", check: checkMessageSize, fallback: "64MiB", variable: "ROVE_LIMITS_MESSAGE"},
 		{key: "channel", check: errorOf(parseSize), fallback: "32MiB", variable: "ROVE_LIMITS_CHANNEL"},
-		{key: "node", check: errorOf(parseSize), fallback: "64MiB", variable: "ROVE_LIMITS_NODE"},
+		{key: "node", check: errorOf(parseSize), fallback: "48MiB", variable: "ROVE_LIMITS_NODE"},
 		{key: "grace", check: checkDuration, fallback: "5s", variable: "ROVE_LIMITS_GRACE"},
 		{key: "move", check: checkDuration, fallback: "30s", variable: "ROVE_LIMITS_MOVE"},
 		{key: "drain", check: checkDuration, fallback: "1m", variable: "ROVE_LIMITS_DRAIN"},

@@ -45,6 +45,8 @@ const (
 	Order_FORGET Order_Verb = 9
 	// Succeed if you do not hear that node either.
 	Order_CONFIRM_FAILED Order_Verb = 10
+	// Succeed if you hear every node on your roster.
+	Order_CONFIRM_WHOLE Order_Verb = 11
 )
 
 // Enum value maps for Order_Verb.
@@ -61,6 +63,7 @@ var (
 		8:  "DRAIN",
 		9:  "FORGET",
 		10: "CONFIRM_FAILED",
+		11: "CONFIRM_WHOLE",
 	}
 	Order_Verb_value = map[string]int32{
 		"UNSPECIFIED":    0,
@@ -74,6 +77,7 @@ var (
 		"DRAIN":          8,
 		"FORGET":         9,
 		"CONFIRM_FAILED": 10,
+		"CONFIRM_WHOLE":  11,
 	}
 )
 
@@ -432,14 +436,14 @@ var File_agentpb_control_proto protoreflect.FileDescriptor
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xd9\x02\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xec\x02\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x18\n" +
 	"\arelayed\x18\x04 \x01(\bR\arelayed\x12\x18\n" +
 	"\adeclare\x18\x05 \x01(\bR\adeclare\x12\x1a\n" +
-	"\bendpoint\x18\x06 \x01(\fR\bendpoint\"\x95\x01\n" +
+	"\bendpoint\x18\x06 \x01(\fR\bendpoint\"\xa8\x01\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -453,7 +457,8 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x06FORGET\x10\t\x12\x12\n" +
 	"\x0eCONFIRM_FAILED\x10\n" +
-	"\"1\n" +
+	"\x12\x11\n" +
+	"\rCONFIRM_WHOLE\x10\v\"1\n" +
 	"\aOutcome\x12&\n" +
 	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xd1\x03\n" +
 	"\bMoveStep\x12-\n" +

@@ -13,13 +13,13 @@ import (
 const (
 	// maxBuffered is where a connection that does not drain starts to lose
 	// frames. Their channels send them again.
-	maxBuffered = 32 << 20
+	maxBuffered = 12 << 20
 	// maxBulk bounds the frames that wait behind large messages, likewise.
 	maxBulk = 1 << 16
 	// maxWrite keeps a slow network from looking like a stuck one.
 	maxWrite = 256 << 10
-	// keepBuffer is the largest buffer that an idle connection holds on to.
-	keepBuffer = 64 << 10
+	// The largest buffers that a busy connection and an idle one hold on to.
+	maxSpare, keepBuffer = 4 << 20, 64 << 10
 )
 
 // outgoing is what waits for a connection's writer. Senders encode straight
@@ -171,7 +171,7 @@ func (o *outgoing) take(spare []byte, large *largeFrame) (records []byte, finish
 	if large.frame == nil && o.bulk.Len() > 0 {
 		large.frame = o.bulk.Pop()
 	}
-	if cap(spare) > keepBuffer && !o.used && !o.recent {
+	if cap(spare) > maxSpare || cap(spare) > keepBuffer && !o.used && !o.recent {
 		spare = nil
 	}
 	if records = o.encoder.Take(spare); len(o.rest) > 0 {

@@ -178,7 +178,7 @@ func (e *Encoder) Ack(a mts.Ack) {
 // Whole returns a frame of any size as a batch with tables of its own, to be
 // sent by [AppendChunk] or over a link that has no connections.
 func Whole(f *mts.Frame) []byte {
-	size := 4096
+	size := 128 + len(f.Channel.From) + len(f.Channel.To)
 	for _, env := range f.Envelopes {
 		size += env.Size()
 	}

@@ -108,6 +108,7 @@ type Host struct {
 	lastMove uint64
 	// snapshotSize is a moving average, by which a drain paces itself.
 	snapshotSize int
+	searches     int // that have failed in a row
 	drains       int // that are under way
 	opened       bool
 	draining     bool

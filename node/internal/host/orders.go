@@ -144,6 +144,8 @@ func (h *Host) work(j *job) {
 		h.undeclare(o.GetAgent().GetName(), j.finish)
 	case agentpb.Order_FORGET:
 		h.forget(j)
+	case agentpb.Order_CONFIRM_WHOLE:
+		j.finish(h.confirmWhole())
 	case agentpb.Order_CONFIRM_FAILED:
 		j.finish(h.confirmFailed(o.GetNode()))
 	default:

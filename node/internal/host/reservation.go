@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -78,28 +79,63 @@ func (h *Host) nowhere(r *reservation) bool {
 	return r.why == wanted && e.Node == h.cfg.Node && e.Epoch == 0 && h.roster.view().whole && h.arriving.Get(r.name) == nil
 }
 
-// searchForWanted asks every node before it believes that none has an agent. A
-// node that restarts drops the hand-offs that bridge a move for those behind.
+// searchForWanted asks every node before it believes that none has an agent. It
+// may have gone on to a node that only a peer's roster has. And a node that
+// restarts drops the hand-offs that bridge a move for those who are behind.
 func (h *Host) searchForWanted() {
 	if h.searching {
 		return
 	}
 	h.searching = true
 	before := h.roster.view()
-	h.syncAll(func(answered map[string]bool) {
-		h.searching = false
-		for _, m := range h.roster.view().live {
-			if !answered[m.Name] || before.members[m.Name].Run != m.Run {
-				h.later(100*time.Millisecond, h.reconcile)
-				return
+	var doubt error
+	all := join(func() {
+		h.syncAll(func(answered map[string]bool) {
+			for _, m := range h.roster.view().live {
+				if doubt == nil && (!answered[m.Name] || before.members[m.Name].Run != m.Run) {
+					doubt = fault.Unreachable.New("node %s has not answered", m.Name)
+				}
 			}
-		}
+			h.endSearch(doubt)
+		})
+	})
+	for _, m := range before.live {
+		done := all.add()
+		h.ask(m.Name, &agentpb.Order{Verb: agentpb.Order_CONFIRM_WHOLE}, h.cfg.Clock.Now().Add(pollTimeout), func(err error) {
+			doubt = cmp.Or(doubt, err)
+			done()
+		})
+	}
+	all.start()
+}
+
+func (h *Host) endSearch(doubt error) {
+	if doubt == nil {
+		h.searching, h.searches = false, 0
 		for _, r := range h.reserved.Values() {
 			if h.nowhere(r) && !h.closing.Load() {
 				h.startAgain(r.tenant, nil)
 			}
 		}
+		return
+	}
+	if h.searches++; h.searches == 8 {
+		h.cfg.Logger.Warn("declared agents wait, since they may be running elsewhere", "cause", doubt)
+	}
+	h.later(50*time.Millisecond<<min(h.searches, 6), func() {
+		h.searching = false
+		h.reconcile()
 	})
+}
+
+// confirmWhole is this node's answer to a search.
+func (h *Host) confirmWhole() error {
+	for _, m := range h.Roster() {
+		if !m.Status.Live() || !h.cfg.Pages.Opened(m.Name) {
+			return fault.Unreachable.New("node %s has not heard from %s; if that is gone for good, forget it there", h.cfg.Node, m.Name)
+		}
+	}
+	return nil
 }
 
 func (h *Host) workOnReservation(j *job, r *reservation) {

@@ -44,6 +44,7 @@ func TestPromisesHold(t *testing.T) {
 		}
 		return
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var next, failed atomic.Uint64
 	var mu sync.Mutex
 	totals := map[string]int{}
