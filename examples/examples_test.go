@@ -74,6 +74,14 @@ func TestCounterRunsFromAnotherModule(t *testing.T) {
 		}
 		must(t, os.WriteFile(filepath.Join(dir, filepath.Base(file)), text, 0o600))
 	}
+	readme, err := os.ReadFile("../README.md")
+	must(t, err)
+	_, snippet, _ := bytes.Cut(readme, []byte("```go\n"))
+	snippet, _, _ = bytes.Cut(snippet, []byte("```"))
+	must(t, os.Mkdir(filepath.Join(dir, "readme"), 0o700))
+	must(t, os.WriteFile(filepath.Join(dir, "readme", "main.go"), snippet, 0o600))
+	expect(t, command(t, dir, "go", "-C", dir, "vet", "./readme"), `\A\z`)
+
 	program := filepath.Join(dir, "shop.exe")
 	expect(t, command(t, dir, "go", "-C", dir, "build", "-o", program), `\A\z`)
 	shop := func(args ...string) *exec.Cmd { return command(t, dir, program, args...) }

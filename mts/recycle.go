@@ -60,7 +60,7 @@ func (s *Spares) add(e *Envelope) {
 		e.header.Store(nil)
 	}
 	e.Payload.Clear()
-	e.alone[0], s.head = s.head, e
+	e.Channel, e.alone[0], s.head = nil, s.head, e
 	if s.added++; s.added == spareChain {
 		s.share()
 	}

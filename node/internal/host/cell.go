@@ -137,7 +137,7 @@ func (c *cell) step(n int) bool {
 	if c.ep.Paused() && c.calls == nil { // pausing the gateway would slow no sender
 		return false
 	}
-	if c.waits != nil && n%2 == 0 {
+	if n%2 == 0 {
 		return c.takeDue() || c.takeMail()
 	}
 	return c.takeMail() || c.takeDue()

@@ -100,7 +100,9 @@ func (w *world) failf(format string, args ...any) {
 // agents check the other promises whenever they handle a message.
 func (w *world) advance(d time.Duration) {
 	for limit := w.clock.Now().Add(d); w.failure == "" && w.clock.Step(limit); {
-		w.counts["steps"]++
+		if w.counts["steps"]++; w.counts["steps"] > maxSteps {
+			w.failf("the society never comes to rest")
+		}
 		for _, m := range w.machines {
 			if m.life != nil {
 				m.life.checkMemory()
@@ -112,6 +114,7 @@ func (w *world) advance(d time.Duration) {
 const (
 	stormTime  = 5 * time.Second
 	settleTime = 2 * time.Minute
+	maxSteps   = 2_000_000
 )
 
 // run returns "" if every promise held.
