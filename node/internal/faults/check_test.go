@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rove-agents/rove/node"
@@ -86,6 +87,8 @@ func (w *world) wantWorker(from, name, on string, count int) {
 	if got := w.tally(from, name); got.Node != on || got.Count != count {
 		w.t.Fatalf("%s is on %s with a count of %d, want on %s with %d", name, got.Node, got.Count, on, count)
 	}
+	// A kill before the question is acknowledged would put it to the next incarnation too.
+	synctest.Wait()
 }
 
 // awaitCount waits until a worker has counted exactly so far.
