@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -24,7 +25,9 @@ type Runtime struct {
 // NewSystem returns an actor system whose registry has 32 shards in place of
 // 32,768, which take 3 MB that the collector would scan in every cycle.
 func NewSystem(logger *slog.Logger) *actor.ActorSystem {
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return logger }))
+	// Throttling a dead letter keeps a goroutine for the interval, even past a shutdown.
+	system := actor.NewActorSystem(actor.WithDeadLetterThrottleInterval(time.Millisecond),
+		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return logger }))
 	registry := system.ProcessRegistry
 	events, _ := registry.GetLocal("eventstream")
 	registry.LocalPIDs.LocalPIDs = slices.Clone(registry.LocalPIDs.LocalPIDs[:1])
