@@ -29,8 +29,9 @@ var (
 // Spares hands out envelopes. The zero value is ready. It is not safe for
 // concurrent use.
 type Spares struct {
-	head  *Envelope // linked through alone
-	added int
+	// Two chains, linked through alone. Were they one, it could grow without end.
+	head, back *Envelope
+	added      int // to back
 }
 
 // Arrived returns an envelope for a message that a link has read. It copies a
@@ -44,11 +45,14 @@ func (s *Spares) Arrived(ch *Channel, seq uint64, p *codec.Payload, h *Header) *
 func (s *Spares) take(ch *Channel, p *codec.Payload, h *Header, size int) *Envelope {
 	e := s.head
 	if e == nil {
+		e, s.back, s.added = s.back, nil, 0
+	}
+	if e == nil {
 		if e, _ = chains.Get().(*Envelope); e == nil {
 			e = new(Envelope)
 		}
 	}
-	s.head, s.added = e.alone[0], max(0, s.added-1)
+	s.head = e.alone[0]
 	e.alone[0], e.Channel, e.size, e.released, e.remote = nil, ch, int32(size), false, false
 	e.Payload.Set(p)
 	e.setHeader(h)
@@ -60,15 +64,18 @@ func (s *Spares) add(e *Envelope) {
 		e.header.Store(nil)
 	}
 	e.Payload.Clear()
-	e.Channel, e.alone[0], s.head = nil, s.head, e
+	e.Channel, e.alone[0], s.back = nil, s.back, e
 	if s.added++; s.added == spareChain {
-		s.share()
+		chains.Put(s.back)
+		s.back, s.added = nil, 0
 	}
 }
 
 func (s *Spares) share() {
-	if s.head != nil {
-		chains.Put(s.head)
-		*s = Spares{}
+	for _, chain := range [...]*Envelope{s.head, s.back} {
+		if chain != nil {
+			chains.Put(chain)
+		}
 	}
+	*s = Spares{}
 }

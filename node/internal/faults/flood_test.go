@@ -37,7 +37,8 @@ nodes:
 			time.Sleep(10 * time.Second)
 			later := heap()
 			out, in := w.status("a").Transport.Outbound, w.status("b").Transport.Inbound
-			if later > heapLimit || later > full+2 || out < 16<<20 {
+			buffers := float64(f.senders) / 1000 // of the link, which come and go with the senders' probes
+			if later > heapLimit || later > full+2+buffers || out < 16<<20 {
 				t.Errorf("the heap went from %.0f to %.0f MB, with %d bytes waiting", full, later, out)
 			}
 

@@ -49,34 +49,21 @@ func allTables(w *world) (all [3]tables) {
 	return all
 }
 
-// warmRegistries spends the 9 MB that a node's protoactor registry grows by, once,
-// as each of its 32,768 small maps is first used. That would look like a leak.
-func warmRegistries(w *world) {
-	keys := numbered("warm", 128)
-	for _, name := range w.Running() {
-		for _, part := range w.Node(name).ActorSystem().ProcessRegistry.LocalPIDs.LocalPIDs {
-			for _, key := range keys {
-				part.Set(key, nil)
-				part.Remove(key)
-			}
-		}
-	}
-}
-
 func TestHeapAndTablesStayLevelUnderChurn(t *testing.T) {
 	simulate(t, "a b c", func(t *testing.T, w *world) {
 		rounds, pairs, count := size(12, 51), size(20, 500), size(8000, 200_000)
 		w.Spawn("c", "resident", "worker")
 		time.Sleep(5 * time.Minute)
-		warmRegistries(w)
 		idle, before := allTables(w), heap()
 
-		var heaps []float64
+		// The heap rises and falls with the links' name tables, which start afresh
+		// each minute, so its peaks are compared: in the second quarter, and the last.
+		var heaps [2]float64
 		for round := range rounds {
 			churn(w, round, pairs, count)
 			time.Sleep(30 * time.Second)
-			if round+1 == rounds/2 || round+1 == rounds {
-				heaps = append(heaps, heap())
+			if quarter := 4 * round / rounds; quarter%2 == 1 {
+				heaps[quarter/2] = max(heaps[quarter/2], heap())
 			}
 		}
 		time.Sleep(5 * time.Minute)

@@ -299,6 +299,16 @@ func (h *Host) remind(m *moveOut) {
 	}
 }
 
+// cameBack ends the doubt about a move of an agent that has returned, and so did
+// leave. Left open, it would cost this node the agent at its next restart.
+func (h *Host) cameBack(name string) {
+	for _, m := range h.outgoing.All() {
+		if m.step == inDoubt && m.next.name == name {
+			h.handOff(m, 0)
+		}
+	}
+}
+
 // keep ends a doubt in favour of this node.
 func (h *Host) keep(m *moveOut) {
 	h.outgoing.Delete(m.id)

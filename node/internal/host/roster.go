@@ -30,6 +30,7 @@ type rosterEntry struct {
 	// unseen is when the node was put on the roster without gossip having shown
 	// it. It counts as failed, but there has been no verdict.
 	unseen  time.Time
+	inTouch bool // this run was live here just before its present status
 	polling bool // the others are being asked whether it has failed
 }
 
@@ -80,7 +81,7 @@ func (h *Host) readMembers() {
 			e == nil && m.Status == cluster.Left && h.cfg.Pages.Count(m.Name) == 0 {
 			continue
 		}
-		h.enrol(&rosterEntry{Member: m}, old.Run)
+		h.enrol(&rosterEntry{Member: m, inTouch: old.Run == m.Run && old.Status.Live()}, old.Run)
 		changes = append(changes, change{old, m})
 	}
 	h.publishView()
@@ -184,7 +185,7 @@ func (h *Host) nodesChanged() {
 	for _, e := range h.roster.entries.Values() {
 		if h.cfg.Pages.Forgotten(e.Name, e.Run) {
 			h.forgotten(e.Name)
-		} else if e.Status == cluster.Left && h.cfg.Pages.Count(e.Name) == 0 && !h.movingWith(e.Name) {
+		} else if e.Status == cluster.Left && h.leftNothing(e) {
 			h.strike(e.Name)
 		}
 	}
@@ -193,6 +194,12 @@ func (h *Host) nodesChanged() {
 		h.reconcile()
 		h.considerFailOver()
 	}
+}
+
+// leftNothing reports whether a node that has left can come off the roster. If it
+// left while out of touch, only a third node can know where its agents went.
+func (h *Host) leftNothing(e *rosterEntry) bool {
+	return h.cfg.Pages.Count(e.Name) == 0 && !h.movingWith(e.Name) && (e.inTouch || len(h.roster.view().live) > 1)
 }
 
 // peer returns a live member, or says why there is none of that name.

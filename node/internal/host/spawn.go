@@ -129,8 +129,11 @@ func (h *Host) install(c *cell) {
 	if old := h.cells.Get(c.name); old != nil {
 		h.dismiss(old)
 	}
-	h.reserved.Delete(c.name)
 	h.cells.Put(c.name, c)
+	if r := h.reserved.Get(c.name); r != nil && r.why == doubtful {
+		h.cameBack(c.name)
+	}
+	h.reserved.Delete(c.name)
 	h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
 }
 
