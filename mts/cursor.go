@@ -110,6 +110,9 @@ func (c *cursor) fail(seq uint64, err error) {
 
 func (c *cursor) ack() Ack {
 	a := Ack{Channel: c.channel, Receiver: c.ep.incarnation, Handled: c.handled.Load()}
+	// The sends of a node that left can have two heirs. One must not wait for
+	// messages that the other has given up.
+	a.Handled = max(a.Handled+1, c.low) - 1
 	switch {
 	case len(c.failures) > maxFailures:
 		a.Handled = min(a.Handled, c.failures[maxFailures].First-1)

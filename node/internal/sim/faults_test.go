@@ -146,12 +146,12 @@ func (w *world) forget(m *machine) {
 }
 
 func (w *world) known(name string) bool {
-	return slices.ContainsFunc(w.machines, func(m *machine) bool {
+	return !slices.ContainsFunc(w.machines, func(m *machine) bool {
 		if m.life == nil {
 			return false
 		}
 		_, bound := m.life.pages.Lookup(name)
-		return bound
+		return !bound
 	}) || len(w.books.name(name).copies) == 0
 }
 
