@@ -70,7 +70,7 @@ func TestHeapAndTablesStayLevelUnderChurn(t *testing.T) {
 		after := heap()
 		t.Logf("%d messages, %d names: heap %.1f MB before, %.1f half-way, %.1f at the end, %.1f at rest",
 			rounds*count, 2*rounds*pairs, before, heaps[0], heaps[1], after)
-		if heaps[1] > heaps[0]+2 || after > before+6 { // the links keep 3 MB of buffers
+		if heaps[1] > heaps[0]+2 || after > before+8 { // the links' buffers and the registries' maps keep about 5 MB
 			t.Error("the heap is not level")
 		}
 		if now := allTables(w); now != idle {
