@@ -57,6 +57,7 @@ func TestTwoNodesDrainAtOnce(t *testing.T) {
 		w.AwaitMember("b", cluster.Left)
 		w.setLinks(nodetest.Link{})
 		bumpAll(w, "d", names, 2)
+		must(t, w.Node("d").Sync(t.Context())) // a hand-off, by which d can reach an agent, counts for no node
 		if c, d := w.Node("d").Count("c"), w.Node("d").Count("d"); c+d != 2*count || min(c, d) < count*8/10 {
 			t.Errorf("c has %d agents and d has %d", c, d)
 		}
