@@ -63,6 +63,9 @@ type Row struct {
 	// each commit since, oldest first.
 	Image   []byte
 	Changes [][]byte
+	// Damage, unless nil, says which stored bytes are not those that were written.
+	// The Head is filled in, and the rest is left out. A claim is granted all the same.
+	Damage error
 }
 
 // Claim asks for the row with an incarnation or, if that is 0, for the living row
