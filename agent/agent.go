@@ -17,22 +17,39 @@ package agent
 // agents, but it cannot move or stop until it returns.
 //
 // An error or a panic fails that one message, which returns to its sender. What
-// the handler had changed and sent stands.
+// the handler had changed and sent stands, except that after a panic a [Durable]
+// agent goes back to its last commit.
 type Agent interface {
 	Receive(ctx *Context, msg any) error
 }
 
 // Snapshotter is an agent that writes and reads its state itself, in place of
 // its exported fields. Restore is called on a new value that has been given its
-// parameters. An error from either leaves the agent running where it was.
+// parameters. An error from either leaves a moving agent running where it was.
+// A [Durable] agent's Snapshot is called at every commit.
 type Snapshotter interface {
 	Snapshot() ([]byte, error)
 	Restore(state []byte) error
 }
 
+// Upgrader is an agent whose state has changed in meaning or in type. Adding and
+// removing fields needs no Upgrader.
+//
+// A state is saved with its version, which is 0 for a kind that is no Upgrader.
+// A build refuses a state of a later version than its own.
+type Upgrader interface {
+	// StateVersion returns a constant.
+	StateVersion() int
+	// Upgrade is called once, with a state of any earlier version, on a new value
+	// that has been given its parameters and the saved fields that still fit. For
+	// a [Snapshotter] it takes the place of Restore. An error or a panic refuses
+	// a move, and halts a [Durable] agent with its stored state untouched.
+	Upgrade(from int, old OldState) error
+}
+
 // Releaser is an agent that holds something of its node's, such as a file.
 // Release is called once when the node is done with the value: the agent has
-// stopped, moved away or been restarted, or its move here was called off.
+// stopped, moved away, been put away or restarted, or its move here was called off.
 type Releaser interface {
 	Release()
 }
@@ -47,7 +64,8 @@ type Caller struct {
 	Request ID
 }
 
-// Started is the first message of an agent's life. It does not follow a move.
+// Started is the first message of an agent's life. It does not follow a move,
+// nor come again when a [Durable] agent resumes.
 type Started struct{}
 
 // Moved is the first message at an agent's new node.
@@ -64,7 +82,8 @@ type MoveFailed struct {
 type Restarted struct{}
 
 // Stopping is the last message of an agent that is being stopped, or whose node
-// is shutting down. What it sends now is still delivered.
+// is shutting down. What it sends now is still delivered. A [Durable] agent
+// outlives its node, and so gets none at a shutdown.
 type Stopping struct{}
 
 // Undeliverable returns a message that was not handled, or whose handler failed.

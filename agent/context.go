@@ -105,7 +105,8 @@ func (c *Context) After(d time.Duration, msg any) ID { return ID(c.at().After(d,
 // Go runs slow work in the background; its result arrives as a [Response], and a
 // panic as [ErrHandlerFailed]. The work must not touch the agent or its Context.
 // If the agent stops or moves first, the work's context is cancelled, and after
-// a move the Response has [ErrInterrupted].
+// a move the Response has [ErrInterrupted]. So it has for a [Durable] agent whose
+// work a crash, a fail-over or a panic cut short.
 func (c *Context) Go(work func(ctx context.Context) (any, error)) ID { return ID(c.at().Go(work)) }
 
 // Cancel ends a timer or anything else with an ID, and reports whether it was

@@ -35,7 +35,8 @@ var (
 	// ErrTimeout means that no answer came in time. What was asked may still
 	// have been done.
 	ErrTimeout error = fault.Timeout
-	// ErrInterrupted means that background work was cancelled by a move.
+	// ErrInterrupted means that background work was cancelled by a move or, in a
+	// durable agent, cut short by a crash, a fail-over or a panic.
 	ErrInterrupted error = fault.Interrupted
 	// ErrUnreachable means that a node that was needed has failed or is cut off.
 	ErrUnreachable error = fault.Unreachable

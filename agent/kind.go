@@ -24,13 +24,15 @@ type Kind hosting.Kind
 //
 // The state is T's exported fields, matched by name, so two builds may differ
 // in which they have. Any other field must be tagged `rove:"-"`, and is left
-// behind by a move, unless T is a [Snapshotter].
+// behind by a move, unless T is a [Snapshotter]. For other changes, see [Upgrader].
 func NewKind[T any, P interface {
 	*T
 	Agent
 }](name string, messages ...any) Kind {
 	d := hosting.Definition{Name: name, Messages: messages, Type: reflect.TypeFor[T](), New: func() any { return new(T) }}
-	d.State, d.Err = codec.NewState(d.Type)
+	if d.State, d.Err = codec.NewState(d.Type); d.Err == nil {
+		d.Err = setVersion(d.State, d.Type)
+	}
 	return newKind(d)
 }
 
@@ -41,8 +43,9 @@ func NewKind[T any, P interface {
 // any node. It gets *actor.Started wherever it begins to run, so after a move
 // too, and can spawn its children again there: they do not move.
 //
-// It can move if its type would pass [NewKind]. If not, it still runs, and a
-// move is refused with the reason. The producer is called once here, to see the type.
+// It can move, and be [Durable], if its type would pass [NewKind]. If not, it
+// still runs, and a move is refused with the reason. The producer is called once
+// here, to see the type.
 func NewActorKind(name string, producer actor.Producer, messages ...any) Kind {
 	d := hosting.Definition{Name: name, Messages: messages, Actor: true, New: func() any { return producer() }}
 	var t reflect.Type
@@ -57,6 +60,9 @@ func NewActorKind(name string, producer actor.Producer, messages ...any) Kind {
 	default:
 		if d.State, d.Immovable = codec.NewState(t.Elem()); t.Elem().Kind() == reflect.Struct {
 			d.Type = t.Elem()
+		}
+		if d.State != nil {
+			d.Err = setVersion(d.State, t.Elem())
 		}
 	}
 	return newKind(d)
@@ -79,6 +85,7 @@ func (k Kind) Name() string {
 
 // RestartOnPanic returns a kind whose agents start over after a panic: with
 // their first state, no timers or watches, and [Started]. Their mail is kept.
+// A [Durable] agent goes back to its last commit instead.
 func (k Kind) RestartOnPanic() Kind {
 	d := hosting.DefinitionOf(hosting.Kind(k))
 	if d == nil {

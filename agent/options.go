@@ -50,6 +50,11 @@ func On(node string) SpawnOption { return func(o *hosting.SpawnOptions) { o.Node
 // another starts it afresh at once. After a false alarm two copies run for a while.
 func Restart() SpawnOption { return func(o *hosting.SpawnOptions) { o.Restart = true } }
 
+// Durable is a society file's "durable: true": the agent's state, timers and
+// sends are committed to the society's database, and when its node fails it
+// resumes on another with nothing lost. It cannot be combined with [Restart].
+func Durable() SpawnOption { return func(o *hosting.SpawnOptions) { o.Durable = true } }
+
 // Requires keeps the agent to nodes that have a label.
 func Requires(label, value string) SpawnOption {
 	return func(o *hosting.SpawnOptions) {

@@ -1,12 +1,12 @@
 package codec
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-
-	"github.com/fxamacker/cbor/v2"
-	"google.golang.org/protobuf/proto"
+	"sync"
 
 	"github.com/rove-agents/rove/internal/fault"
 )
@@ -17,18 +17,18 @@ type Snapshotter interface {
 	Restore(state []byte) error
 }
 
-// State saves and restores the agents of one Go type. The state is a CBOR map
-// from field name to value, so fields may come and go between two builds.
+// State saves and restores the agents of one Go type. Fields are saved by name,
+// so they may come and go between two builds.
 type State struct {
 	fields []stateField
+	// record is set if the type is one, with its fields' names as keys.
+	record  *record
+	version int
+	upgrade Upgrade
 }
 
-type stateField struct {
-	name  string
-	index []int
-	proto bool
-	shape shape
-}
+// Upgrade finishes restoring an agent from a state of an earlier version.
+type Upgrade func(agent any, from int, old Saved) error
 
 // NewState checks that nothing of a struct type t would be lost in a snapshot.
 func NewState(t reflect.Type) (*State, error) {
@@ -39,95 +39,88 @@ func NewState(t reflect.Type) (*State, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%s is not a struct, and has no Snapshot and Restore methods", t)
 	}
-	if err := s.addFields(t, nil); err != nil {
+	var err error
+	if s.fields, err = appendFields(nil, t, nil); err != nil {
 		return nil, fmt.Errorf("%w (or give the kind Snapshot and Restore methods)", err)
+	}
+	if !slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Tag != "" }) {
+		s.record = recordOf(t)
 	}
 	return s, nil
 }
 
-func (s *State) addFields(t reflect.Type, outer []int) error {
-	for f := range t.Fields() {
-		field := stateField{name: f.Name, index: slices.Concat(outer, f.Index), proto: isGenerated(f.Type)}
-		switch {
-		case f.Name == "_" || f.Tag.Get("rove") == "-":
-			continue
-		case !visible(f):
-			return errUnexported(f.Name)
-		case !f.IsExported():
-			if err := s.addFields(f.Type, field.index); err != nil {
-				return err
-			}
-			continue
-		case slices.ContainsFunc(s.fields, func(old stateField) bool { return old.name == f.Name }):
-			return fmt.Errorf("two fields are named %s", f.Name)
-		case !field.proto:
-			in := inspector{open: map[reflect.Type]bool{}}
-			if err := in.visit(f.Type, f.Name); err != nil {
-				return err
-			}
-			field.shape.endless = in.endless
-		}
-		s.fields = append(s.fields, field)
-	}
-	return nil
-}
+// SetVersion gives the type a version other than 0. It comes before any other call.
+func (s *State) SetVersion(version int, upgrade Upgrade) { s.version, s.upgrade = version, upgrade }
 
-// Save returns the state of the agent, which is a pointer.
-func (s *State) Save(agent any) (state []byte, err error) {
+var stateBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Save returns the state of the agent, which is a pointer. The result is never
+// empty, and equal states give equal bytes unless a type's own methods differ.
+func (s *State) Save(agent any) ([]byte, error) {
 	if own, ok := agent.(Snapshotter); ok {
-		err = fault.Guard(func() (err error) { state, err = own.Snapshot(); return err })
-		return state, err
-	}
-	values := make(map[string]cbor.RawMessage, len(s.fields))
-	for _, f := range s.fields {
-		if values[f.name], err = f.save(reflect.ValueOf(agent).Elem().FieldByIndex(f.index)); err != nil {
-			return nil, fmt.Errorf("field %s: %w", f.name, err)
-		}
-	}
-	return encMode.Marshal(values)
-}
-
-func (f *stateField) save(v reflect.Value) ([]byte, error) {
-	if m, ok := reflect.TypeAssert[proto.Message](v); ok && f.proto && !v.IsNil() {
-		data, err := proto.Marshal(m)
+		body, err := snapshot(own)
 		if err != nil {
 			return nil, err
 		}
-		return encMode.Marshal(data)
+		return append(appendStateHead(make([]byte, 0, maxStateHead+len(body)), formOwn, s.version), body...), nil
 	}
-	return f.shape.encode(nil, v.Addr().Interface())
-}
+	out, _ := stateBuffers.Get().(*bytes.Buffer)
+	defer stateBuffers.Put(out)
+	out.Reset()
 
-// Restore sets the agent's fields from a saved state. Fields that the state
-// lacks keep their values.
-func (s *State) Restore(agent any, state []byte) error {
-	if own, ok := agent.(Snapshotter); ok {
-		return fault.Guard(func() error { return own.Restore(state) })
+	head, v := appendStateHead(out.AvailableBuffer(), formFields, s.version), reflect.ValueOf(agent).Elem()
+	if s.record != nil {
+		out.Write(s.record.append(head, v))
+		return bytes.Clone(out.Bytes()), nil
 	}
-	var values map[string]cbor.RawMessage
-	if err := decMode.Unmarshal(state, &values); err != nil {
-		return err
-	}
-	for _, f := range s.fields {
-		if data, ok := values[f.name]; ok {
-			if err := f.restore(reflect.ValueOf(agent).Elem().FieldByIndex(f.index), data); err != nil {
-				return fmt.Errorf("field %s: %w", f.name, err)
-			}
+	out.Write(appendHead(head, cborMap, uint64(len(s.fields))))
+	for i := range s.fields {
+		f := &s.fields[i]
+		out.Write(f.key)
+		if err := f.save(out, v.FieldByIndex(f.index)); err != nil {
+			return nil, fmt.Errorf("field %s: %w", f.name, err)
 		}
 	}
-	return nil
+	return bytes.Clone(out.Bytes()), nil
 }
 
-func (f *stateField) restore(v reflect.Value, data []byte) error {
-	v.SetZero()
-	if !f.proto {
-		return f.shape.decode(data, v.Addr())
-	}
-	var encoded *[]byte
-	if err := decMode.Unmarshal(data, &encoded); err != nil || encoded == nil {
+func snapshot(agent Snapshotter) (body []byte, err error) {
+	err = fault.Guard(func() (err error) { body, err = agent.Snapshot(); return err })
+	return body, err
+}
+
+// Restore sets the agent from a saved state, and upgrades one of an earlier
+// version. Fields that the state lacks keep their values. After an error the
+// agent may be half set.
+func (s *State) Restore(agent any, state []byte) error {
+	saved, err := parseState(state)
+	if err != nil {
 		return err
 	}
-	v.Set(reflect.New(v.Type().Elem()))
-	m, _ := reflect.TypeAssert[proto.Message](v)
-	return proto.Unmarshal(*encoded, m)
+	switch own, isOwn := agent.(Snapshotter); {
+	case saved.version > s.version:
+		return fmt.Errorf("the state has version %d, and this build's kind has only version %d", saved.version, s.version)
+	case saved.version < s.version:
+		if err := s.restoreEarlier(agent, saved); err != nil {
+			return fmt.Errorf("upgrade of the state from version %d to %d: %w", saved.version, s.version, err)
+		}
+		return nil
+	case isOwn && saved.form == formOwn:
+		return fault.Guard(func() error { return own.Restore(saved.Bytes()) })
+	case isOwn:
+		return errors.New("the state was saved as fields, but the kind now has a Restore method: give it a new version and an Upgrade method")
+	case saved.form == formOwn:
+		return errors.New("the state was saved by a Snapshot method that the kind no longer has: give it a new version and an Upgrade method")
+	default:
+		return saved.restore(s.fields, reflect.ValueOf(agent).Elem(), false)
+	}
+}
+
+func (s *State) restoreEarlier(agent any, old Saved) error {
+	if old.form == formFields {
+		if err := old.restore(s.fields, reflect.ValueOf(agent).Elem(), true); err != nil {
+			return err
+		}
+	}
+	return fault.Guard(func() error { return s.upgrade(agent, old.version, old) })
 }

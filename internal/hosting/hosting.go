@@ -69,6 +69,7 @@ type SpawnOptions struct {
 	Node     string
 	Params   any
 	Restart  bool
+	Durable  bool
 	Requires map[string]string
 	Declare  bool
 }
