@@ -69,8 +69,11 @@ func keyHint(t *objectType, key string) string {
 		return fmt.Sprintf("give it with %s or %s", a.flag, a.variable)
 	}
 	if _, near := suggest.Closest(key, t.keys()); !near {
+		if a := societyType.attribute(key); a != nil && !a.notFile || key == ruleType.key {
+			return "move it to the top level"
+		}
 		for _, child := range t.children {
-			if !child.open && slices.Contains(child.keys(), key) {
+			if !child.open && child != ruleType && slices.Contains(child.keys(), key) {
 				return "move it under " + child.key
 			}
 		}

@@ -15,6 +15,7 @@ import (
 // check applies the rules that span objects or need the catalogue.
 func check(root *object, catalog Catalog, r *report) {
 	checkAddresses(root, r)
+	checkRules(root, catalog, r)
 	nodes, agents := nameBook{}, nameBook{}
 	for node := range root.each(nodeType) {
 		nodes.enter(node, r)
@@ -68,7 +69,12 @@ func checkPlugins(node *object, t *objectType, known map[string]reflect.Type, r 
 	}
 }
 
+// checkAgent checks an agent, or an on-demand rule.
 func checkAgent(agent *object, catalog Catalog, r *report) {
+	durable := agent.isOn("durable")
+	if durable && agent.isOn("restart") {
+		r.add(agent.attrs["restart"].at, "an agent cannot be both durable and restart: a durable one already resumes on another node, with its state; remove restart")
+	}
 	kind := agent.attrs["kind"]
 	if kind == nil {
 		return
@@ -77,6 +83,9 @@ func checkAgent(agent *object, catalog Catalog, r *report) {
 	if !ok {
 		r.refuse(kind, "unknown kind %.60q; %s", kind.text, suggest.Hint(kind.text, slices.Collect(maps.Keys(catalog.Kinds))))
 		return
+	}
+	if cause := catalog.Unsaved[kind.text]; durable && cause != nil {
+		r.add(agent.attrs["durable"].at, "kind %q cannot be durable, since its state cannot be saved: %v", kind.text, cause)
 	}
 	if v := agent.attrs["params"]; v != nil {
 		checkFields(v, t, fmt.Sprintf("kind %q", kind.text), "parameter", r)

@@ -6,7 +6,7 @@ import (
 )
 
 // MarshalJSON writes the resolved society in the shape of a society file, with
-// count expanded and the secret masked. The result loads as the same society.
+// count expanded and secrets masked. The result loads as the same society.
 func (s *Society) MarshalJSON() ([]byte, error) {
 	return export(s.resolved, nil).appendJSON(nil, asEscaped), nil
 }
@@ -48,8 +48,8 @@ func export(o, above *object) *value {
 func exportAttribute(o *object, a *attribute) *value {
 	v := o.attrs[a.key]
 	switch {
-	case a.secret:
-		return verbatim(mask, v.at)
+	case a.hide != nil:
+		return verbatim(a.hide(v.text), v.at)
 	case a.shape == onOff:
 		return scalar(literalValue, strconv.FormatBool(o.isOn(a.key)), v.at)
 	case a.shape == oneText:

@@ -22,7 +22,7 @@ func newInputs(opts Options, r *report) inputs {
 	in := inputs{catalog: opts.Catalog.clone(), env: newEnvironment(opts.Env), overrides: map[string]*value{}}
 	f := opts.Flags
 	flags := map[string]string{
-		"--society": f.Society, "--data": f.Data, "--name": f.Name, "--join": strings.Join(f.Join, ","),
+		"--society": f.Society, "--data": f.Data, "--database": f.Database, "--name": f.Name, "--join": strings.Join(f.Join, ","),
 		"--gossip": f.Gossip, "--advertise": f.Advertise, "--admin": f.Admin,
 		"--listen": f.Listen, "--link-advertise": f.LinkAdvertise,
 	}

@@ -16,6 +16,8 @@ type Options struct {
 	Catalog Catalog
 	Env     []string // NAME=value pairs, as from os.Environ
 	Flags   Flags
+	// OnDemand is added to the file's rules, in place of those with the same prefixes.
+	OnDemand []OnDemand
 }
 
 // Catalog lists what a program can run. Each name leads to the struct type that
@@ -24,13 +26,16 @@ type Catalog struct {
 	Kinds   map[string]reflect.Type
 	Links   map[string]reflect.Type
 	Aspects map[string]reflect.Type
+	// Unsaved has the kinds whose state cannot be saved, each with the cause.
+	Unsaved map[string]error
 }
 
 // Flags holds the command line's settings. An empty one was not given. All but
-// Society and Data apply to the node being run.
+// Society, Data and Database apply to the node being run.
 type Flags struct {
 	Society       string
 	Data          string
+	Database      string
 	Name          string
 	Gossip        string
 	Advertise     string
@@ -83,6 +88,7 @@ func resolve(root *object, hasFile bool, opts Options, r *report) (*Society, err
 	s.selectNode(r)
 	s.resolved = s.in.layerSociety(root)
 	limits := s.resolved.child(limitsType, "")
+	s.resolved.children = append(s.resolved.children, resolveRules(root, opts.OnDemand, r)...)
 	for node := range root.each(nodeType) {
 		s.resolved.children = append(s.resolved.children, s.in.layerNode(node, limits, node.name == s.self, r))
 	}
@@ -130,5 +136,5 @@ func (s *Society) selectNode(r *report) {
 }
 
 func (c Catalog) clone() Catalog {
-	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects)}
+	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects), maps.Clone(c.Unsaved)}
 }

@@ -78,8 +78,23 @@ func (m *Merge) object(base, tree, file *object) *object {
 			merged.attrs[key] = v
 		}
 	}
+	m.settleRecovery(merged, file)
 	merged.children = m.children(base, tree, file)
 	return merged
+}
+
+// settleRecovery lets the file's choice stand, where it and an edit would make
+// an agent both durable and restart.
+func (m *Merge) settleRecovery(merged, file *object) {
+	if !merged.isOn("durable") || !merged.isOn("restart") {
+		return
+	}
+	edited := "durable"
+	if file.isOn("durable") {
+		edited = "restart"
+	}
+	m.Conflicts = append(m.Conflicts, Conflict{file.id(), edited, showValue(merged.attrs[edited]), showValue(nil)})
+	delete(merged.attrs, edited)
 }
 
 // children keeps the file's order, and puts what was added at run time last.

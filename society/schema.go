@@ -36,8 +36,8 @@ type attribute struct {
 	literal  bool   // the word null is text here, not absence
 	required string // an example value, if it must be given
 	fallback string
-	secret   bool
-	notFile  bool // only variables and flags set it
+	hide     func(text string) string // returns the text without its secrets
+	notFile  bool                     // only variables and flags set it
 	variable string
 	flag     string
 }
@@ -53,9 +53,10 @@ const (
 )
 
 var (
-	societyType = &objectType{name: "society", children: []*objectType{limitsType, nodeType}, attributes: []attribute{
+	societyType = &objectType{name: "society", children: []*objectType{limitsType, ruleType, nodeType}, attributes: []attribute{
 		{key: "society", check: nameCheck(names.CheckNode), literal: true, variable: "ROVE_SOCIETY", flag: "--society"},
-		{key: "secret", secret: true, variable: "ROVE_SECRET"},
+		{key: "secret", hide: func(string) string { return mask }, variable: "ROVE_SECRET"},
+		{key: "database", check: checkDatabase, hide: hidePasswords, variable: "ROVE_DATABASE", flag: "--database"},
 		{key: "data", fallback: ".rove", notFile: true, variable: "ROVE_DATA", flag: "--data"},
 	}}
 	limitsType = &objectType{name: "limits", key: "limits", single: true, attributes: []attribute{
@@ -92,6 +93,15 @@ var (
 		{key: "params", shape: document},
 		{key: "count", check: errorOf(parseCount)},
 		{key: "restart", shape: onOff, check: errorOf(params.Bool)},
+		{key: "durable", shape: onOff, check: errorOf(params.Bool)},
+		{key: "requires", shape: textMap},
+	}}
+	ruleType = &objectType{name: "on-demand rule", key: "ondemand", namedBy: "prefix", attributes: []attribute{
+		{key: "prefix", check: checkPrefix, literal: true, required: "cart/"},
+		{key: "kind", literal: true, required: "echo"},
+		{key: "params", shape: document},
+		{key: "durable", shape: onOff, check: errorOf(params.Bool)},
+		{key: "idle", check: checkIdle},
 		{key: "requires", shape: textMap},
 	}}
 )

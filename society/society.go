@@ -1,19 +1,17 @@
 // Package society reads society files and keeps each node's configuration.
 //
-// [Load] turns a YAML, TOML or JSON file into a tree of objects (society, node,
-// link, aspect, agent), layers variables and flags over it, and returns either
-// a [Society] or every fault that it found. A [Store] holds one node's part of
-// that tree together with the edits made while the node runs.
+// [Load] turns a YAML, TOML or JSON file into a tree of objects (society, rule,
+// node, link, aspect, agent), layers variables and flags over it, and returns
+// either a [Society] or every fault that it found. A [Store] holds one node's
+// part of that tree together with the edits made while the node runs.
 package society
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
-	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/internal/suggest"
 )
 
@@ -48,6 +46,7 @@ type Agent struct {
 	Kind     string
 	Params   json.RawMessage   // an object of first values for the kind's fields, or nil
 	Restart  bool              // whether another node starts it when its node fails
+	Durable  bool              // whether it is kept in the database, and so outlives its node
 	Requires map[string]string // labels that a node must have to host it
 }
 
@@ -104,7 +103,7 @@ func (s *Society) Nodes() []Node {
 
 // Self returns the node to run: the one named by flag or variable, or else the
 // file's only node. It fails when that leaves the choice open, or when the
-// secret is the mask that [Society.MarshalJSON] wrote.
+// secret or the database's password is the mask that [Society.MarshalJSON] wrote.
 func (s *Society) Self() (Node, error) {
 	if err := s.runnable(); err != nil {
 		return Node{}, err
@@ -121,6 +120,9 @@ func (s *Society) runnable() error {
 	case s.Secret() == mask:
 		return fmt.Errorf("%s: the secret is masked; write the real one, or set ROVE_SECRET", s.resolved.attrs["secret"].at)
 	}
+	if _, masked := maskDatabase(s.Database()); masked {
+		return fmt.Errorf("%s: the database's password is masked; write the real one, or set ROVE_DATABASE", s.resolved.attrs["database"].at)
+	}
 	return nil
 }
 
@@ -134,10 +136,4 @@ func (s *Society) Seeds() []string {
 		}
 	}
 	return seeds
-}
-
-// Folder returns DATA/SOCIETY/NODE, where a node keeps its files. No name can
-// lead outside data.
-func Folder(data, society, node string) string {
-	return filepath.Join(data, names.Folder(society), names.Folder(node))
 }

@@ -17,8 +17,9 @@ import (
 // the edits made at run time. It is safe for concurrent use, but a folder takes
 // one Store at a time, and its caller holds the lock that ensures it.
 //
-// It stores neither the secret nor anything that a variable or a flag gave:
-// ${NAME} is stored as written, and expanded again at each start.
+// It stores neither the secret, nor the database's URL, nor anything that a
+// variable or a flag gave: ${NAME} is stored as written, and expanded again at
+// each start.
 type Store struct {
 	society *Society
 	path    string // empty if it is in memory

@@ -138,10 +138,15 @@ func decodeObject(v *value, allowed []*objectType) (*object, error) {
 // agentDocument returns a as a file would hold it, with nothing left to expand.
 func agentDocument(a Agent) (*value, error) {
 	doc := &value{kind: mapValue}
-	doc.put("name", verbatim(a.Name, Source{}))
+	if a.Name != "" {
+		doc.put("name", verbatim(a.Name, Source{}))
+	}
 	doc.put("kind", verbatim(a.Kind, Source{}))
 	if a.Restart {
 		doc.put("restart", scalar(literalValue, "true", Source{}))
+	}
+	if a.Durable {
+		doc.put("durable", scalar(literalValue, "true", Source{}))
 	}
 	if len(a.Requires) > 0 {
 		requires := &value{kind: mapValue}

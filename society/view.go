@@ -41,6 +41,7 @@ func viewAgent(o *object) Agent {
 		Kind:     o.text("kind"),
 		Params:   objectJSON(o.attrs["params"]),
 		Restart:  o.isOn("restart"),
+		Durable:  o.isOn("durable"),
 		Requires: textsOf(o.attrs["requires"]),
 	}
 }
@@ -95,8 +96,8 @@ func (o *object) settings(prefix string) []Setting {
 	for _, a := range o.typ.attributes {
 		switch v := o.attrs[a.key]; {
 		case v == nil || o.typ.open && a.key == o.typ.namedBy:
-		case a.secret:
-			list = append(list, Setting{prefix + a.key, mask, v.at})
+		case a.hide != nil:
+			list = append(list, Setting{prefix + a.key, a.hide(v.text), v.at})
 		case a.shape == textList:
 			list = append(list, Setting{prefix + a.key, strings.Join(pieces(v), ","), v.at})
 		case a.shape == textMap:
