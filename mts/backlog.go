@@ -27,6 +27,11 @@ type backlog struct {
 	// Those up to this may have a second holder, having been transmitted twice.
 	repeated uint64
 
+	// For a durable sender.
+	storedLow uint64 // low at its last commit; 0 before the channel's first
+	saved     uint64 // the highest that is in a checkpoint as it is here
+	changed   bool   // since the last checkpoint
+
 	// The present way.
 	node     string
 	receiver uint64
@@ -58,6 +63,20 @@ const (
 func (b *backlog) next() uint64 { return b.low + uint64(b.queue.Len()) }
 
 func (b *backlog) at(seq uint64) **Envelope { return b.queue.At(int(seq - b.low)) }
+
+// floor is the lowest number that may yet be sent again. A durable sender goes
+// back to its last commit after a crash, and its receivers must be ready for that.
+func (b *backlog) floor() uint64 {
+	if b.box.ep.hold != nil {
+		return b.storedLow
+	}
+	return b.low
+}
+
+// settled reports whether no message will be sent again.
+func (b *backlog) settled() bool {
+	return b.bytes == 0 && (b.floor() == b.low || b.storedLow == 0 && !b.changed)
+}
 
 func (b *backlog) push(e *Envelope) {
 	if e.Seq = b.next(); e.Channel != &b.Channel {
@@ -105,7 +124,8 @@ func (b *backlog) rewind(seq uint64) {
 // index, and reports whether there is anything.
 func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, window int) bool {
 	b.node, b.unknown = r.Node, !r.known
-	if link < 0 || b.closed && mode != transmitLast {
+	low := b.floor()
+	if link < 0 || low == 0 || b.closed && mode != transmitLast {
 		return false
 	}
 	if r.known && r.Incarnation != b.receiver {
@@ -118,7 +138,7 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 		b.version, b.link = r.version, int16(link)
 		b.rewind(b.low)
 	}
-	f.Channel, f.Receiver, f.Low, f.First, f.Envelopes = &b.Channel, b.receiver, b.low, b.sent+1, f.Envelopes[:0]
+	f.Channel, f.Receiver, f.Low, f.First, f.Envelopes = &b.Channel, b.receiver, low, b.sent+1, f.Envelopes[:0]
 	if !r.known {
 		// Only the receiver's last node can still say what became of its mail.
 		f.First = b.next()
@@ -184,7 +204,10 @@ func (b *backlog) withdraw(drop func(*Envelope) bool) {
 	for i := range b.queue.Len() {
 		place := b.queue.At(i)
 		if e := *place; !e.Withdrawn() && drop(e) {
-			*place = &Envelope{Channel: e.Channel, Seq: e.Seq, size: overhead, released: true}
+			*place = &Envelope{Channel: e.Channel, Seq: e.Seq, size: overhead, released: b.box.ep.hold == nil}
+			if b.saved = min(b.saved, e.Seq-1); b.box.ep.hold != nil {
+				b.box.noteChange(b, 0)
+			}
 			b.bytes -= e.Size() - overhead
 			if e.Seq <= b.sent {
 				b.transit -= e.Size() - overhead

@@ -22,6 +22,7 @@ type cursor struct {
 	back    *ways  // to origin
 
 	handled  atomic.Uint64 // written by the agent, without the lock
+	stored   uint64        // of a durable agent: handled at its last commit
 	accepted uint64        // the highest number put into the mailbox, or skipped
 	low      uint64        // the sender knows the fate of all below this
 	failures []Failure
@@ -110,6 +111,10 @@ func (c *cursor) fail(seq uint64, err error) {
 
 func (c *cursor) ack() Ack {
 	a := Ack{Channel: c.channel, Receiver: c.ep.incarnation, Handled: c.handled.Load()}
+	ended := c.ep.in.ended
+	if c.ep.hold != nil {
+		a.Handled, ended = c.stored, c.ep.hold.ended
+	}
 	// The sends of a node that left can have two heirs. One must not wait for
 	// messages that the other has given up.
 	a.Handled = max(a.Handled+1, c.low) - 1
@@ -117,8 +122,8 @@ func (c *cursor) ack() Ack {
 	case len(c.failures) > maxFailures:
 		a.Handled = min(a.Handled, c.failures[maxFailures].First-1)
 		a.Trouble = &Trouble{Failures: slices.Clone(c.failures[:maxFailures])}
-	case len(c.failures) > 0 || c.ep.in.ended:
-		a.Trouble = &Trouble{Failures: slices.Clone(c.failures), Ended: c.ep.in.ended}
+	case len(c.failures) > 0 || ended:
+		a.Trouble = &Trouble{Failures: slices.Clone(c.failures), Ended: ended}
 	}
 	return a
 }

@@ -130,8 +130,12 @@ func (d *destination) transmit(b *backlog, arrived []*Envelope, mode transmitMod
 		link = d.t.cfg.Policy(d.links)
 	}
 	ready := !b.box.frozen && b.nextFrame(&d.frame, &d.route, link, mode, b.box.window())
+	missing := d.route.Node == "" && d.route.known && b.queue.Len() > 0
 	b.box.mu.Unlock()
 
+	if missing && d.t.cfg.Missing != nil {
+		d.t.cfg.Missing(d.name)
+	}
 	if ready {
 		d.frame.Origin = d.t.cfg.Node
 		d.links[link].Forward(&d.frame)

@@ -23,6 +23,7 @@ type Endpoint struct {
 	lastType    atomic.Pointer[codec.Type]
 	out         outbox
 	in          inbox
+	hold        *hold // nil unless the agent is durable
 
 	system bool
 	shared bool
@@ -151,7 +152,9 @@ func (ep *Endpoint) End(cause error) {
 	}
 	var answers []answer
 	for _, c := range in.cursors.All() {
-		if !c.settled() {
+		if !c.settled() && ep.hold != nil {
+			in.touch(c)
+		} else if !c.settled() {
 			answers = append(answers, answer{c.back, c.ack()})
 		}
 	}
@@ -166,12 +169,14 @@ func (ep *Endpoint) End(cause error) {
 	for _, ok := o.takeReturned(); ok; _, ok = o.takeReturned() {
 	}
 	for _, b := range o.backlogs.All() {
-		if b.bytes == 0 {
+		if b.settled() {
 			o.close(b)
 		}
 	}
 	o.mu.Unlock()
-	ep.t.sweeper.noteEnded(ep)
+	if ep.hold == nil {
+		ep.t.sweeper.noteEnded(ep)
+	}
 }
 
 // Leave removes an endpoint that lives on elsewhere, or never came to life
@@ -214,7 +219,7 @@ func (ep *Endpoint) Leave() {
 func (t *Transport) Orphans() (orphans []*Endpoint) {
 	for _, ep := range t.sweeper.busyEndpoints() {
 		ep.out.mu.Lock()
-		if ep.out.ended && ep.out.pressure.bytes > 0 && !ep.system {
+		if ep.out.ended && ep.out.pressure.bytes > 0 && !ep.system && ep.hold == nil {
 			orphans = append(orphans, ep)
 		}
 		ep.out.mu.Unlock()

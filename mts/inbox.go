@@ -192,29 +192,39 @@ func (ep *Endpoint) Done(err error) {
 		}
 	}
 	m.cursor.handled.Store(seq) // from here on a local envelope is its sender's again
-	if !m.cursor.touched {
-		m.cursor.touched = true
-		in.touched = append(in.touched, m.cursor)
+	in.touch(m.cursor)
+}
+
+func (in *inbox) touch(c *cursor) {
+	if !c.touched {
+		c.touched = true
+		in.touched = append(in.touched, c)
 	}
 }
 
 // Acknowledge ends a turn of the agent: it passes on what the agent has sent, and
-// tells the senders of all that is done.
+// tells the senders of all that is done. A durable agent's commit does both.
 func (ep *Endpoint) Acknowledge() {
-	ep.out.endTurn()
 	in := &ep.in
-	for i, c := range in.touched {
-		in.touched[i], c.touched = nil, false
-		in.mu.Lock()
-		to, a := c.back, c.ack()
-		in.mu.Unlock()
-		a.Single = c.single
-		ep.t.acknowledge(to, a)
+	if ep.hold == nil {
+		ep.out.endTurn()
+		for i, c := range in.touched {
+			in.touched[i], c.touched = nil, false
+			in.acknowledge(c, c.single)
+		}
+		in.touched = in.touched[:0]
 	}
-	in.touched = in.touched[:0]
 	in.account(-in.freed)
 	in.freed = 0
 	in.spares.share()
+}
+
+func (in *inbox) acknowledge(c *cursor, single bool) {
+	in.mu.Lock()
+	to, a := c.back, c.ack()
+	in.mu.Unlock()
+	a.Single = single
+	in.ep.t.acknowledge(to, a)
 }
 
 // empty removes and returns all mail. It is called by the agent, with the lock.
@@ -250,7 +260,8 @@ func (in *inbox) sweep(whole bool) bool {
 			c.idle = 0
 		}
 		if c.idle > orphanSweeps && !c.settled() {
-			if at, ok := in.ep.t.names.Lookup(c.channel.From); ok && at.Incarnation == incarnation {
+			// A reserved name may be a durable sender that cannot resume yet.
+			if at, ok := in.ep.t.names.Lookup(c.channel.From); ok && (at.Incarnation == incarnation || at.Incarnation == 0 && at.Node != "") {
 				c.idle = 0
 			}
 		}

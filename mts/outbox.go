@@ -86,6 +86,9 @@ func (o *outbox) acceptAndUnlock(b *backlog, e *Envelope) error {
 	o.resized(b, e.Size())
 	o.markBusy(b)
 	switch {
+	case o.ep.hold != nil:
+		o.keepBack(b, e)
+		o.mu.Unlock()
 	case !o.gather(b, e):
 		b.bill()
 		o.bill()
@@ -265,13 +268,14 @@ func (o *outbox) tick(now int64) bool {
 		}
 		if b.listed = b.bytes > 0; b.listed {
 			busy = append(busy, b)
-		} else if o.ended && !b.closed {
+		} else if o.ended && !b.closed && b.settled() {
 			o.close(b)
 		}
 	}
 	clear(o.busy[len(busy):])
 	o.busy = busy
 	o.checkStall()
+	o.askForCommit()
 	if o.listed = len(busy) > 0; !o.listed {
 		o.spares.share()
 	}
@@ -284,7 +288,7 @@ func (o *outbox) sweep() bool {
 	defer o.mu.Unlock()
 	for _, b := range o.backlogs.All() {
 		b.queue.Shrink()
-		if b.bytes > 0 || o.frozen {
+		if !b.settled() || o.frozen {
 			continue
 		}
 		if b.idle++; b.idle > idleSweeps {

@@ -38,6 +38,9 @@ func (o *outbox) resized(b *backlog, by int) {
 	if by == 0 {
 		return
 	}
+	if o.ep.hold != nil {
+		o.noteChange(b, by)
+	}
 	p := &o.pressure
 	p.unbilled += by
 	if b.To != o.ep.name { // pausing an agent would not help its mail to itself

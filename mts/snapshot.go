@@ -14,33 +14,46 @@ import (
 // [Transport.Restore]. Mail still arrives, but is not part of the snapshot: its
 // senders keep it. [Endpoint.Thaw] or [Endpoint.Leave] must follow.
 func (ep *Endpoint) Freeze() ([]byte, error) {
-	saved := &agentpb.Endpoint{Name: ep.name, Incarnation: ep.incarnation}
 	o := &ep.out
 	o.mu.Lock()
 	o.frozen = true
-	saved.Floor, saved.Ended = o.floor, o.ended
-	for _, b := range o.backlogs.All() {
+	saved := o.save(o.backlogs.Values(), true)
+	o.mu.Unlock()
+
+	ep.in.mu.Lock()
+	saved.Cursors = saveCursors(ep.in.cursors.Values())
+	ep.in.mu.Unlock()
+	return proto.Marshal(saved)
+}
+
+// save leaves out the letters that are in an earlier checkpoint, unless whole is set.
+func (o *outbox) save(backlogs []*backlog, whole bool) *agentpb.Endpoint {
+	saved := &agentpb.Endpoint{Name: o.ep.name, Incarnation: o.ep.incarnation, Floor: o.floor, Ended: o.ended}
+	for _, b := range backlogs {
 		sb := &agentpb.Backlog{To: b.To, Low: b.low, Exposed: b.exposed, Receiver: b.receiver, Ended: b.ended}
-		for i := range b.queue.Len() {
+		if !whole {
+			sb.Kept = max(b.saved+1, b.low) - b.low
+		}
+		for i := int(sb.GetKept()); i < b.queue.Len(); i++ {
 			sb.Letters = append(sb.Letters, saveLetter(*b.queue.At(i)))
 		}
 		saved.Backlogs = append(saved.Backlogs, sb)
 	}
 	for i := range o.returned.Len() {
 		r := o.returned.At(i)
-		saved.Returned = append(saved.Returned, &agentpb.Returned{To: r.To, Letter: saveLetter(r.Envelope), Fault: fault.Encode(r.Err)})
+		saved.Returned = append(saved.Returned, &agentpb.Returned{To: r.To, Letter: saveLetter(r.Envelope), Fault: fault.Encode(r.Err), Seq: r.Envelope.Seq})
 	}
-	o.mu.Unlock()
+	return saved
+}
 
-	ep.in.mu.Lock()
-	for incarnation, c := range ep.in.cursors.All() {
-		saved.Cursors = append(saved.Cursors, &agentpb.Cursor{
-			From: c.channel.From, Incarnation: incarnation, Origin: c.origin,
+func saveCursors(cursors []*cursor) (saved []*agentpb.Cursor) {
+	for _, c := range cursors {
+		saved = append(saved, &agentpb.Cursor{
+			From: c.channel.From, Incarnation: c.channel.Incarnation, Origin: c.origin, Idle: uint32(c.idle),
 			Handled: c.handled.Load(), Low: c.low, Failures: encodeFailures(c.failures),
 		})
 	}
-	ep.in.mu.Unlock()
-	return proto.Marshal(saved)
+	return saved
 }
 
 func saveLetter(e *Envelope) *agentpb.Letter {
@@ -61,7 +74,7 @@ func (ep *Endpoint) Thaw() {
 	}
 	ended := o.ended
 	o.mu.Unlock()
-	if ended {
+	if ended && ep.hold == nil {
 		ep.t.sweeper.noteEnded(ep)
 	}
 }
@@ -76,14 +89,20 @@ func (t *Transport) Restore(snapshot []byte, owner Waker) (*Endpoint, error) {
 	if owner == nil {
 		owner = nobody{}
 	}
+	return t.restore(saved, owner, nil)
+}
+
+func (t *Transport) restore(saved *agentpb.Endpoint, owner Waker, h *hold) (*Endpoint, error) {
 	ep := t.newEndpoint(saved.GetName(), saved.GetIncarnation(), owner)
+	ep.hold = h
 	ep.out.frozen, ep.out.floor = true, saved.GetFloor()
 	ep.out.ended, ep.in.ended = saved.GetEnded(), saved.GetEnded()
 	for _, sc := range saved.GetCursors() {
 		c := &cursor{
 			ep: ep, channel: &Channel{From: sc.GetFrom(), Incarnation: sc.GetIncarnation(), To: ep.name},
 			origin: sc.GetOrigin(), back: t.waysTo(sc.GetOrigin()),
-			accepted: sc.GetHandled(), failures: decodeFailures(sc.GetFailures()),
+			accepted: sc.GetHandled(), stored: sc.GetHandled(), failures: decodeFailures(sc.GetFailures()),
+			idle: uint16(min(sc.GetIdle(), orphanSweeps)),
 		}
 		c.handled.Store(sc.GetHandled())
 		c.confirm(sc.GetLow())
@@ -108,14 +127,14 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 			b.push(o.ep.t.restoreLetter(letter))
 			o.markBusy(b)
 		}
-		b.repeated = b.next() - 1
+		b.repeated, b.saved, b.storedLow = b.next()-1, b.next()-1, b.low
 		o.resized(b, b.bytes)
 		b.bill()
 	}
 	o.bill()
 	for _, r := range saved.GetReturned() {
 		e := o.ep.t.restoreLetter(r.GetLetter())
-		e.Channel = &Channel{From: o.ep.name, Incarnation: o.ep.incarnation, To: r.GetTo()}
+		e.Channel, e.Seq = &Channel{From: o.ep.name, Incarnation: o.ep.incarnation, To: r.GetTo()}, r.GetSeq()
 		o.hand(Returned{r.GetTo(), e, fault.Decode(r.GetFault())})
 	}
 }

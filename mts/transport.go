@@ -54,6 +54,9 @@ type Config struct {
 	Names   NameSupport
 	// Whole reports whether every node of the society is reachable.
 	Whole func() bool
+	// Missing, if set, is told again and again of a name that is known but on no
+	// node, while mail waits for it. It must not block.
+	Missing func(name string)
 	// SendQueues is how many SendQueue stages the senders are spread over.
 	SendQueues int
 	Runtime    *stage.Runtime

@@ -47,6 +47,14 @@ const (
 	Order_CONFIRM_FAILED Order_Verb = 10
 	// Succeed if you hear every node on your roster.
 	Order_CONFIRM_WHOLE Order_Verb = 11
+	// Succeed if you have that database too.
+	Order_CONFIRM_DATABASE Order_Verb = 12
+	// Start an on-demand agent, for which there is mail.
+	Order_SUMMON Order_Verb = 13
+	// Give an agent's state as JSON.
+	Order_INSPECT Order_Verb = 14
+	// Take on these on-demand rules, but for prefixes that you have one for.
+	Order_LEARN_RULES Order_Verb = 15
 )
 
 // Enum value maps for Order_Verb.
@@ -64,20 +72,28 @@ var (
 		9:  "FORGET",
 		10: "CONFIRM_FAILED",
 		11: "CONFIRM_WHOLE",
+		12: "CONFIRM_DATABASE",
+		13: "SUMMON",
+		14: "INSPECT",
+		15: "LEARN_RULES",
 	}
 	Order_Verb_value = map[string]int32{
-		"UNSPECIFIED":    0,
-		"SPAWN":          1,
-		"STOP":           2,
-		"MOVE":           3,
-		"RESTART":        4,
-		"ADOPT":          5,
-		"INHERIT":        6,
-		"UNDECLARE":      7,
-		"DRAIN":          8,
-		"FORGET":         9,
-		"CONFIRM_FAILED": 10,
-		"CONFIRM_WHOLE":  11,
+		"UNSPECIFIED":      0,
+		"SPAWN":            1,
+		"STOP":             2,
+		"MOVE":             3,
+		"RESTART":          4,
+		"ADOPT":            5,
+		"INHERIT":          6,
+		"UNDECLARE":        7,
+		"DRAIN":            8,
+		"FORGET":           9,
+		"CONFIRM_FAILED":   10,
+		"CONFIRM_WHOLE":    11,
+		"CONFIRM_DATABASE": 12,
+		"SUMMON":           13,
+		"INSPECT":          14,
+		"LEARN_RULES":      15,
 	}
 )
 
@@ -119,6 +135,9 @@ const (
 	MoveStep_SETTLE  MoveStep_Step = 4  // The commit is on my disk; say when it is on yours.
 	MoveStep_DROP    MoveStep_Step = 5  // I have no such move, and never will.
 	MoveStep_ABORT   MoveStep_Step = 13 // I restarted and do not know: drop it, unless you have run it.
+	// The only step for a durable agent: claim it in the database, if you can
+	// restore this state. The answer is SETTLED or REFUSED.
+	MoveStep_TAKE MoveStep_Step = 14
 	// From the target.
 	MoveStep_ACCEPTED MoveStep_Step = 6
 	MoveStep_READY    MoveStep_Step = 7
@@ -139,6 +158,7 @@ var (
 		4:  "SETTLE",
 		5:  "DROP",
 		13: "ABORT",
+		14: "TAKE",
 		6:  "ACCEPTED",
 		7:  "READY",
 		8:  "REFUSED",
@@ -155,6 +175,7 @@ var (
 		"SETTLE":      4,
 		"DROP":        5,
 		"ABORT":       13,
+		"TAKE":        14,
 		"ACCEPTED":    6,
 		"READY":       7,
 		"REFUSED":     8,
@@ -192,7 +213,7 @@ func (MoveStep_Step) EnumDescriptor() ([]byte, []int) {
 	return file_agentpb_control_proto_rawDescGZIP(), []int{2, 0}
 }
 
-// Order is a request, answered by an Outcome.
+// Order is a request, answered by an Outcome or, if it has a result, by bytes.
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Verb  Order_Verb             `protobuf:"varint,1,opt,name=verb,proto3,enum=rove.agent.Order_Verb" json:"verb,omitempty"`
@@ -204,7 +225,13 @@ type Order struct {
 	// Also change the configuration of the agent's home node.
 	Declare bool `protobuf:"varint,5,opt,name=declare,proto3" json:"declare,omitempty"`
 	// With INHERIT: an encoded Endpoint.
-	Endpoint      []byte `protobuf:"bytes,6,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	Endpoint []byte `protobuf:"bytes,6,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	// With CONFIRM_DATABASE, which also has the asker's node.
+	Database uint64 `protobuf:"fixed64,7,opt,name=database,proto3" json:"database,omitempty"`
+	// With LEARN_RULES. Each has its prefix for a name.
+	Rules []*Tenant `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
+	// Filled in by the node that carries the order out.
+	Result        []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -281,6 +308,27 @@ func (x *Order) GetEndpoint() []byte {
 	return nil
 }
 
+func (x *Order) GetDatabase() uint64 {
+	if x != nil {
+		return x.Database
+	}
+	return 0
+}
+
+func (x *Order) GetRules() []*Tenant {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *Order) GetResult() []byte {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Fault         *linkpb.Fault          `protobuf:"bytes,1,opt,name=fault,proto3" json:"fault,omitempty"`
@@ -332,15 +380,17 @@ type MoveStep struct {
 	Move  uint64                 `protobuf:"fixed64,2,opt,name=move,proto3" json:"move,omitempty"`
 	// The sender's run.
 	Run uint64 `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
-	// With OFFER: the agent as it will be at the target, and the target's run.
+	// With OFFER and TAKE: the agent as it will be at the target, and the target's run.
 	Agent     *Tenant `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
 	TargetRun uint64  `protobuf:"varint,5,opt,name=target_run,json=targetRun,proto3" json:"target_run,omitempty"`
-	// With PREPARE.
+	// With PREPARE, and with TAKE its state alone.
 	Snapshot *Snapshot `protobuf:"bytes,6,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// With REFUSED.
 	Fault *linkpb.Fault `protobuf:"bytes,7,opt,name=fault,proto3" json:"fault,omitempty"`
 	// With SETTLED: a version of the target's white pages that has seen the move.
-	Version       uint64 `protobuf:"varint,8,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint64 `protobuf:"varint,8,opt,name=version,proto3" json:"version,omitempty"`
+	// With TAKE: the agent's row.
+	Incarnation   uint64 `protobuf:"fixed64,9,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -431,19 +481,29 @@ func (x *MoveStep) GetVersion() uint64 {
 	return 0
 }
 
+func (x *MoveStep) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
 var File_agentpb_control_proto protoreflect.FileDescriptor
 
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xec\x02\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\x8a\x04\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x18\n" +
 	"\arelayed\x18\x04 \x01(\bR\arelayed\x12\x18\n" +
 	"\adeclare\x18\x05 \x01(\bR\adeclare\x12\x1a\n" +
-	"\bendpoint\x18\x06 \x01(\fR\bendpoint\"\xa8\x01\n" +
+	"\bendpoint\x18\x06 \x01(\fR\bendpoint\x12\x1a\n" +
+	"\bdatabase\x18\a \x01(\x06R\bdatabase\x12(\n" +
+	"\x05rules\x18\b \x03(\v2\x12.rove.agent.TenantR\x05rules\x12\x16\n" +
+	"\x06result\x18\t \x01(\fR\x06result\"\xe8\x01\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -458,9 +518,14 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\x06FORGET\x10\t\x12\x12\n" +
 	"\x0eCONFIRM_FAILED\x10\n" +
 	"\x12\x11\n" +
-	"\rCONFIRM_WHOLE\x10\v\"1\n" +
+	"\rCONFIRM_WHOLE\x10\v\x12\x14\n" +
+	"\x10CONFIRM_DATABASE\x10\f\x12\n" +
+	"\n" +
+	"\x06SUMMON\x10\r\x12\v\n" +
+	"\aINSPECT\x10\x0e\x12\x0f\n" +
+	"\vLEARN_RULES\x10\x0f\"1\n" +
 	"\aOutcome\x12&\n" +
-	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xd1\x03\n" +
+	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xfd\x03\n" +
 	"\bMoveStep\x12-\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x19.rove.agent.MoveStep.StepR\x04step\x12\x12\n" +
 	"\x04move\x18\x02 \x01(\x06R\x04move\x12\x10\n" +
@@ -470,7 +535,8 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"target_run\x18\x05 \x01(\x04R\ttargetRun\x120\n" +
 	"\bsnapshot\x18\x06 \x01(\v2\x14.rove.agent.SnapshotR\bsnapshot\x12&\n" +
 	"\x05fault\x18\a \x01(\v2\x10.rove.link.FaultR\x05fault\x12\x18\n" +
-	"\aversion\x18\b \x01(\x04R\aversion\"\xb2\x01\n" +
+	"\aversion\x18\b \x01(\x04R\aversion\x12 \n" +
+	"\vincarnation\x18\t \x01(\x06R\vincarnation\"\xbc\x01\n" +
 	"\x04Step\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05OFFER\x10\x01\x12\v\n" +
@@ -480,7 +546,8 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x06SETTLE\x10\x04\x12\b\n" +
 	"\x04DROP\x10\x05\x12\t\n" +
-	"\x05ABORT\x10\r\x12\f\n" +
+	"\x05ABORT\x10\r\x12\b\n" +
+	"\x04TAKE\x10\x0e\x12\f\n" +
 	"\bACCEPTED\x10\x06\x12\t\n" +
 	"\x05READY\x10\a\x12\v\n" +
 	"\aREFUSED\x10\b\x12\v\n" +
@@ -517,16 +584,17 @@ var file_agentpb_control_proto_goTypes = []any{
 var file_agentpb_control_proto_depIdxs = []int32{
 	0, // 0: rove.agent.Order.verb:type_name -> rove.agent.Order.Verb
 	5, // 1: rove.agent.Order.agent:type_name -> rove.agent.Tenant
-	6, // 2: rove.agent.Outcome.fault:type_name -> rove.link.Fault
-	1, // 3: rove.agent.MoveStep.step:type_name -> rove.agent.MoveStep.Step
-	5, // 4: rove.agent.MoveStep.agent:type_name -> rove.agent.Tenant
-	7, // 5: rove.agent.MoveStep.snapshot:type_name -> rove.agent.Snapshot
-	6, // 6: rove.agent.MoveStep.fault:type_name -> rove.link.Fault
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	5, // 2: rove.agent.Order.rules:type_name -> rove.agent.Tenant
+	6, // 3: rove.agent.Outcome.fault:type_name -> rove.link.Fault
+	1, // 4: rove.agent.MoveStep.step:type_name -> rove.agent.MoveStep.Step
+	5, // 5: rove.agent.MoveStep.agent:type_name -> rove.agent.Tenant
+	7, // 6: rove.agent.MoveStep.snapshot:type_name -> rove.agent.Snapshot
+	6, // 7: rove.agent.MoveStep.fault:type_name -> rove.link.Fault
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_control_proto_init() }

@@ -116,9 +116,12 @@ type Spec struct {
 	// A JSON object.
 	Params []byte `protobuf:"bytes,1,opt,name=params,proto3" json:"params,omitempty"`
 	// The node that declares the agent; empty if it was spawned at run time.
-	Home          string            `protobuf:"bytes,2,opt,name=home,proto3" json:"home,omitempty"`
-	Restart       bool              `protobuf:"varint,3,opt,name=restart,proto3" json:"restart,omitempty"`
-	Requires      map[string]string `protobuf:"bytes,4,rep,name=requires,proto3" json:"requires,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Home     string            `protobuf:"bytes,2,opt,name=home,proto3" json:"home,omitempty"`
+	Restart  bool              `protobuf:"varint,3,opt,name=restart,proto3" json:"restart,omitempty"`
+	Requires map[string]string `protobuf:"bytes,4,rep,name=requires,proto3" json:"requires,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Durable  bool              `protobuf:"varint,5,opt,name=durable,proto3" json:"durable,omitempty"`
+	// Of a durable on-demand agent: nanoseconds without work until it is put away.
+	Idle          int64 `protobuf:"varint,6,opt,name=idle,proto3" json:"idle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -179,6 +182,20 @@ func (x *Spec) GetRequires() map[string]string {
 		return x.Requires
 	}
 	return nil
+}
+
+func (x *Spec) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *Spec) GetIdle() int64 {
+	if x != nil {
+		return x.Idle
+	}
+	return 0
 }
 
 // Member is a node of the roster, against which a majority is counted.
@@ -414,12 +431,14 @@ const file_agentpb_ledger_proto_rawDesc = "" +
 	"\x04spec\x18\x03 \x01(\fR\x04spec\x12\x14\n" +
 	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x1c\n" +
 	"\tfailovers\x18\x05 \x01(\x04R\tfailovers\x12\x12\n" +
-	"\x04away\x18\x06 \x01(\bR\x04away\"\xc5\x01\n" +
+	"\x04away\x18\x06 \x01(\bR\x04away\"\xf3\x01\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06params\x18\x01 \x01(\fR\x06params\x12\x12\n" +
 	"\x04home\x18\x02 \x01(\tR\x04home\x12\x18\n" +
 	"\arestart\x18\x03 \x01(\bR\arestart\x12:\n" +
-	"\brequires\x18\x04 \x03(\v2\x1e.rove.agent.Spec.RequiresEntryR\brequires\x1a;\n" +
+	"\brequires\x18\x04 \x03(\v2\x1e.rove.agent.Spec.RequiresEntryR\brequires\x12\x18\n" +
+	"\adurable\x18\x05 \x01(\bR\adurable\x12\x12\n" +
+	"\x04idle\x18\x06 \x01(\x03R\x04idle\x1a;\n" +
 	"\rRequiresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"d\n" +
