@@ -22,10 +22,9 @@ func (h *dueHeap) before(t int64, limit int) []*memoryRow {
 
 func (h *dueHeap) Len() int { return len(*h) }
 
-// Less breaks ties as SQL does, whose integers are signed.
 func (h *dueHeap) Less(i, j int) bool {
 	a, b := (*h)[i], (*h)[j]
-	return cmp.Or(cmp.Compare(a.wakeAt, b.wakeAt), cmp.Compare(int64(a.Incarnation), int64(b.Incarnation))) < 0
+	return cmp.Or(cmp.Compare(a.wakeAt, b.wakeAt), compareKeys(a.Incarnation, b.Incarnation)) < 0
 }
 
 func (h *dueHeap) Swap(i, j int) {

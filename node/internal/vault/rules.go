@@ -88,6 +88,9 @@ func compareHeads(a, b Head) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Incarnation, b.Incarnation))
 }
 
+// compareKeys orders incarnations as SQL does, whose integers are signed.
+func compareKeys(a, b uint64) int { return cmp.Compare(int64(a), int64(b)) }
+
 func sortOwners(owners []Presence) {
 	slices.SortFunc(owners, func(a, b Presence) int {
 		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Run, b.Run))
