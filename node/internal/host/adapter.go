@@ -111,7 +111,7 @@ func (a *adapter) receiveLocal(ctx actor.Context) {
 }
 
 func (a *adapter) enqueue(l local) {
-	if a.cell.phase == ended {
+	if a.cell.phase >= ended {
 		a.passOn(l)
 	} else {
 		a.cell.notices = append(a.cell.notices, l)
@@ -185,7 +185,7 @@ func (a *adapter) release() {
 		a.base.Stop(child)
 	}
 	ctx := a.contextFor(&actor.Stopped{})
-	if a.cell.phase == ended { // its channels have gone
+	if a.cell.phase >= ended { // its channels have gone
 		ctx.via = a.cell.h.gateway
 	}
 	if err := fault.Guard(func() error { a.actor.Receive(ctx); return nil }); err != nil {

@@ -29,6 +29,7 @@ func (c *cell) Go(work func(context.Context) (any, error)) uint64 {
 			cancel()
 			if ws.working--; ws.pending.Get(w.id) == w {
 				w.cancel, w.result, w.err = nil, result, err
+				c.waitChanged(w.id)
 				c.schedule(w, c.h.after(0))
 			}
 		})

@@ -23,6 +23,9 @@ const (
 	held    phase = iota // not yet started, or paused for a move
 	running              // handling messages
 	ended                // stopped, or gone to another node
+	// Only for a durable agent.
+	leaving   // storing its last commit here
+	lingering // stopped, and storing what becomes of its messages
 )
 
 // cell is the protoactor actor that one agent lives in. Unless a field says
@@ -39,6 +42,7 @@ type cell struct {
 	notices  []any         // the platform's messages
 	waits    *waits        // nil until the agent first waits for something
 	calls    *calls        // set for the node's own agents
+	durable  *durable      // set for a durable agent
 	nextNode string        // where the agent has asked to go
 	phase    phase
 	started  bool
@@ -99,12 +103,20 @@ func (c *cell) turn(ctx actor.Context) {
 		if c.tasks.Len() > 0 {
 			c.runTasks(ctx)
 		}
-		if more = c.phase == running && c.step(n); c.stopping && c.phase == running {
+		if c.durable != nil {
+			more = c.stepDurably(n)
+		} else {
+			more = c.phase == running && c.step(n)
+		}
+		if c.stopping && c.phase == running {
 			c.end(fault.Stopped.New("agent %s stopped", c.name), nil)
 		}
 	}
 	if c.phase == running {
 		c.ep.Acknowledge()
+	}
+	if c.durable != nil {
+		c.keep()
 	}
 	finished = !more
 }
@@ -153,6 +165,7 @@ func (c *cell) takeNotice() {
 }
 
 func (c *cell) takeReturned(r mts.Returned) {
+	c.about(occasion{number: r.Envelope.Seq, text: r.To})
 	if h := r.Envelope.Header(); h.Request != 0 && h.ReplyTo == "" {
 		_, _ = c.answer(h.Request, nil, r.Err) // if nobody waits, a time-out has said it already
 		return
@@ -215,6 +228,9 @@ func (c *cell) tell(msg any) {
 }
 
 func (c *cell) invoke(msg any) (err error) {
+	if c.durable != nil {
+		return c.invokeDurably(msg)
+	}
 	defer func() {
 		if r := recover(); r != nil {
 			err = c.panicked(msg, r)

@@ -3,6 +3,7 @@ package host
 import (
 	"time"
 
+	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
@@ -16,10 +17,14 @@ const (
 
 // heir returns the node that is to start an agent afresh. Nodes with the same
 // view agree on it without talking, and a failed node's agents spread evenly.
-func (h *Host) heir(t *tenant) (heir string) {
+func (h *Host) heir(t *tenant) string {
+	return h.choose(t.name, func(m *cluster.Member) bool { return suits(m, t.kind.Name, t.spec) == nil })
+}
+
+func (h *Host) choose(name string, suitable func(*cluster.Member) bool) (heir string) {
 	var best uint64
 	for _, m := range h.roster.view().open {
-		if score := hash(m.Name, t.name); score >= best && suits(&m, t.kind.Name, t.spec) == nil {
+		if score := hash(m.Name, name); score >= best && suitable(&m) {
 			heir, best = m.Name, score
 		}
 	}

@@ -72,6 +72,10 @@ func (h *Host) bequeath(j *job, estate []tenant) {
 	})
 	for _, t := range estate {
 		heir := h.heir(&t)
+		if t.spec.GetDurable() && !h.neverStarted(j.order.GetNode(), t.name) {
+			h.awaitOwner(t) // a survey finds it, if it is still that node's
+			continue
+		}
 		if heir == "" {
 			homeless.add(t.name, fault.Refused.New("no node has kind %s and the labels that it requires", t.kind.Name))
 			continue
@@ -86,9 +90,18 @@ func (h *Host) bequeath(j *job, estate []tenant) {
 	all.start()
 }
 
+// neverStarted reports whether a name of a node's estate is known only from the file.
+func (h *Host) neverStarted(node, name string) bool {
+	e, _ := h.cfg.Pages.Lookup(name)
+	return e.Node != node
+}
+
 func (h *Host) adopt(j *job) {
 	t := h.tenantOf(j.order.GetAgent())
-	if e, bound := h.cfg.Pages.Lookup(t.name); bound && e.Failovers >= t.failovers {
+	if t.spec.GetDurable() {
+		h.provide(t)
+		j.finish(nil)
+	} else if e, bound := h.cfg.Pages.Lookup(t.name); bound && e.Failovers >= t.failovers {
 		j.finish(nil)
 	} else if err := h.welcomes(&t); err != nil {
 		j.finish(err)
@@ -129,7 +142,7 @@ func (h *Host) forgotten(node string) {
 	for _, m := range h.outgoing.Values() {
 		if m.target == node && m.step == inDoubt {
 			h.keep(m)
-		} else if m.target == node {
+		} else if m.target == node && m.step == settling {
 			h.settle(m, 0, 0, fault.Unreachable.New("node %s was forgotten after the commit", node))
 		}
 	}

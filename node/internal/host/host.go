@@ -32,6 +32,7 @@ import (
 	"github.com/rove-agents/rove/internal/table"
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/whitepages"
 )
 
@@ -67,6 +68,11 @@ type Config struct {
 	// Ledger is nil for a node that keeps nothing, and Stored is what it held.
 	Ledger ledger.Ledger
 	Stored *ledger.Contents
+	// Vault is nil for a node that has no database. It is opened when something
+	// durable appears or, with OpenVault, at the start. It is the caller's to close.
+	Vault     vault.Vault
+	OpenVault bool
+	OnDemand  []OnDemand
 
 	Runtime *stage.Runtime
 	Clock   clock.Clock
@@ -93,12 +99,20 @@ type Host struct {
 	complaints complaints
 	unwatch    []func()
 
+	db        database
+	committer committer
+	demand    demand
+
 	actorWatchers actorWatchers // the gateway's own
 
 	// The control agent's own.
 	cells    table.Table[string, *cell]
 	reserved table.Table[string, *reservation]
 	disowned []string
+	remnants table.Table[uint64, *cell]
+	provided map[string]bool // the durable agents that this node declares
+	claims   claims
+	survey   survey
 	outgoing table.Table[uint64, *moveOut]
 	incoming table.Table[uint64, *moveIn]
 	arriving table.Table[string, *moveIn]
@@ -120,13 +134,16 @@ type Host struct {
 func New(cfg Config) *Host {
 	cfg.MoveTimeout = cmp.Or(cfg.MoveTimeout, 30*time.Second)
 	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, foreign: map[string]declared{}, lastMove: cfg.Rand.Uint64() >> 1}
-	h.journal.h = h
+	h.journal.h, h.db.h, h.committer.h, h.survey.h = h, h, h, h
 	h.roster.current.Store(new(view))
 	h.indexDeclarations()
+	h.db.unsure.Store(cfg.Vault != nil && (cfg.OpenVault || len(h.provided) > 0))
+	h.demand.rules.Store(new([]tenant))
+	h.learnRules(h.ownRules())
 
 	t := cfg.Transport
 	t.Node, t.Names, t.Runtime, t.Clock, t.Types = cfg.Node, h, cfg.Runtime, cfg.Clock, cfg.Types
-	t.Whole = func() bool { return h.roster.view().whole }
+	t.Whole, t.Missing = func() bool { return h.roster.view().whole }, h.missing
 	h.transport = mts.New(t)
 	h.gateway = h.systemCell(gatewayName(cfg.Node), h.transport.AttachShared, h.receiveAtGateway)
 	h.control = h.systemCell(controlName(cfg.Node), h.transport.AttachSystem, h.receiveAtControl)
@@ -195,7 +212,7 @@ func (h *Host) Lookup(name string) (mts.Location, bool) {
 		}
 		return mts.Location{Node: node, Incarnation: systemIncarnation(name, run)}, name == gatewayName(node) || name == controlName(node)
 	}
-	if e, ok := h.cfg.Pages.Lookup(name); ok {
+	if e, ok := h.cfg.Pages.Lookup(name); ok && !h.mayBePutAway(e) {
 		return mts.Location{Node: e.Node, Incarnation: e.Incarnation, Epoch: e.Epoch}, true
 	}
 	v := h.roster.view()
@@ -203,7 +220,8 @@ func (h *Host) Lookup(name string) (mts.Location, bool) {
 		return mts.Location{Node: d.spec.GetHome()}, true
 	}
 	// Until this node has started its agents, any name may turn out to be one of them.
-	return mts.Location{}, !v.heard[h.cfg.Node]
+	_, onDemand := h.demand.rule(name)
+	return mts.Location{}, onDemand || !v.heard[h.cfg.Node] || h.db.unsure.Load()
 }
 
 func (h *Host) errClosed() error { return fault.Closed.New("node %s is shutting down", h.cfg.Node) }

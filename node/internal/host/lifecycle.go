@@ -108,6 +108,10 @@ var errGone = fault.Elsewhere.New("the agent is no longer here")
 // end stops the agent. Mail in its mailbox fails with cause or, if that is nil,
 // waits for the name's next bearer.
 func (c *cell) end(cause error, then func()) {
+	if c.durable != nil {
+		c.endDurably(cause, then)
+		return
+	}
 	// All is deferred, since the last handler may end its goroutine.
 	if then != nil {
 		defer c.h.do(then)
@@ -127,6 +131,14 @@ func (c *cell) end(cause error, then func()) {
 func (c *cell) discard() {
 	defer c.h.cfg.Runtime.Stop(&c.mailbox)
 	c.phase = ended
+	c.dismantle()
+}
+
+// dismantle lets go of the agent, and of all that it waits for.
+func (c *cell) dismantle() {
+	if c.durable != nil && c.durable.alarm != nil {
+		c.durable.alarm.Stop()
+	}
 	c.dropWaits()
 	c.release()
 	if a, ok := c.agent.(*adapter); ok {
@@ -135,6 +147,7 @@ func (c *cell) discard() {
 				a.passOn(l)
 			}
 		}
+		a.actor = nil
 	} else {
 		c.agent = nil
 	}
@@ -148,10 +161,12 @@ func (c *cell) release() {
 	c.releaseValue(c.value())
 }
 
-func (c *cell) releaseValue(value any) {
+func (c *cell) releaseValue(value any) { c.h.releaseValue(c.name, value) }
+
+func (h *Host) releaseValue(name string, value any) {
 	if r, ok := value.(agent.Releaser); ok {
 		if err := fault.Guard(func() error { r.Release(); return nil }); err != nil {
-			c.h.complain("a Release method failed", "agent", c.name, "error", err)
+			h.complain("a Release method failed", "agent", name, "error", err)
 		}
 	}
 }

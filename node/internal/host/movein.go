@@ -199,6 +199,8 @@ func (h *Host) peerFound(node string) {
 	if !h.opened {
 		return
 	}
+	h.teachRules(node)
+	h.db.compare(node, func() {})
 	for _, m := range h.outgoing.All() {
 		if m.target == node {
 			h.remind(m)

@@ -59,6 +59,8 @@ func (m *moveOut) waitsFor() string {
 		return "the intent to be stored"
 	case m.step == offering:
 		return m.target + " to accept it"
+	case m.step == pausing && m.cell.durable != nil:
+		return "its handler to finish, or its commit"
 	case m.step == pausing:
 		return "its handler or its snapshot to finish"
 	case m.step == preparing:
@@ -109,7 +111,9 @@ func (h *Host) fetchWish(c *cell) {
 	c.operation = op
 	c.post(func() {
 		node := c.nextNode
-		c.nextNode = ""
+		if c.nextNode = ""; c.durable != nil && node != "" {
+			c.durable.wish = node
+		}
 		h.do(func() {
 			if c.operation = nil; node != "" && h.cells.Get(c.name) == c {
 				h.moveCell(c, node, h.cfg.Clock.Now().Add(century), func(err error) { h.wishFailed(c, node, err) })
@@ -122,6 +126,9 @@ func (h *Host) fetchWish(c *cell) {
 }
 
 func (h *Host) wishFailed(c *cell, node string, err error) {
+	if c.durable != nil {
+		c.post(func() { c.durable.wish = "" })
+	}
 	if err != nil {
 		err = fmt.Errorf("move %s to %s: %w", c.name, node, err)
 		c.post(func() {
@@ -151,6 +158,10 @@ func (h *Host) moveCell(c *cell, node string, deadline time.Time, done func(erro
 	m.timer = h.later(min(deadline.Sub(m.began), h.cfg.MoveTimeout), func() {
 		h.abort(m, fault.Timeout.New("timed out waiting for %s; it stays on %s", m.waitsFor(), h.cfg.Node))
 	})
+	if c.durable != nil {
+		h.handOver(m)
+		return
+	}
 	h.sendStep(node, m.id, agentpb.MoveStep_OFFER, &agentpb.MoveStep{Agent: m.next.record(), TargetRun: target.Run}, nil)
 	h.journal.write(func() {
 		if m.step == offering {
@@ -202,6 +213,10 @@ func (h *Host) paused(m *moveOut, snapshot *agentpb.Snapshot, err error) {
 
 // abort calls a move off, unless it is committed, and lets the agent run on.
 func (h *Host) abort(m *moveOut, cause error) {
+	if m.cell != nil && m.cell.durable != nil {
+		h.callOff(m, cause)
+		return
+	}
 	if m.step >= settling || m.calledOff.Swap(true) {
 		return
 	}
@@ -255,6 +270,8 @@ func (h *Host) receiveStep(from string, s *agentpb.MoveStep) {
 	case agentpb.MoveStep_OFFER, agentpb.MoveStep_PREPARE, agentpb.MoveStep_COMMIT,
 		agentpb.MoveStep_SETTLE, agentpb.MoveStep_DROP, agentpb.MoveStep_ABORT:
 		h.stepFromSource(from, s)
+	case agentpb.MoveStep_TAKE:
+		h.takeRow(from, s)
 	default:
 		h.stepFromTarget(from, s)
 	}
@@ -278,6 +295,8 @@ func (h *Host) stepFromTarget(from string, s *agentpb.MoveStep) {
 		h.pauseIfAgreed(m)
 	case step == agentpb.MoveStep_READY && m.step == preparing:
 		h.commit(m)
+	case step == agentpb.MoveStep_SETTLED && m.step == preparing:
+		h.handedOver(m, s.GetVersion())
 	case step == agentpb.MoveStep_SETTLED && m.step == settling:
 		h.settle(m, s.GetRun(), s.GetVersion(), nil)
 	case step == agentpb.MoveStep_ABORTED && m.step == inDoubt:

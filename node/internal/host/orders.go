@@ -63,7 +63,11 @@ func (h *Host) receiveAtControl(ctx *agent.Context, msg any) error {
 	case *agentpb.Order:
 		caller, deadline := ctx.Caller(), time.Unix(0, cmp.Or(h.control.current.Header().Deadline, h.after(orderTimeout)))
 		h.take(m, h.sooner(deadline), func(err error) {
-			_ = h.control.Send(caller.Name, &agentpb.Outcome{Fault: fault.Encode(err)},
+			var reply any = &agentpb.Outcome{Fault: fault.Encode(err)}
+			if err == nil && m.GetResult() != nil {
+				reply = m.GetResult()
+			}
+			_ = h.control.Send(caller.Name, reply,
 				&hosting.SendOptions{Answers: uint64(caller.Request), Deadline: deadline}) // no limit applies
 		})
 	case agent.Undeliverable: // each step of a move is made up for when its node returns
@@ -85,6 +89,9 @@ func (h *Host) take(order *agentpb.Order, deadline time.Time, done func(error)) 
 		err := fault.Timeout.New("timed out waiting for %s", j.waitsFor)
 		if h.journal.err != nil {
 			err = fmt.Errorf("%w; node %s cannot write its ledger: %v", err, h.cfg.Node, h.journal.err)
+		}
+		if cause := h.db.refusal(); cause != nil {
+			err = fmt.Errorf("%w; %v", err, cause)
 		}
 		j.finish(err)
 	})
@@ -114,6 +121,8 @@ func describe(o *agentpb.Order) string {
 		return "stop " + name
 	case agentpb.Order_RESTART:
 		return "restart " + name
+	case agentpb.Order_INSPECT:
+		return "inspect " + name
 	case agentpb.Order_DRAIN:
 		return "drain " + o.GetNode()
 	default:
@@ -126,7 +135,7 @@ func (h *Host) work(j *job) {
 		return
 	}
 	switch o := j.order; o.GetVerb() {
-	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART:
+	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART, agentpb.Order_INSPECT:
 		h.workOnAgent(j)
 	case agentpb.Order_SPAWN, agentpb.Order_DRAIN:
 		if o.GetNode() != h.cfg.Node && !o.GetRelayed() {
@@ -148,6 +157,15 @@ func (h *Host) work(j *job) {
 		j.finish(h.confirmWhole())
 	case agentpb.Order_CONFIRM_FAILED:
 		j.finish(h.confirmFailed(o.GetNode()))
+	case agentpb.Order_CONFIRM_DATABASE:
+		h.db.confirm(j)
+	case agentpb.Order_SUMMON:
+		h.wake(j)
+	case agentpb.Order_LEARN_RULES:
+		if h.learnRules(o.GetRules()) {
+			h.transport.AllNamesChanged()
+		}
+		j.finish(nil)
 	default:
 		j.finish(fault.Refused.New("node %s does not know order %d; upgrade it", h.cfg.Node, o.GetVerb()))
 	}
@@ -165,6 +183,7 @@ func (h *Host) workOnAgent(j *job) {
 		return
 	}
 	e, known := h.cfg.Pages.Lookup(name)
+	rule, _ := h.demand.rule(name)
 	switch r := h.reserved.Get(name); {
 	case r != nil && e.Node == h.cfg.Node:
 		h.workOnReservation(j, r)
@@ -173,9 +192,13 @@ func (h *Host) workOnAgent(j *job) {
 	case (!known || !e.Reachable) && !j.synced:
 		j.synced, j.waitsFor = true, "the white pages"
 		h.syncAll(func(map[string]bool) { h.work(j) })
+	case !known && rule.spec != nil && rule.spec.GetDurable() || known && h.mayBePutAway(e):
+		h.workOnPutAway(j, rule)
 	case !known:
-		if at, waiting := h.Lookup(name); waiting {
+		if at, _ := h.Lookup(name); at.Node != "" {
 			j.finish(fault.Unreachable.New("its node %s has not started", at.Node))
+		} else if err := h.db.refusal(); err != nil && h.db.unsure.Load() {
+			j.finish(err)
 		} else {
 			j.finish(fault.UnknownName.New("no agent is named %q", name))
 		}
@@ -199,6 +222,10 @@ func (h *Host) retry(j *job) {
 }
 
 func (h *Host) workOnCell(j *job, c *cell) {
+	if j.order.GetVerb() == agentpb.Order_INSPECT {
+		h.inspectCell(j, c)
+		return
+	}
 	if c.operation != nil {
 		j.waitsFor = "an earlier move, stop or restart of it"
 		c.operation.waiting = append(c.operation.waiting, func() { h.work(j) })
@@ -208,7 +235,13 @@ func (h *Host) workOnCell(j *job, c *cell) {
 	switch j.order.GetVerb() {
 	case agentpb.Order_MOVE:
 		j.waitsFor = j.order.GetNode() + " to confirm the move, which is committed"
-		h.moveCell(c, j.order.GetNode(), h.sooner(j.deadline), j.finish)
+		h.moveCell(c, j.order.GetNode(), h.sooner(j.deadline), func(err error) {
+			if c.durable != nil && errors.Is(err, fault.Elsewhere) { // it resumes, here or elsewhere
+				h.retry(j)
+			} else {
+				j.finish(err)
+			}
+		})
 	case agentpb.Order_STOP:
 		h.stopCell(j, c)
 	default:
@@ -227,10 +260,14 @@ func (h *Host) endOperation(c *cell) {
 
 func (h *Host) relay(j *job, node string, done func(error)) {
 	j.waitsFor = "node " + node
-	h.ask(node, proto.CloneOf(j.order), h.sooner(j.deadline), done)
+	order := proto.CloneOf(j.order)
+	h.ask(node, order, h.sooner(j.deadline), func(err error) {
+		j.order.Result = order.GetResult()
+		done(err)
+	})
 }
 
-// ask has a node carry out an order itself.
+// ask has a node carry out an order itself, and fill in its result.
 func (h *Host) ask(node string, order *agentpb.Order, deadline time.Time, done func(error)) {
 	order.Relayed = true
 	if node == h.cfg.Node {
@@ -242,8 +279,9 @@ func (h *Host) ask(node string, order *agentpb.Order, deadline time.Time, done f
 		return
 	}
 	var id uint64
-	id = h.control.calls.beginWithin(h.cfg.Clock, deadline.Sub(h.cfg.Clock.Now()), "node "+node, func(_ any, err error) {
+	id = h.control.calls.beginWithin(h.cfg.Clock, deadline.Sub(h.cfg.Clock.Now()), "node "+node, func(reply any, err error) {
 		h.do(func() {
+			order.Result, _ = reply.([]byte)
 			h.asks.Delete(id)
 			done(asTimeout(err))
 		})

@@ -20,7 +20,7 @@ func (h *Host) Start(done func()) {
 		}
 		h.syncAll(func(answered map[string]bool) {
 			h.recover(answered)
-			done()
+			h.whenResumed(done)
 		})
 	})
 }
@@ -29,8 +29,15 @@ func (h *Host) recover(answered map[string]bool) {
 	stored := h.cfg.Stored
 	var own table.Table[string, declared]
 	for name, d := range h.eachDeclared {
-		if d.spec.GetHome() == h.cfg.Node {
+		if d.spec.GetHome() == h.cfg.Node && d.spec.GetDurable() {
+			h.provide(tenant{name: name, kind: d.kind, spec: d.spec})
+		} else if d.spec.GetHome() == h.cfg.Node {
 			own.Put(name, d)
+		}
+	}
+	for _, e := range h.cfg.Pages.On(h.cfg.Node) { // as the peers remember them
+		if t := h.tenantAt(e.Binding); t.spec.GetDurable() {
+			h.awaitOwner(t)
 		}
 	}
 	// The agents of a forgotten node have been started elsewhere.
@@ -46,6 +53,8 @@ func (h *Host) recover(answered map[string]bool) {
 			}
 		}
 		switch {
+		case h.provided[t.name] || d.spec != nil && d.spec.GetDurable(): // the file has made it durable since
+			h.journal.write(nil, unhosted(t.name))
 		case h.reserved.Get(t.name) != nil:
 		case d.spec == nil && r.GetAway():
 			h.disowned = append(h.disowned, t.name)
@@ -81,7 +90,9 @@ func (h *Host) open() {
 	h.cfg.Pages.Open(nil)
 	h.opened = true
 	h.nodesChanged()
-	h.control.run()
+	if h.control.run(); h.cfg.OpenVault {
+		h.db.open()
+	}
 	for _, c := range h.cells.Values() {
 		c.post(c.run)
 	}

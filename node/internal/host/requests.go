@@ -68,7 +68,7 @@ func (c *cell) Flush() uint64 {
 // takeFlush ends the oldest flush if it is over. No later one can be over first.
 func (c *cell) takeFlush() bool {
 	flushes := c.waits.flushes
-	if len(flushes) == 0 || !c.ep.Passed(flushes[0].marks) {
+	if len(flushes) == 0 || !c.mayEnd(flushes[0]) || !c.ep.Passed(flushes[0].marks) {
 		return false
 	}
 	if r, ok := c.ep.Returned(); ok { // what failed comes before the flush's end

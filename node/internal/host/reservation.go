@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
@@ -23,6 +24,8 @@ const (
 	doubtful reason = iota // a move of it was open when this node last stopped
 	wanted                 // this is its home, and it may be running elsewhere
 	broken                 // this build cannot start it
+	stored                 // it is durable, and its owner has yet to be heard of
+	halted                 // it is durable and this node's, and cannot be resumed
 )
 
 func (h *Host) reserve(t tenant, why reason, cause error) {
@@ -140,6 +143,10 @@ func (h *Host) confirmWhole() error {
 
 func (h *Host) workOnReservation(j *job, r *reservation) {
 	switch {
+	case r.why == halted:
+		h.workOnHalted(j, r)
+	case r.why == stored:
+		h.withRow(j, func(*vault.Row) { h.retry(j) })
 	case r.why == doubtful:
 		j.finish(fault.Unreachable.New("%s restarted during a move of it, and waits to hear from the other node", h.cfg.Node))
 	case j.order.GetVerb() == agentpb.Order_STOP:

@@ -31,7 +31,9 @@ func (h *Host) nameChanged(name string) {
 	if c := h.cells.Get(name); c != nil && bound && e.Node != h.cfg.Node {
 		h.checkRival(c)
 	}
-	if r := h.reserved.Get(name); r != nil {
+	if r := h.reserved.Get(name); r != nil && r.why >= stored && e.Node != h.cfg.Node && e.Reachable && IsDurable(e.Binding) {
+		h.unreserve(name)
+	} else if r != nil {
 		h.checkWanted(r)
 	}
 }
@@ -39,6 +41,10 @@ func (h *Host) nameChanged(name string) {
 // checkRival stops an agent whose name another node holds with a higher rank.
 // It asks that node first, since the binding may be one that it has dropped.
 func (h *Host) checkRival(c *cell) {
+	if c.durable != nil {
+		h.verifyOwner(c)
+		return
+	}
 	e, bound := h.cfg.Pages.Lookup(c.name)
 	if !bound || e.Node == h.cfg.Node || h.cells.Get(c.name) != c {
 		return

@@ -172,6 +172,10 @@ func (h *Host) memberChanged(old, m cluster.Member) {
 		h.endAsks(m.Name, m.Status != cluster.Failed)
 		h.peerLost(m)
 	}
+	if !m.Status.Live() {
+		h.do(h.survey.run)
+	}
+	h.do(h.db.changed)
 	if m.Status.Live() && (old.Run != m.Run || !old.Status.Live()) {
 		h.peerFound(m.Name)
 	}

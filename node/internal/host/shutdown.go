@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rove-agents/rove/cluster"
@@ -70,12 +71,15 @@ func (s *shutdown) stopAgents() {
 		}
 	}
 	for _, r := range h.reserved.Values() {
-		if r.why == wanted || h.cfg.Ledger == nil {
+		if r.why == wanted || h.cfg.Ledger == nil && r.why < stored {
 			h.unreserve(r.name)
 		}
 	}
 	for _, c := range h.cells.All() {
 		c.post(func() { c.end(nil, nil) })
+	}
+	for _, c := range h.remnants.All() {
+		c.post(c.depart)
 	}
 	s.until(century, func() bool { return h.cells.Len() == 0 }, s.stopGateway)
 }
@@ -214,11 +218,12 @@ func (s *shutdown) shouldHaveArrived(to string) bool {
 // timers and background work are cancelled. It calls done when that is under way.
 func (h *Host) Close(done func()) {
 	h.closing.Store(true)
+	h.db.closed.Store(true)
 	for _, cancel := range h.unwatch {
 		cancel()
 	}
 	h.do(func() {
-		cells := append(h.cells.Values(), h.gateway)
+		cells := slices.Concat(h.cells.Values(), h.remnants.Values(), []*cell{h.gateway})
 		for _, m := range h.incoming.All() {
 			if m.cell != nil {
 				cells = append(cells, m.cell)

@@ -42,22 +42,35 @@ func (c *cell) pause() (*agentpb.Snapshot, error) {
 		return nil, err
 	}
 	c.phase = held
-	for _, notice := range c.notices {
-		if saved := saveNotice(notice); saved != nil {
-			s.Notices = append(s.Notices, saved)
-		}
-	}
+	s.Notices = saveNotices(c.notices)
 	if ws := c.waits; ws != nil {
-		s.LastId = ws.lastID
-		now := c.h.after(0) // read once, or timers that are close would change places
-		for _, w := range slices.SortedFunc(slices.Values(ws.pending.Values()), func(a, b *wait) int { return cmp.Compare(a.id, b.id) }) {
-			s.Pending = append(s.Pending, c.saveWait(w, now))
-		}
-		for name, w := range ws.watches.All() {
-			s.Watches = append(s.Watches, &agentpb.Watch{Name: validText(name), Incarnation: w.incarnation, Unreachable: w.unreachable})
-		}
+		s.LastId, s.Pending, s.Watches = ws.lastID, c.saveWaits(c.h.after(0)), ws.saveWatches()
 	}
 	return s, nil
+}
+
+func saveNotices(notices []any) (saved []*agentpb.Notice) {
+	for _, notice := range notices {
+		if n := saveNotice(notice); n != nil {
+			saved = append(saved, n)
+		}
+	}
+	return saved
+}
+
+// saveWaits counts all times from one now, or timers that are close would change places.
+func (c *cell) saveWaits(now int64) (saved []*agentpb.Pending) {
+	for _, w := range slices.SortedFunc(slices.Values(c.waits.pending.Values()), func(a, b *wait) int { return cmp.Compare(a.id, b.id) }) {
+		saved = append(saved, c.saveWait(w, now))
+	}
+	return saved
+}
+
+func (ws *waits) saveWatches() (saved []*agentpb.Watch) {
+	for name, w := range ws.watches.All() {
+		saved = append(saved, &agentpb.Watch{Name: validText(name), Incarnation: w.incarnation, Unreachable: w.unreachable, Durable: w.durable})
+	}
+	return saved
 }
 
 // validText keeps a malformed name, which no agent or node can have, from making
@@ -109,10 +122,17 @@ func (c *cell) saveWait(w *wait, now int64) *agentpb.Pending {
 	return saved
 }
 
-// restore makes a new, held cell the agent of a snapshot.
-func (c *cell) restore(s *agentpb.Snapshot) error {
+func checkVersion(s *agentpb.Snapshot) error {
 	if s.GetVersion() > snapshotVersion {
 		return fault.Refused.New("the snapshot has version %d, and this build reads up to %d", s.GetVersion(), snapshotVersion)
+	}
+	return nil
+}
+
+// restore makes a new, held cell the agent of a snapshot.
+func (c *cell) restore(s *agentpb.Snapshot) error {
+	if err := checkVersion(s); err != nil {
+		return err
 	}
 	value, err := revive(&c.tenant, s.GetState())
 	if err == nil {
@@ -123,6 +143,12 @@ func (c *cell) restore(s *agentpb.Snapshot) error {
 		return fault.Refused.New("%s cannot restore it: %v", c.h.cfg.Node, err)
 	}
 	c.become(value)
+	c.restoreRest(s, c.h.after(0))
+	return nil
+}
+
+// restoreRest restores what the agent has yet to be told, and what it waits for.
+func (c *cell) restoreRest(s *agentpb.Snapshot, now int64) {
 	c.nextNode, c.started = s.GetNextNode(), true
 	for _, n := range s.GetNotices() {
 		c.notices = append(c.notices, restoreNotice(n))
@@ -131,14 +157,12 @@ func (c *cell) restore(s *agentpb.Snapshot) error {
 	if s.GetLastId() != 0 {
 		c.waiting().lastID = s.GetLastId()
 	}
-	now := c.h.after(0)
 	for _, p := range s.GetPending() {
 		c.restoreWait(p, now)
 	}
 	for _, w := range s.GetWatches() {
-		c.waiting().watches.Put(w.GetName(), &watch{incarnation: w.GetIncarnation(), unreachable: w.GetUnreachable()})
+		c.waiting().watches.Put(w.GetName(), &watch{incarnation: w.GetIncarnation(), unreachable: w.GetUnreachable(), durable: w.GetDurable()})
 	}
-	return nil
 }
 
 func (c *cell) restoreWait(p *agentpb.Pending, now int64) {
@@ -153,6 +177,6 @@ func (c *cell) restoreWait(p *agentpb.Pending, now int64) {
 	c.waiting()
 	if c.addWait(w); w.sort != agentpb.Pending_FLUSH {
 		// Waits that are overdue keep their order.
-		c.schedule(w, now+int64(min(max(time.Duration(p.GetRemaining()), -century), century)))
+		c.schedule(w, now+int64(min(max(time.Duration(p.GetRemaining()), -century), 2*century)))
 	}
 }

@@ -33,7 +33,10 @@ func (h *Host) spawnOrder(name, kind string, o hosting.SpawnOptions) (*agentpb.O
 		return nil, fault.Invalid.New("spawn: %v", err)
 	}
 	node := cmp.Or(o.Node, h.cfg.Node)
-	s := &agentpb.Spec{Restart: o.Restart, Requires: o.Requires}
+	if o.Restart && o.Durable {
+		return nil, fault.Invalid.New("spawn %s: a durable agent resumes by itself, and cannot also be restarted afresh", name)
+	}
+	s := &agentpb.Spec{Restart: o.Restart, Durable: o.Durable, Requires: o.Requires}
 	if o.Declare {
 		s.Home = node
 	}
@@ -59,10 +62,27 @@ func (h *Host) spawn(j *job) {
 		j.finish(err)
 		return
 	}
+	if !t.spec.GetDurable() {
+		h.claimName(j, t, value)
+		return
+	}
+	j.waitsFor = "the database"
+	h.db.ifReady(func(err error) {
+		if err != nil {
+			j.finish(err)
+		} else if j.done != nil {
+			h.claimName(j, t, nil)
+		}
+	})
+}
+
+func (h *Host) claimName(j *job, t tenant, value any) {
 	j.waitsFor = "the society to grant the name"
 	h.cfg.Pages.Claim(t.name, func(err error) {
 		h.do(func() {
-			if taken, ok := errors.AsType[*whitepages.TakenError](err); ok {
+			if e, _ := h.cfg.Pages.Lookup(t.name); t.spec.GetDurable() && IsDurable(e.Binding) && !e.Reachable && !j.order.GetDeclare() {
+				h.spawnDurable(j, t) // the database knows whether that one has stopped since
+			} else if taken, ok := errors.AsType[*whitepages.TakenError](err); ok {
 				j.finish(fault.NameTaken.New("the name is taken, on node %s", taken.Node))
 			} else if err != nil {
 				j.finish(fault.Unreachable.New("cannot claim the name: %v", err))
@@ -77,7 +97,7 @@ func (h *Host) spawn(j *job) {
 }
 
 func (t *tenant) declaration() Declaration {
-	return Declaration{t.name, t.kind.Name, t.spec.GetHome(), t.spec.GetParams(), t.spec.GetRestart(), t.spec.GetRequires()}
+	return Declaration{t.name, t.kind.Name, t.spec.GetHome(), t.spec.GetParams(), t.spec.GetRestart(), t.spec.GetDurable(), t.spec.GetRequires()}
 }
 
 // prepare returns the first value of an agent that this node can take.
@@ -100,6 +120,10 @@ func (h *Host) spawnClaimed(j *job, t tenant, value any, err error) {
 	if err != nil {
 		h.cfg.Pages.Release(t.name)
 		j.finish(err)
+		return
+	}
+	if t.spec.GetDurable() {
+		h.spawnDurable(j, t)
 		return
 	}
 	c := h.create(t, value)
@@ -175,8 +199,11 @@ func (h *Host) stopCell(j *job, c *cell) {
 		j.waitsFor = "its handler to return"
 		c.post(func() {
 			c.end(fault.Stopped.New("agent %s was stopped", c.name), func() {
-				h.endOperation(c)
-				h.journal.write(func() { j.finish(nil) })
+				if h.endOperation(c); c.durable != nil && !c.durable.stopped {
+					h.retry(j)
+				} else {
+					h.journal.write(func() { j.finish(nil) })
+				}
 			})
 		})
 	})
@@ -213,7 +240,7 @@ func (h *Host) restartCell(j *job, c *cell) {
 	c.post(func() {
 		err := fault.Refused.New("its Snapshot or Restore ended its goroutine")
 		defer h.do(func() {
-			if err == nil && h.cells.Get(c.name) == c {
+			if err == nil && h.cells.Get(c.name) == c && c.durable == nil {
 				c.epoch++
 				h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
 				h.journal.write(nil, hosted(&c.tenant))

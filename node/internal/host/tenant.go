@@ -20,7 +20,7 @@ import (
 type Declaration struct {
 	Name, Kind, Home string
 	Params           []byte
-	Restart          bool
+	Restart, Durable bool
 	Requires         map[string]string
 }
 
@@ -82,9 +82,9 @@ func (h *Host) eachDeclared(yield func(string, declared) bool) {
 	var last Declaration
 	var shared declared
 	for _, d := range h.cfg.Declared {
-		if d.Kind != last.Kind || d.Home != last.Home || d.Restart != last.Restart ||
+		if d.Kind != last.Kind || d.Home != last.Home || d.Restart != last.Restart || d.Durable != last.Durable ||
 			!bytes.Equal(d.Params, last.Params) || !maps.Equal(d.Requires, last.Requires) {
-			encoded, _ := encodeSpec(&agentpb.Spec{Params: d.Params, Home: d.Home, Restart: d.Restart, Requires: d.Requires})
+			encoded, _ := encodeSpec(&agentpb.Spec{Params: d.Params, Home: d.Home, Restart: d.Restart, Durable: d.Durable, Requires: d.Requires})
 			last, shared = d, declared{h.kind(d.Kind), h.spec(string(encoded))}
 		}
 		if !yield(d.Name, shared) {
@@ -94,9 +94,12 @@ func (h *Host) eachDeclared(yield func(string, declared) bool) {
 }
 
 func (h *Host) indexDeclarations() {
+	h.provided = map[string]bool{}
 	for name, d := range h.eachDeclared {
 		if d.spec.GetHome() != h.cfg.Node {
 			h.foreign[name] = d
+		} else if d.spec.GetDurable() {
+			h.provided[name] = true
 		}
 	}
 }
@@ -167,6 +170,8 @@ func (h *Host) welcomes(t *tenant) error {
 		return fault.Refused.New("%s is shutting down", h.cfg.Node)
 	case h.draining:
 		return fault.Refused.New("%s is draining", h.cfg.Node)
+	case t.spec.GetDurable() && t.kind.Immovable != nil:
+		return fault.Refused.New("kind %s cannot be durable: %v", t.kind.Name, t.kind.Immovable)
 	}
 	return suits(&h.roster.self, t.kind.Name, t.spec)
 }

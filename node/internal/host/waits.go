@@ -70,6 +70,7 @@ func (c *cell) addWait(w *wait) {
 	if w.payload.Type != nil {
 		w.size += w.payload.Size()
 	}
+	c.waitChanged(w.id)
 	c.waits.pending.Put(w.id, w)
 	c.waits.bytes += w.size
 	if w.sort == agentpb.Pending_FLUSH {
@@ -102,6 +103,9 @@ func (c *cell) takeDue() bool {
 		return false
 	}
 	if len(ws.byDue) > 0 && ws.byDue[0].due <= c.h.after(0) {
+		if !c.mayEnd(ws.byDue[0]) {
+			return false
+		}
 		c.finish(ws.byDue[0])
 		return true
 	}
@@ -116,6 +120,7 @@ func (c *cell) takeDue() bool {
 
 func (c *cell) finish(w *wait) {
 	c.Cancel(w.id)
+	c.about(occasion{number: w.id})
 	switch w.sort {
 	case agentpb.Pending_TIMER:
 		if msg, err := w.payload.Value(); err != nil {
@@ -136,6 +141,7 @@ func (c *cell) Cancel(id uint64) bool {
 	if w == nil {
 		return false
 	}
+	c.waitChanged(id)
 	ws.pending.Delete(id)
 	ws.bytes -= w.size
 	if w.index >= 0 {

@@ -7,6 +7,7 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/table"
+	"github.com/rove-agents/rove/node/internal/vault"
 )
 
 // watch is one agent's watch of a name. It needs no message to the watched
@@ -20,6 +21,9 @@ type watch struct {
 	grace     clock.Timer
 	graceOver bool
 	listed    bool // among the changed names
+	// Only the database can say that a durable agent has ended. Its name also
+	// lapses when it is put away, or between two owners.
+	durable, over bool
 }
 
 // watchers are the cells that watch each name.
@@ -74,11 +78,13 @@ func (c *cell) watchLife(name string, incarnation uint64) {
 	c.waits.watches.Put(name, &watch{incarnation: incarnation, confirmed: incarnation != 0})
 	c.h.watchers.add(name, c)
 	c.watchChanged(name)
+	c.watchesChanged()
 }
 
 func (c *cell) Unwatch(name string) {
 	if w := c.waiting().watches.Get(name); w != nil {
 		w.stopGrace()
+		c.watchesChanged()
 		c.waits.watches.Delete(name)
 		c.h.watchers.remove(name, c)
 	}
@@ -123,11 +129,19 @@ func (c *cell) takeWatch() {
 	if known && w.incarnation == 0 {
 		w.incarnation = at.Incarnation
 	}
+	c.watchesChanged()
+	e, _ := c.h.cfg.Pages.Lookup(name)
+	same := e.Incarnation == w.incarnation
+	if w.durable = c.h.cfg.Vault != nil && (w.durable || same && w.incarnation != 0 && IsDurable(e.Binding)); w.durable && !w.over && (!same || !e.Reachable) {
+		c.askWhetherOver(name, w)
+	}
 	switch {
+	case w.over:
+		c.Unwatch(name)
+		c.tell(agent.Terminated{Name: name})
 	case known && at.Incarnation == w.incarnation:
 		w.stopGrace()
 		w.confirmed = w.incarnation != 0
-		e, _ := c.h.cfg.Pages.Lookup(name)
 		if e.Reachable && w.unreachable {
 			w.unreachable = false
 			c.tell(agent.Reachable{Name: name, Node: at.Node})
@@ -135,6 +149,7 @@ func (c *cell) takeWatch() {
 			w.unreachable = true
 			c.tell(agent.Unreachable{Name: name, Node: at.Node})
 		}
+	case w.durable:
 	case w.confirmed || w.graceOver:
 		c.Unwatch(name)
 		c.tell(agent.Terminated{Name: name})
@@ -146,4 +161,18 @@ func (c *cell) takeWatch() {
 			})
 		})
 	}
+}
+
+func (c *cell) askWhetherOver(name string, w *watch) {
+	incarnation := w.incarnation
+	c.h.do(func() {
+		c.h.find(name, func(row *vault.Row) {
+			if row == nil || row.Incarnation != incarnation {
+				c.post(func() {
+					w.over = true
+					c.watchChanged(name)
+				})
+			}
+		})
+	})
 }

@@ -1,0 +1,284 @@
+package host
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/internal/table"
+	"github.com/rove-agents/rove/node/internal/vault"
+)
+
+// maxClaims is how many rows one transaction takes.
+const maxClaims = 512
+
+// claims is the rows that this node is trying to take. It is the control agent's own.
+type claims struct {
+	queue    []claim
+	busy     bool
+	pursuits table.Table[string, *pursuit]
+}
+
+type claim struct {
+	vault.Claim
+	done func(*vault.Claimed)
+}
+
+// pursuit is one attempt to take a row and run its agent. A name has one at a time.
+type pursuit struct {
+	name  string
+	claim vault.Claim
+	// A value that has been restored from state, which the row is expected to have.
+	value any
+	state []byte
+	recovery
+	// done may be nil. Without an error the agent runs here. The head is what is
+	// known of the row, and zero if there is none.
+	done func(vault.Head, error)
+	next []*pursuit
+}
+
+var errOwned = fault.NameTaken.New("the database has an agent of that name")
+
+func (h *Host) owner() vault.Owner { return vault.Owner{Node: h.cfg.Node, Run: h.cfg.Run} }
+
+// pursuitName gives the row of a stopped agent a name that no agent can have.
+func pursuitName(head *vault.Head) string {
+	if head.Ended {
+		return names.System + strconv.FormatUint(head.Incarnation, 16)
+	}
+	return head.Name
+}
+
+func (h *Host) claim(c vault.Claim, done func(*vault.Claimed)) {
+	if h.claims.queue = append(h.claims.queue, claim{c, done}); !h.claims.busy {
+		h.claims.busy = true
+		h.do(h.flushClaims)
+	}
+}
+
+func (h *Host) flushClaims() {
+	cs := &h.claims
+	if cs.busy = len(cs.queue) > 0; !cs.busy {
+		cs.queue = nil
+		return
+	}
+	h.db.whenReady(func() {
+		n := min(len(cs.queue), maxClaims)
+		batch, asked := cs.queue[:n:n], make([]vault.Claim, n)
+		cs.queue = cs.queue[n:]
+		for i := range batch {
+			asked[i] = batch[i].Claim
+		}
+		var results []vault.Claimed
+		h.db.call(claiming, func() (err error) {
+			results, err = h.cfg.Vault.Claim(h.owner(), asked)
+			return err
+		}, func() {
+			h.survey.claimed = true
+			for i := range batch {
+				batch[i].done(&results[i])
+			}
+			clear(batch)
+			h.flushClaims()
+		})
+	})
+}
+
+func (h *Host) pursue(p *pursuit) {
+	c := h.cells.Get(p.name)
+	switch other := h.claims.pursuits.Get(p.name); {
+	case other != nil:
+		other.next = append(other.next, p)
+	case h.closing.Load():
+		h.endPursuit(p, vault.Head{}, h.errClosed())
+	case c != nil && c.durable != nil:
+		h.endPursuit(p, vault.Head{Incarnation: c.ep.Incarnation(), Owner: h.owner()}, errOwned)
+	case h.remnants.Get(p.claim.Incarnation) != nil:
+		h.endPursuit(p, vault.Head{}, errOwned)
+	default:
+		h.claims.pursuits.Put(p.name, p)
+		h.claim(p.claim, func(r *vault.Claimed) {
+			if r.Granted {
+				h.resume(p, &r.Row)
+			} else {
+				h.endPursuit(p, r.Head, errOwned)
+			}
+		})
+	}
+}
+
+func (h *Host) endPursuit(p *pursuit, head vault.Head, err error) {
+	if h.claims.pursuits.Get(p.name) == p {
+		h.claims.pursuits.Delete(p.name)
+	}
+	if value := p.value; value != nil {
+		h.cfg.Runtime.Background(func() { h.releaseValue(p.name, value) })
+	}
+	if p.done != nil {
+		p.done(head, err)
+	}
+	for _, next := range p.next {
+		h.pursue(next)
+	}
+}
+
+func (h *Host) tenantIn(head *vault.Head) tenant {
+	return tenant{head.Name, h.kind(head.Kind), h.spec(string(head.Spec)), head.Epoch, durableRank}
+}
+
+// resume runs on the new cell, so that a slow Restore holds up nothing else.
+func (h *Host) resume(p *pursuit, row *vault.Row) {
+	t := h.tenantIn(&row.Head)
+	if e, bound := h.cfg.Pages.Lookup(t.name); bound {
+		t.failovers = max(t.failovers, e.Failovers)
+	}
+	c := h.newCell(t)
+	c.durable = &durable{recovery: p.recovery}
+	var value any
+	if bytes.Equal(p.state, row.State) {
+		value, p.value = p.value, nil
+	}
+	c.post(func() {
+		err, wish := fault.Refused.New("its Restore ended its goroutine"), false
+		defer h.do(func() { h.endPursuit(p, row.Head, h.resumed(c, row.Ended, wish, err)) })
+		err = c.resume(row, value)
+		wish = c.nextNode != ""
+	})
+}
+
+func (h *Host) resumed(c *cell, ended, wish bool, err error) error {
+	switch {
+	case err != nil:
+		c.post(c.discard)
+		err = fault.Refused.New("it is halted on %s, and its stored state is untouched: %v", h.cfg.Node, err)
+		if h.complain("cannot resume a durable agent; its mail waits", "agent", c.name, "error", err); !ended {
+			h.reserve(c.tenant, halted, err)
+		}
+	case h.closing.Load():
+		c.post(c.depart)
+		err = h.errClosed()
+	case ended:
+		h.remnants.Put(c.ep.Incarnation(), c)
+		c.post(func() {
+			c.phase, c.durable.fate = lingering, vault.End
+			c.ep.Thaw()
+		})
+	default:
+		if old := h.cells.Get(c.name); old != nil {
+			h.journal.write(nil, unhosted(c.name))
+		}
+		c.post(func() {
+			c.run()
+			c.watchIdleness()
+		})
+		h.install(c)
+		if h.checkRival(c); wish {
+			h.fetchWish(c)
+		}
+	}
+	return err
+}
+
+// recall resumes the agent of an abandoned cell, if its row is still this node's.
+func (h *Host) recall(c *cell) {
+	head := vault.Head{Incarnation: c.ep.Incarnation(), Name: c.name}
+	if head.Ended = h.remnants.Get(head.Incarnation) == c; head.Ended {
+		h.remnants.Delete(head.Incarnation)
+	} else if h.cells.Get(c.name) == c {
+		h.cells.Delete(c.name)
+		defer h.interrupt(c)
+	} else {
+		return
+	}
+	h.pursue(&pursuit{
+		name: pursuitName(&head), claim: vault.Claim{Incarnation: head.Incarnation}, recovery: c.durable.inherited(),
+		done: func(now vault.Head, err error) {
+			if !head.Ended && (now.Ended || fault.ClassOf(err) == fault.NameTaken) {
+				h.letGo(c.tenant, now)
+			}
+		},
+	})
+}
+
+// letGo gives up the name of a durable agent that this node does not own.
+func (h *Host) letGo(t tenant, row vault.Head) {
+	if h.cells.Get(t.name) != nil || h.reserved.Get(t.name) != nil {
+		return
+	}
+	if row.Incarnation == 0 || row.Ended || t.spec.GetIdle() > 0 {
+		h.cfg.Pages.Unbind(t.name)
+	} else {
+		h.awaitOwner(t)
+	}
+}
+
+// awaitOwner keeps the name of a durable agent from seeming unknown.
+func (h *Host) awaitOwner(t tenant) {
+	if h.cells.Get(t.name) != nil || h.reserved.Get(t.name) != nil || t.spec.GetIdle() > 0 {
+		return
+	}
+	h.db.open()
+	if e, _ := h.cfg.Pages.Lookup(t.name); e.Node != h.cfg.Node && e.Reachable && IsDurable(e.Binding) {
+		h.unreserve(t.name)
+		return
+	}
+	t.epoch, t.failovers = 0, 0
+	h.reserve(t, stored, nil)
+}
+
+// provide makes sure that a declared durable agent has a row, and runs it unless
+// another node owns that.
+func (h *Host) provide(t tenant) {
+	h.awaitOwner(t)
+	h.pursue(&pursuit{
+		name: t.name, claim: vault.Claim{Name: t.name, Spec: []byte(t.spec.encoded), Seed: h.seed(&t)},
+		done: func(row vault.Head, _ error) {
+			if row.Kind != "" && row.Kind != t.kind.Name {
+				h.complain("a durable agent keeps its stored kind until it is stopped", "agent", t.name, "stored", row.Kind, "declared", t.kind.Name)
+			}
+		},
+	})
+}
+
+// verifyOwner asks the database about a cell whose name has a higher binding.
+func (h *Host) verifyOwner(c *cell) {
+	e, bound := h.cfg.Pages.Lookup(c.name)
+	if !bound || e.Node == h.cfg.Node || h.cells.Get(c.name) != c {
+		return
+	}
+	if op := c.operation; op != nil && op.move != nil && op.move.step == preparing {
+		if e.Node == op.move.target && e.Incarnation == c.ep.Incarnation() && e.Epoch > c.epoch {
+			h.handedOver(op.move, 0)
+		}
+		return
+	}
+	if e.Incarnation == c.ep.Incarnation() && e.Epoch > c.epoch {
+		c.post(c.abandon)
+		return
+	}
+	h.find(c.name, func(row *vault.Row) {
+		now, _ := h.cfg.Pages.Lookup(c.name)
+		switch {
+		case h.cells.Get(c.name) != c || now.Node == h.cfg.Node:
+		case c.operation != nil:
+			h.later(pollAgain, func() { h.checkRival(c) })
+		case row == nil || row.Incarnation != c.ep.Incarnation() || row.Owner != h.owner():
+			c.post(c.abandon)
+		case !h.db.isStranger(now.Node): // the rival is a failed node's memory of an earlier life
+			c.failovers = now.Failovers + 1
+			h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+		}
+	})
+}
+
+func (h *Host) find(name string, then func(*vault.Row)) {
+	h.db.whenReady(func() {
+		var row *vault.Row
+		h.db.call(reading, func() (err error) {
+			row, err = h.cfg.Vault.Find(name)
+			return err
+		}, func() { then(row) })
+	})
+}

@@ -1,0 +1,101 @@
+package host
+
+import (
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/node/internal/vault"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// These carry out orders for durable agents that have no cell: new ones, and
+// those that are halted or put away.
+
+func (h *Host) spawnDurable(j *job, t tenant) {
+	j.waitsFor = "the database"
+	h.pursue(&pursuit{
+		name: t.name, claim: vault.Claim{Name: t.name, Seed: h.seed(&t), OnlySeed: true},
+		done: func(_ vault.Head, err error) {
+			h.cfg.Pages.Release(t.name)
+			if fault.ClassOf(err) == fault.NameTaken && j.order.GetDeclare() {
+				h.undeclare(t.name, func(error) { j.finish(err) })
+			} else {
+				j.finish(err)
+			}
+		},
+	})
+}
+
+// withRow passes on the row of the job's agent, or ends the job.
+func (h *Host) withRow(j *job, then func(*vault.Row)) {
+	name := j.order.GetAgent().GetName()
+	j.waitsFor = "the database"
+	h.db.ifReady(func(err error) {
+		if err != nil {
+			j.finish(err)
+			return
+		}
+		h.find(name, func(row *vault.Row) {
+			if row == nil {
+				j.finish(fault.UnknownName.New("no agent is named %q", name))
+			} else if j.done != nil {
+				then(row)
+			}
+		})
+	})
+}
+
+// workOnPutAway wakes an agent for any order but an inspection.
+func (h *Host) workOnPutAway(j *job, t tenant) {
+	h.withRow(j, func(row *vault.Row) {
+		if j.order.GetVerb() == agentpb.Order_INSPECT {
+			h.inspectRow(j, row)
+		} else {
+			h.summon(t, func(error) { h.retry(j) })
+		}
+	})
+}
+
+func (h *Host) workOnHalted(j *job, r *reservation) {
+	h.withRow(j, func(row *vault.Row) {
+		switch verb := j.order.GetVerb(); {
+		case verb == agentpb.Order_INSPECT:
+			h.inspectRow(j, row)
+		case h.reserved.Get(r.name) != r || h.claims.pursuits.Get(r.name) != nil:
+			h.retry(j)
+		case verb == agentpb.Order_RESTART:
+			h.pursue(&pursuit{name: r.name, claim: vault.Claim{Incarnation: row.Incarnation}, done: func(_ vault.Head, err error) { j.finish(err) }})
+		case verb == agentpb.Order_STOP:
+			h.undeclareAtHome(j, &r.tenant, func(err error) {
+				if err != nil {
+					j.finish(err)
+				} else {
+					h.deleteHalted(j, r, row)
+				}
+			})
+		default:
+			j.finish(r.cause)
+		}
+	})
+}
+
+// deleteHalted is the one way to be rid of a state that cannot be read.
+func (h *Host) deleteHalted(j *job, r *reservation, row *vault.Row) {
+	guard := &pursuit{name: r.name} // so that nothing else touches the row
+	if h.reserved.Get(r.name) != r || h.claims.pursuits.Get(r.name) != nil {
+		h.retry(j)
+		return
+	}
+	h.claims.pursuits.Put(r.name, guard)
+	w := vault.Write{Incarnation: row.Incarnation, Epoch: r.epoch, Number: row.Commits + 1, Fate: vault.Delete}
+	h.committer.add(commit{w, func(stored bool) {
+		h.do(func() {
+			if h.reserved.Get(r.name) == r {
+				h.unreserve(r.name)
+			}
+			if h.endPursuit(guard, vault.Head{}, nil); stored {
+				j.finish(nil)
+			} else {
+				h.retry(j)
+			}
+		})
+	}})
+}

@@ -1,0 +1,215 @@
+package host
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/node/internal/vault"
+)
+
+const (
+	surveyEvery = time.Second
+	// silentAfter is when an owner that has stopped beating is taken to be dead.
+	silentAfter = 5 * surveyEvery / 2
+	// absentWait is how long an owner on which gossip has no verdict is given to
+	// appear and take its rows back, as when a whole society starts again.
+	absentWait = 5 * time.Second
+	maxDue     = 4096
+	// startWait bounds how long a node's start waits for its durable agents.
+	startWait = 10 * time.Second
+)
+
+// survey looks, every second, for rows whose owner is gone and for agents that
+// are put away and due. Each node takes its share of them. It is the control
+// agent's own.
+//
+// Any node could safely take any row, since a claim fences the old owner. The
+// rules only keep the two sides of a partition from taking rows back and forth:
+// an owner that gossip has lost, and that still beats, yields only to a larger side.
+type survey struct {
+	h       *Host
+	timer   clock.Timer
+	running bool
+	again   bool
+	owns    bool // this run had rows at the last survey
+	claimed bool // or may have taken some since
+	missed  map[vault.Owner]time.Time
+	calm    int // surveys in a row that found every row with a live owner
+}
+
+func (s *survey) run() {
+	h := s.h
+	if s.again = s.running; s.running || !h.db.checked || h.closing.Load() {
+		return
+	}
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	if !h.db.ready() {
+		s.finish()
+		return
+	}
+	live := h.roster.view().live
+	q := vault.Query{Side: vault.Side{Nodes: len(live), First: live[0].Name}, Due: h.after(surveyEvery), Limit: maxDue}
+	if s.owns || s.claimed {
+		q.Beat = h.owner()
+	}
+	s.running, s.claimed = true, false
+	var found vault.Survey
+	h.db.call(surveying, func() (err error) {
+		found, err = h.cfg.Vault.Survey(q)
+		return err
+	}, func() { s.act(&found) })
+}
+
+func (s *survey) act(found *vault.Survey) {
+	h := s.h
+	all := join(s.finish)
+	missed := map[vault.Owner]time.Time{}
+	s.owns = slices.ContainsFunc(found.Owners, func(p vault.Presence) bool { return p.Owner == h.owner() })
+	for _, p := range found.Owners {
+		if m := h.roster.view().members[p.Node]; m.Run == p.Run && m.Status.Live() {
+			continue
+		}
+		since, known := s.missed[p.Owner]
+		if !known {
+			since = h.cfg.Clock.Now()
+		}
+		missed[p.Owner] = since
+		if gone := s.gone(&p, since); gone || !known {
+			s.inherit(p.Owner, gone, all.add())
+		}
+	}
+	if s.missed = missed; len(missed) > 0 {
+		s.calm = 0
+	} else if s.calm++; s.calm > 2 {
+		s.dropReservations()
+	}
+	for i := range found.Due {
+		if head := &found.Due[i]; h.durableHeir(new(h.tenantIn(head))) == h.cfg.Node && s.take(head, 0) {
+			s.again = s.again || len(found.Due) == maxDue
+		}
+	}
+	all.start()
+}
+
+func (s *survey) finish() {
+	h := s.h
+	if h.db.unsure.Swap(false) {
+		h.transport.AllNamesChanged()
+	}
+	wait := surveyEvery
+	if s.again {
+		wait /= 20
+	}
+	s.running, s.timer = false, h.later(wait, s.run)
+}
+
+// gone reports whether the rows of an owner that is not live may be taken.
+func (s *survey) gone(p *vault.Presence, since time.Time) bool {
+	h := s.h
+	if p.Node == h.cfg.Node {
+		return p.Run < h.cfg.Run
+	}
+	e := h.roster.entries.Get(p.Node)
+	judged := e != nil && e.Run >= p.Run && e.unseen.IsZero() && !e.Status.Live()
+	if judged && e.Status == cluster.Left {
+		return true
+	}
+	live := h.roster.view().live
+	larger := p.Side.Nodes > 0 && (len(live) > p.Side.Nodes || len(live) == p.Side.Nodes && live[0].Name < p.Side.First)
+	return (judged || h.cfg.Clock.Now().Sub(since) >= absentWait) && (larger || p.Silence >= silentAfter)
+}
+
+// inherit takes this node's share of an owner's rows if that is gone, and keeps
+// the names of the others from seeming unknown.
+func (s *survey) inherit(owner vault.Owner, gone bool, done func()) {
+	h := s.h
+	var heads []vault.Head
+	h.db.call(surveying, func() (err error) {
+		heads, err = h.cfg.Vault.List(owner)
+		return err
+	}, func() {
+		defer done()
+		for i := range heads {
+			head := &heads[i]
+			t := h.tenantIn(head)
+			if _, bound := h.cfg.Pages.Lookup(t.name); !bound && !head.Ended && !h.closing.Load() {
+				h.awaitOwner(t)
+			}
+			if !gone {
+				continue
+			}
+			switch heir := h.heirOf(head, &t); heir {
+			case "":
+				h.complain("no node can resume a durable agent; its mail waits", "agent", t.name, "kind", t.kind.Name)
+			case h.cfg.Node:
+				if s.take(head, head.Epoch) && !head.Ended && t.spec.GetHome() == heir && !h.provided[t.name] && owner.Node == heir {
+					h.complain("a durable agent that is no longer declared as one runs on until it is stopped", "agent", t.name)
+				}
+			}
+		}
+	})
+}
+
+func (h *Host) heirOf(head *vault.Head, t *tenant) string {
+	switch {
+	case head.Owner.Node == h.cfg.Node && (head.Ended || h.welcomes(t) == nil):
+		return h.cfg.Node
+	case head.Ended: // it needs no kind
+		return h.choose(t.name, func(m *cluster.Member) bool { return !h.db.isStranger(m.Name) })
+	}
+	return h.durableHeir(t)
+}
+
+func (h *Host) durableHeir(t *tenant) string {
+	return h.choose(t.name, func(m *cluster.Member) bool { return !h.db.isStranger(m.Name) && suits(m, t.kind.Name, t.spec) == nil })
+}
+
+// take reports false if the row is being seen to already.
+func (s *survey) take(head *vault.Head, epoch uint64) bool {
+	name := pursuitName(head)
+	if c := s.h.cells.Get(name); c != nil && c.durable != nil {
+		if c.operation == nil && (head.Incarnation != c.ep.Incarnation() || head.Epoch > c.epoch) {
+			c.post(c.abandon) // it was taken from this node, by one that has failed since
+		}
+		return false
+	}
+	if s.h.claims.pursuits.Get(name) != nil {
+		return false
+	}
+	s.h.pursue(&pursuit{name: name, claim: vault.Claim{Incarnation: head.Incarnation, Epoch: epoch}})
+	return true
+}
+
+// dropReservations ends those for agents that stopped before they were heard of.
+func (s *survey) dropReservations() {
+	for _, r := range s.h.reserved.Values() {
+		if r.why != stored || s.h.claims.pursuits.Get(r.name) != nil {
+			continue
+		}
+		s.h.find(r.name, func(row *vault.Row) {
+			if s.h.reserved.Get(r.name) == r && (row == nil || row.Owner == vault.Owner{}) {
+				s.h.unreserve(r.name)
+			}
+		})
+	}
+}
+
+// whenResumed calls done once the node runs the durable agents that it finds to
+// be its own at its start, or knows why it cannot.
+func (h *Host) whenResumed(done func()) {
+	end := h.cfg.Clock.Now().Add(startWait)
+	var look func()
+	look = func() {
+		busy := h.db.unsure.Load() || h.claims.pursuits.Len() > 0
+		if !busy || h.db.refusal() != nil || h.closing.Load() || !h.cfg.Clock.Now().Before(end) {
+			done()
+		} else {
+			h.later(pollEvery, look)
+		}
+	}
+	look()
+}
