@@ -83,11 +83,13 @@ func settingsOf[T any](plugins map[string]mts.Plugin[T]) map[string]reflect.Type
 }
 
 func (p *program) load() (*society.Society, error) {
-	o := society.Options{Env: p.Env, Flags: p.Flags, Catalog: society.Catalog{
-		Kinds: map[string]reflect.Type{}, Links: settingsOf(p.links), Aspects: settingsOf(p.aspects),
+	o := society.Options{Env: p.Env, Flags: p.Flags, OnDemand: p.OnDemand, Catalog: society.Catalog{
+		Kinds: map[string]reflect.Type{}, Unsaved: map[string]error{}, Links: settingsOf(p.links), Aspects: settingsOf(p.aspects),
 	}}
 	for name, kind := range p.kinds {
-		o.Catalog.Kinds[name] = kind.Type
+		if o.Catalog.Kinds[name] = kind.Type; kind.Immovable != nil {
+			o.Catalog.Unsaved[name] = kind.Immovable
+		}
 	}
 	if p.File != "" && !p.HasEnv {
 		o.Env = os.Environ()
@@ -115,7 +117,7 @@ func overrideFlags(old, f society.Flags) society.Flags {
 		Society: cmp.Or(f.Society, old.Society), Data: cmp.Or(f.Data, old.Data), Name: cmp.Or(f.Name, old.Name),
 		Gossip: cmp.Or(f.Gossip, old.Gossip), Advertise: cmp.Or(f.Advertise, old.Advertise), Admin: cmp.Or(f.Admin, old.Admin),
 		Listen: cmp.Or(f.Listen, old.Listen), LinkAdvertise: cmp.Or(f.LinkAdvertise, old.LinkAdvertise),
-		Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
+		Database: cmp.Or(f.Database, old.Database), Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
 	}
 }
 

@@ -26,7 +26,9 @@ func (c *courier) Send(node string, msg []byte) {
 type store struct{ *society.Store }
 
 func (s store) Declare(d host.Declaration) error {
-	return s.Store.Declare(society.Agent{Name: d.Name, Kind: d.Kind, Params: d.Params, Restart: d.Restart, Requires: d.Requires})
+	return s.Store.Declare(society.Agent{
+		Name: d.Name, Kind: d.Kind, Params: d.Params, Restart: d.Restart, Durable: d.Durable, Requires: d.Requires,
+	})
 }
 
 func (s store) Undeclare(name string) error {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/cluster"
-	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/whitepages"
 )
@@ -39,22 +38,27 @@ const (
 	Running     AgentStatus = "running"
 	Unreachable AgentStatus = "unreachable" // its node has failed, left or is cut off
 	Reserved    AgentStatus = "reserved"    // its node holds the name, but cannot start it yet
+	Halted      AgentStatus = "halted"      // it is durable and cannot resume; its node's [Status] says why
 	Gone        AgentStatus = "gone"        // only from WatchAgents: the name is free
 )
 
-// Agent is an entry of the white pages.
+// Agent is an entry of the white pages. A durable one that is put away has none.
 type Agent struct {
 	Name, Kind, Node string
 	Status           AgentStatus
 	// Epoch rises whenever the name changes hands.
-	Epoch uint64
+	Epoch   uint64
+	Durable bool
 }
 
 func agentOf(e whitepages.Entry) Agent {
-	a := Agent{e.Name, e.Kind, e.Node, Running, e.Epoch}
-	if !e.Reachable {
+	a := Agent{e.Name, e.Kind, e.Node, Running, e.Epoch, host.IsDurable(e.Binding)}
+	switch {
+	case !e.Reachable:
 		a.Status = Unreachable
-	} else if e.Incarnation == 0 {
+	case host.IsHalted(e.Binding):
+		a.Status = Halted
+	case e.Incarnation == 0:
 		a.Status = Reserved
 	}
 	return a
@@ -127,38 +131,16 @@ func (n *Node) WatchAgents(ctx context.Context, prefix string, f func(Agent)) {
 	}
 }
 
-// OpenMove is a move that has begun and not yet ended.
-type OpenMove struct {
-	Agent, From, To string
-	// WaitsFor completes the sentence "the move is waiting for".
-	WaitsFor string
-	Began    time.Time
-}
-
-// Status is what one node is doing and holding.
-type Status struct {
-	Transport mts.Usage
-	// Moves are those from or to this node.
-	Moves []OpenMove
-	// Aspects has the reports of the society file's aspects, by type.
-	Aspects map[string]any
-}
-
-// Status returns this node's.
-func (n *Node) Status(ctx context.Context) (Status, error) {
-	s := Status{Transport: n.host.Transport().Usage(), Aspects: map[string]any{}}
-	for name, report := range n.reports {
-		s.Aspects[name] = report()
-	}
-	found := make(chan []host.MoveStatus, 1)
-	err := n.await(ctx, func(done func(error)) {
-		n.host.Moves(func(moves []host.MoveStatus) { found <- moves; done(nil) })
+// Inspect returns the state of an agent on any node as JSON, taken between two of
+// its messages. A durable one that is halted or put away is read from the
+// database, and not woken.
+func (n *Node) Inspect(ctx context.Context, name string) ([]byte, error) {
+	found := make(chan []byte, 1)
+	err := n.order(ctx, "inspect "+name, orderTimeout, func(d time.Duration, done func(error)) {
+		n.host.Inspect(name, d, func(state []byte, err error) { found <- state; done(err) })
 	})
 	if err != nil {
-		return s, err
+		return nil, err
 	}
-	for _, m := range <-found {
-		s.Moves = append(s.Moves, OpenMove(m))
-	}
-	return s, nil
+	return <-found, nil
 }

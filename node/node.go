@@ -34,11 +34,12 @@ const (
 
 // Node is a running node.
 type Node struct {
-	program *program
-	logger  *slog.Logger
-	limits  society.Limits
-	folder  string
-	reports map[string]func() any
+	program  *program
+	logger   *slog.Logger
+	limits   society.Limits
+	folder   string
+	database string // its source, without secrets
+	reports  map[string]func() any
 
 	courier courier
 	cluster *cluster.Cluster
@@ -112,7 +113,8 @@ func (n *Node) supervise() {
 // Shutdown stops the node's agents where they are and leaves the society; call
 // [Node.Evacuate] first to keep them running. Messages that the node has
 // accepted are delivered, or handed to a peer. With a data folder, the agents'
-// names stay reserved and their mail waits until the node returns.
+// names stay reserved and their mail waits until the node returns. Durable agents
+// resume on other nodes.
 //
 // It returns by ctx's deadline, or in 20 s without one, and the node has then
 // ended. The error names the handlers and the messages that it had to leave.

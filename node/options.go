@@ -50,8 +50,20 @@ func WithSecret(secret string) Option { return func(o *setup.Options) { o.Secret
 
 // WithData keeps the node's files in dir/SOCIETY/NODE, so that it starts its
 // agents again after a restart. Without it the node stores nothing, and its
-// agents end with it.
+// agents end with it. Unless there is a [WithDatabase], durable agents are kept in
+// dir/SOCIETY/society.db, so all of the society's nodes need the same dir.
 func WithData(dir string) Option { return func(o *setup.Options) { o.Flags.Data = dir } }
+
+// WithDatabase keeps durable agents in the PostgreSQL database at a postgres://
+// URL. All of the society's nodes need the same database.
+func WithDatabase(url string) Option { return func(o *setup.Options) { o.Flags.Database = url } }
+
+// WithOnDemand adds rules by which the first message to a name starts an agent.
+// Each replaces an earlier one, or the file's, with the same prefix. All of the
+// society's nodes need the same rules.
+func WithOnDemand(rules ...society.OnDemand) Option {
+	return func(o *setup.Options) { o.OnDemand = append(o.OnDemand, rules...) }
+}
 
 // WithLimits overrides the limits that are not zero.
 func WithLimits(limits society.Limits) Option { return func(o *setup.Options) { o.Limits = limits } }

@@ -19,6 +19,7 @@ import (
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/society"
 	"github.com/rove-agents/rove/whitepages"
 )
@@ -39,7 +40,7 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 	if s.Network == nil {
 		s.Network = netx.System{}
 	}
-	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.makeTransport, s.join, s.startAgents} {
+	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.findDatabase, s.makeTransport, s.join, s.startAgents} {
 		if err := step(ctx); err != nil {
 			s.n.release(ctx)
 			if s.self.Name != "" {
@@ -57,13 +58,15 @@ type starter struct {
 	*program
 	n *Node
 
-	config    *society.Society
-	self      society.Node
-	gossip    cluster.Config
-	store     *society.Store
-	ledger    ledger.Ledger
-	stored    *ledger.Contents
-	transport mts.Config
+	config     *society.Society
+	self       society.Node
+	gossip     cluster.Config
+	store      *society.Store
+	ledger     ledger.Ledger
+	stored     *ledger.Contents
+	transport  mts.Config
+	vault      vault.Vault
+	vaultInUse bool
 }
 
 func (s *starter) configure(ctx context.Context) (err error) {
@@ -205,6 +208,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.limits.Move,
 		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,
 		Store: store{s.store}, Ledger: s.ledger, Stored: s.stored,
+		Vault: s.vault, OpenVault: s.vaultInUse, OnDemand: s.onDemand(),
 		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Quit: func(cause error) {
@@ -241,7 +245,9 @@ func (s *starter) declarations() (all []host.Declaration) {
 	nodes := slices.DeleteFunc(s.config.Nodes(), func(n society.Node) bool { return n.Name == s.self.Name })
 	for _, home := range append(nodes, s.store.Node()) {
 		for _, a := range home.Agents {
-			all = append(all, host.Declaration{Name: a.Name, Kind: a.Kind, Home: home.Name, Params: a.Params, Restart: a.Restart, Requires: a.Requires})
+			all = append(all, host.Declaration{
+				Name: a.Name, Kind: a.Kind, Home: home.Name, Params: a.Params, Restart: a.Restart, Durable: a.Durable, Requires: a.Requires,
+			})
 		}
 	}
 	return all

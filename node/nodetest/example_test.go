@@ -2,6 +2,7 @@ package nodetest_test
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/node"
@@ -98,6 +99,27 @@ func ExampleSociety_Restart() {
 
 	fmt.Println(nodetest.Expect[int](client))
 	// Output: 101
+}
+
+func ExampleSociety_StopDatabase() {
+	t := new(standIn) // in a test, its *testing.T
+	defer t.end()
+
+	s := nodetest.New(t, []string{"a", "b"}, kinds)
+	s.Spawn("b", "counter", "counter", agent.Durable())
+	client := s.Probe("a", "client")
+
+	s.StopDatabase()
+	client.Send("counter", Add{7})
+	client.Send("counter", Get{})
+	client.ExpectNothing(100 * time.Millisecond)
+
+	s.StartDatabase()
+	client.Expect(7)
+
+	s.Restart("b")
+	fmt.Println(nodetest.Ask[int](s, "a", "counter", Get{}))
+	// Output: 7
 }
 
 func ExampleProbe_Do() {

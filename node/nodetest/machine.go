@@ -68,6 +68,7 @@ func (s *Society) Start(name string, options ...node.Option) (*node.Node, error)
 func (s *Society) wire(name string, disk *setup.Disk) node.Option {
 	return func(o *setup.Options) {
 		o.Network, o.Disk, o.IgnoreAddresses, o.Flags.Name = s.net.Host(name), disk, true, name
+		o.Database = s.database
 		if last := s.latest(name); last != nil {
 			o.Flags.Gossip = last.GossipAddress()
 		}

@@ -2,13 +2,14 @@
 // on demand.
 //
 // The nodes are real ones, and encode their messages as any TCP link does. Only
-// the network and the data folders are in memory, so a test opens no port and
-// writes no file. Under [testing/synctest], time-outs and failure detection take
-// no real time; create the society inside the bubble.
+// the network, the data folders and the database are in memory, so a test opens
+// no port and writes no file. Under [testing/synctest], time-outs and failure
+// detection take no real time; create the society inside the bubble.
 //
 // A method that cannot do what it says fails the test, so call it from the
 // test's own goroutine. [Society.Node], [Society.Running] and the methods that
-// break or mend the network may be called from any, an agent's handler included.
+// break or mend the network or the database may be called from any, an agent's
+// handler included.
 package nodetest
 
 import (
@@ -21,9 +22,11 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/memnet"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/internal/setup"
+	"github.com/rove-agents/rove/node/internal/vault"
 )
 
 // T is the part of [testing.TB] that a society uses.
@@ -41,10 +44,11 @@ type Society struct {
 	// minute unless the test changes it.
 	Timeout time.Duration
 
-	t       T
-	net     *memnet.Net
-	log     *testLog
-	options []node.Option // for every node
+	t        T
+	net      *memnet.Net
+	database *vault.Memory
+	log      *testLog
+	options  []node.Option // for every node
 
 	mu       sync.Mutex
 	machines map[string]*machine
@@ -63,8 +67,8 @@ func New(t T, names []string, options ...node.Option) *Society {
 }
 
 // FromFile is [New] for the nodes of a society file, given as its text in any of
-// the formats. The addresses in it are passed over, and so is the process's
-// environment: give variables with [node.WithEnv].
+// the formats. The addresses and the database in it are passed over, and so is
+// the process's environment: give variables with [node.WithEnv].
 func FromFile(t T, text string, options ...node.Option) *Society {
 	t.Helper()
 	s := newSociety(t, append([]node.Option{node.WithFileText("society", []byte(text)), node.WithEnv(nil)}, options...))
@@ -81,7 +85,7 @@ func FromFile(t T, text string, options ...node.Option) *Society {
 func newSociety(t T, options []node.Option) *Society {
 	s := &Society{
 		Timeout: time.Minute, t: t, net: memnet.New(rand.Uint64()), log: &testLog{t: t, began: time.Now()},
-		machines: map[string]*machine{}, probes: map[string]*Probe{},
+		machines: map[string]*machine{}, probes: map[string]*Probe{}, database: vault.NewMemory(clock.System{}, rand.Uint64()|1),
 	}
 	s.options = append([]node.Option{node.WithLogger(s.log.logger()), node.WithKinds(s.probeKind())}, options...)
 	t.Cleanup(func() {

@@ -8,6 +8,7 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/society"
 )
 
@@ -28,6 +29,7 @@ type Options struct {
 	Secret   string
 	Flags    society.Flags
 	Limits   society.Limits
+	OnDemand []society.OnDemand
 	Admin    string
 
 	// Network is the operating system's if nil.
@@ -37,4 +39,6 @@ type Options struct {
 	IgnoreAddresses bool
 	// Disk stands in for a data folder.
 	Disk *Disk
+	// Database stands in for the society's, wherever that is said to be.
+	Database *vault.Memory
 }

@@ -1,0 +1,52 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/rove-agents/rove/mts"
+)
+
+// OpenMove is a move that has begun and not yet ended.
+type OpenMove struct {
+	Agent, From, To string
+	// WaitsFor completes the sentence "the move is waiting for".
+	WaitsFor string
+	Began    time.Time
+}
+
+// Status is what one node is doing and holding.
+type Status struct {
+	Transport mts.Usage
+	// Moves are those from or to this node.
+	Moves []OpenMove
+	// Aspects has the reports of the society file's aspects, by type.
+	Aspects  map[string]any
+	Database DatabaseStatus
+}
+
+// Status returns this node's.
+func (n *Node) Status(ctx context.Context) (Status, error) {
+	s := Status{Transport: n.host.Transport().Usage(), Aspects: map[string]any{}}
+	for name, made := range n.reports {
+		s.Aspects[name] = made()
+	}
+	moves, err := report(ctx, n, n.host.Moves)
+	if err != nil {
+		return s, err
+	}
+	for _, m := range moves {
+		s.Moves = append(s.Moves, OpenMove(m))
+	}
+	s.Database, err = n.databaseStatus(ctx)
+	return s, err
+}
+
+// report waits for what the host passes to a callback.
+func report[T any](ctx context.Context, n *Node, ask func(func(T))) (none T, err error) {
+	found := make(chan T, 1)
+	if err := n.await(ctx, func(done func(error)) { ask(func(answer T) { found <- answer; done(nil) }) }); err != nil {
+		return none, err
+	}
+	return <-found, nil
+}
