@@ -41,9 +41,10 @@ type Agent struct {
 	Name string `json:"name"`
 	Kind string `json:"kind"`
 	Node string `json:"node"`
-	// Status is running, unreachable or reserved.
-	Status string `json:"status"`
-	Epoch  uint64 `json:"epoch"`
+	// Status is running, unreachable, reserved or halted.
+	Status  string `json:"status"`
+	Epoch   uint64 `json:"epoch"`
+	Durable bool   `json:"durable"`
 }
 
 // Message is a message in JSON, with its receiver.
@@ -63,6 +64,7 @@ type Declaration struct {
 	Node     string            `json:"node,omitempty"`
 	Params   json.RawMessage   `json:"params,omitempty"`
 	Restart  bool              `json:"restart,omitempty"`
+	Durable  bool              `json:"durable,omitempty"`
 	Requires map[string]string `json:"requires,omitempty"`
 }
 
@@ -94,7 +96,27 @@ type Status struct {
 	Transport Usage      `json:"transport"`
 	Moves     []OpenMove `json:"moves"`
 	// Aspects has the aspects' reports, by type.
-	Aspects map[string]json.RawMessage `json:"aspects"`
+	Aspects  map[string]json.RawMessage `json:"aspects"`
+	Database Database                   `json:"database"`
+}
+
+// Database is how a node's durable work stands. The fields are those of node.DatabaseStatus.
+type Database struct {
+	Source string `json:"source"`
+	// State is unused, in-use, away or refused.
+	State        string        `json:"state"`
+	Cause        string        `json:"cause,omitempty"`
+	Strangers    []string      `json:"strangers,omitempty"`
+	Agents       int           `json:"agents"`
+	Commits      uint64        `json:"commits"`
+	Transactions uint64        `json:"transactions"`
+	Halted       []HaltedAgent `json:"halted"`
+}
+
+// HaltedAgent is a durable agent that its node cannot resume.
+type HaltedAgent struct {
+	Name  string `json:"name"`
+	Cause string `json:"cause"`
 }
 
 // Usage is how much a node's transport holds. The fields are those of mts.Usage.

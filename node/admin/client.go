@@ -30,6 +30,11 @@ func (c *Client) Agents(ctx context.Context, prefix string) ([]Agent, error) {
 	return get[[]Agent](ctx, c, "agents", url.Values{"prefix": {prefix}})
 }
 
+// Inspect returns an agent's state as JSON.
+func (c *Client) Inspect(ctx context.Context, agent string) (json.RawMessage, error) {
+	return get[json.RawMessage](ctx, c, "inspect", url.Values{"agent": {agent}})
+}
+
 // Status returns that of this one node.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return get[Status](ctx, c, "status", url.Values{})

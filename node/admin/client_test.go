@@ -25,6 +25,9 @@ func TestNamesArriveUnaltered(t *testing.T) {
 		if agents, err := a.Agents(ctx, name); err != nil || len(agents) != 1 || agents[0].Name != name || agents[0].Node != odd {
 			t.Errorf("%q is listed as %v, %v", name, agents, err)
 		}
+		if state, err := a.Inspect(ctx, name); string(state) != `{"Every":0}` {
+			t.Errorf("%q has the state %s, %v", name, state, err)
+		}
 		var said string
 		reply, err := a.Ask(ctx, admin.Message{To: name, Type: "Name"})
 		if must(t, errors.Join(err, json.Unmarshal(reply, &said))); said != name {
@@ -66,6 +69,16 @@ func TestErrorsKeepTheirIdentity(t *testing.T) {
 		if !errors.Is(got, want) {
 			t.Errorf("%v is not %v", got, want)
 		}
+	}
+}
+
+func TestANodeWithNoDatabaseRefusesDurableAgents(t *testing.T) {
+	a := start(t, listen(t, ""), "a")
+	if err := a.Spawn(t.Context(), admin.Declaration{Name: "x", Kind: "clerk", Durable: true}); !errors.Is(err, agent.ErrRefused) {
+		t.Errorf("the spawn gave %v", err)
+	}
+	if s, err := a.Status(t.Context()); s.Database.State != "refused" || !strings.Contains(s.Database.Cause, "data folder") {
+		t.Errorf("status %+v, %v", s.Database, err)
 	}
 }
 

@@ -69,6 +69,9 @@ func spawn(ctx context.Context, n *node.Node, d Declaration) (nothing, error) {
 	if d.Restart {
 		options = append(options, agent.Restart())
 	}
+	if d.Durable {
+		options = append(options, agent.Durable())
+	}
 	for label, value := range d.Requires {
 		options = append(options, agent.Requires(label, value))
 	}

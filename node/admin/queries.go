@@ -36,9 +36,13 @@ func agents(ctx context.Context, n *node.Node, q url.Values) ([]Agent, error) {
 	}
 	list := []Agent{}
 	for _, a := range n.Agents(q.Get("prefix")) {
-		list = append(list, Agent{a.Name, a.Kind, a.Node, string(a.Status), a.Epoch})
+		list = append(list, Agent{a.Name, a.Kind, a.Node, string(a.Status), a.Epoch, a.Durable})
 	}
 	return list, nil
+}
+
+func inspect(ctx context.Context, n *node.Node, q url.Values) (json.RawMessage, error) {
+	return n.Inspect(ctx, q.Get("agent"))
 }
 
 func status(ctx context.Context, n *node.Node, _ url.Values) (Status, error) {
@@ -48,7 +52,7 @@ func status(ctx context.Context, n *node.Node, _ url.Values) (Status, error) {
 	}
 	u := found.Transport
 	s := Status{
-		Node: n.Name(), Moves: []OpenMove{}, Aspects: map[string]json.RawMessage{},
+		Node: n.Name(), Moves: []OpenMove{}, Aspects: map[string]json.RawMessage{}, Database: databaseOf(found.Database),
 		Transport: Usage{u.Outbound, u.Inbound, u.Endpoints, u.DestinationQueues, u.Backlogs, u.Cursors, u.DeadLetters},
 	}
 	for _, m := range found.Moves {
@@ -60,6 +64,20 @@ func status(ctx context.Context, n *node.Node, _ url.Values) (Status, error) {
 		}
 	}
 	return s, nil
+}
+
+func databaseOf(found node.DatabaseStatus) Database {
+	d := Database{
+		Source: found.Source, State: string(found.State), Strangers: found.Strangers,
+		Agents: found.Agents, Commits: found.Commits, Transactions: found.Transactions, Halted: []HaltedAgent{},
+	}
+	if found.Err != nil {
+		d.Cause = found.Err.Error()
+	}
+	for _, h := range found.Halted {
+		d.Halted = append(d.Halted, HaltedAgent{h.Name, h.Err.Error()})
+	}
+	return d
 }
 
 func deadLetters(_ context.Context, n *node.Node, _ url.Values) ([]DeadLetter, error) {

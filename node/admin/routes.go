@@ -29,6 +29,7 @@ func (s *Server) routes() http.Handler {
 		"node":         query(view),
 		"members":      query(members),
 		"agents":       query(agents),
+		"inspect":      query(inspect),
 		"status":       query(status),
 		"dead-letters": query(deadLetters),
 	} {

@@ -21,6 +21,21 @@ func (p *program) moveCommand() *cobra.Command {
 	}, nodesTime, func(ctx context.Context, r *remote, args []string) error { return r.Move(ctx, args[0], args[1]) })
 }
 
+func (p *program) inspectCommand() *cobra.Command {
+	return p.client(&cobra.Command{
+		Use:               "inspect AGENT",
+		Short:             "Print an agent's state as JSON",
+		Args:              takes(1, 1),
+		ValidArgsFunction: p.completing(agentNames),
+	}, askTime, func(ctx context.Context, r *remote, args []string) error {
+		state, err := r.Inspect(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return printJSONText(p.stdout, state)
+	})
+}
+
 func (p *program) stopCommand() *cobra.Command {
 	return p.agentCommand("stop", "Stop an agent, and take it out of its home's stored configuration", (*admin.Client).Stop)
 }
@@ -49,6 +64,7 @@ Its parameters are one JSON object, or KEY=VALUE pairs. A VALUE that is not JSON
 	}
 	p.addNodeFlag(cmd, &d.Node, "its home `node` (default the one with the fewest agents that can take it)")
 	cmd.Flags().BoolVar(&d.Restart, "restart", false, "have another node start it afresh when its node fails")
+	cmd.Flags().BoolVar(&d.Durable, "durable", false, "keep it in the database, so that it resumes with nothing lost when its node fails")
 	cmd.Flags().StringArrayVar(&requires, "requires", nil, "a label that its node must have, as `key=value`; repeat for more")
 	return p.client(cmd, nodesTime, func(ctx context.Context, r *remote, args []string) (err error) {
 		d.Name, d.Kind = args[0], args[1]

@@ -55,6 +55,10 @@ func (p *program) printSettings(file string, config *society.Society) error {
 	if err := printTable(p.stdout, "NODE SETTING VALUE FROM", rows, func(row []any) []any { return row }); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(p.stdout, "\n%s is valid: %s, %s\n", printable(file), counted(len(nodes), "node"), counted(agents, "agent"))
+	totals := counted(len(nodes), "node") + ", " + counted(agents, "agent")
+	if rules := len(config.OnDemand()); rules > 0 {
+		totals += ", " + counted(rules, "on-demand rule")
+	}
+	_, err := fmt.Fprintf(p.stdout, "\n%s is valid: %s\n", printable(file), totals)
 	return err
 }

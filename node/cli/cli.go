@@ -76,9 +76,10 @@ func (p *program) command() *cobra.Command {
 		}
 	}
 	group("Run nodes:", p.upCommand(), p.runCommand(), p.checkCommand())
-	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.statusCommand(), p.deadLettersCommand())
+	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand())
 	group("Manage agents:", p.sendCommand(), p.askCommand(), p.spawnCommand(), p.stopCommand(), p.restartCommand(), p.moveCommand())
 	group("Manage nodes:", p.drainCommand(), p.rebalanceCommand(), p.forgetCommand())
+	group("Manage the database:", p.backupCommand(), p.restoreCommand())
 	root.AddCommand(p.versionCommand())
 	return root
 }

@@ -57,9 +57,14 @@ func (d *duration) Set(text string) error {
 	return err
 }
 
-func addSocietyFlags(cmd *cobra.Command, f *society.Flags) {
+func addFolderFlags(cmd *cobra.Command, f *society.Flags) {
 	cmd.Flags().StringVar(&f.Society, "society", "", "the society's `name`")
 	cmd.Flags().StringVar(&f.Data, "data", "", "the data `folder` (default .rove)")
+}
+
+func addSocietyFlags(cmd *cobra.Command, f *society.Flags) {
+	addFolderFlags(cmd, f)
+	cmd.Flags().StringVar(&f.Database, "database", "", "a PostgreSQL `URL`; one with a password is safer in $ROVE_DATABASE (default SQLite in the data folder)")
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "toml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
 }
 

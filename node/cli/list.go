@@ -42,8 +42,13 @@ func (p *program) agentsCommand() *cobra.Command {
 			return err
 		}
 		agents = slices.DeleteFunc(agents, func(a admin.Agent) bool { return node != "" && a.Node != node })
-		return printList(p.stdout, asJSON, "NAME KIND NODE STATUS", agents, func(a admin.Agent) []any {
-			return []any{a.Name, a.Kind, a.Node, a.Status}
+		if !slices.ContainsFunc(agents, func(a admin.Agent) bool { return a.Durable }) {
+			return printList(p.stdout, asJSON, "NAME KIND NODE STATUS", agents, func(a admin.Agent) []any {
+				return []any{a.Name, a.Kind, a.Node, a.Status}
+			})
+		}
+		return printList(p.stdout, asJSON, "NAME KIND NODE STATUS DURABLE", agents, func(a admin.Agent) []any {
+			return []any{a.Name, a.Kind, a.Node, a.Status, map[bool]string{true: "yes"}[a.Durable]}
 		})
 	})
 }

@@ -18,7 +18,7 @@ import (
 // patience is how long a test waits for a condition.
 const patience = 30 * time.Second
 
-// The test binary is also three programs, which testscript puts on the path.
+// The test binary is also four programs, which testscript puts on the path.
 func TestMain(m *testing.M) {
 	messages := []any{Add{}, Get{}, Ping{}, Pace{}, Say{}, Hang{}}
 	testscript.Main(m, map[string]func(){
@@ -26,6 +26,7 @@ func TestMain(m *testing.M) {
 			cli.Main(node.WithKinds(agent.NewKind[Counter]("counter", messages...), agent.NewKind[Gate]("gate")))
 		},
 		"rove-next": func() { cli.Main(node.WithKinds(agent.NewKind[NextCounter]("counter", messages...))) },
+		"rove-odd":  func() { cli.Main(node.WithKinds(agent.NewKind[OddCounter]("counter", messages...))) },
 		// Its own kinds have the names of stock ones.
 		"mine": func() {
 			cli.Main(node.WithKinds(agent.NewKind[Counter]("echo", messages...), agent.NewKind[Counter]("tourist")))
@@ -82,6 +83,11 @@ func (c *NextCounter) Receive(ctx *agent.Context, msg any) error {
 	defer func() { c.Total = old.Total }()
 	return old.Receive(ctx, msg)
 }
+
+// OddCounter is Counter in a build that changed a field's type, and gave no version.
+type OddCounter struct{ Total []string }
+
+func (*OddCounter) Receive(*agent.Context, any) error { return nil }
 
 // Gate fails on texts until it is sent true.
 type Gate struct {

@@ -23,6 +23,9 @@ type entry struct {
 	Node    string `json:"node"`
 	Admin   string `json:"admin"`
 	PID     int    `json:"pid"`
+	// Data is the absolute path of the data folder.
+	Data     string `json:"data"`
+	Postgres bool   `json:"postgres"`
 
 	path string
 }

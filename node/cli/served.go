@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"time"
 
 	"github.com/rove-agents/rove/node"
@@ -56,7 +57,9 @@ func (p *program) serve(ctx context.Context, handler slog.Handler, floor slog.Le
 	}
 	// Whoever has seen /readyz succeed can rely on the registry.
 	local := dialable(s.server.Address(), society.Node{})
-	if unregister, err := register(entry{Society: s.Society(), Node: s.Name(), Admin: local}); err != nil {
+	data, _ := filepath.Abs(config.Data()) // without it, backup needs --data
+	e := entry{Society: s.Society(), Node: s.Name(), Admin: local, Data: data, Postgres: config.Database() != ""}
+	if unregister, err := register(e); err != nil {
 		s.logger.Warn("commands will need --admin to find this node", "error", err)
 	} else {
 		s.unregister = unregister

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,7 @@ func (p *program) statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "status [NODE]",
-		Short:             "Show what each node's transport holds, its open moves and its aspects' reports",
+		Short:             "Show what each node's transport holds, its open moves, its aspects' reports and its database",
 		Args:              takes(0, 1),
 		ValidArgsFunction: p.completing(liveNodeNames),
 	}
@@ -35,8 +36,13 @@ func (p *program) statusCommand() *cobra.Command {
 }
 
 func (p *program) printStatus(all []admin.Status) error {
-	var moves, reports [][]any
+	var moves, reports, databases, halted [][]any
 	for _, s := range all {
+		d := s.Database
+		databases = append(databases, []any{s.Node, d.Source, d.State, d.Agents, d.Commits, d.Transactions, trouble(d)})
+		for _, h := range d.Halted {
+			halted = append(halted, []any{s.Node, h.Name, h.Cause})
+		}
 		for _, m := range s.Moves {
 			moves = append(moves, []any{s.Node, m.Agent, m.From, m.To, time.Since(m.Began).Round(time.Millisecond), m.WaitsFor})
 		}
@@ -48,7 +54,16 @@ func (p *program) printStatus(all []admin.Status) error {
 		u := s.Transport
 		return []any{s.Node, u.Outbound, u.Inbound, u.Endpoints, u.DestinationQueues, u.Backlogs, u.Cursors, u.DeadLetters}
 	})
-	return cmp.Or(err, p.printSection("NODE MOVING FROM TO AGE WAITS-FOR", moves), p.printSection("NODE ASPECT REPORT", reports))
+	return cmp.Or(err,
+		p.printSection("NODE DATABASE STATE AGENTS COMMITS TRANSACTIONS TROUBLE", databases), p.printSection("NODE HALTED CAUSE", halted),
+		p.printSection("NODE MOVING FROM TO AGE WAITS-FOR", moves), p.printSection("NODE ASPECT REPORT", reports))
+}
+
+func trouble(d admin.Database) string {
+	if d.Cause == "" && len(d.Strangers) > 0 {
+		return "not shared by " + strings.Join(d.Strangers, ", ")
+	}
+	return d.Cause
 }
 
 // printSection adds a table, if it has rows.

@@ -37,6 +37,8 @@ type briefing struct {
 	// Env is for the node's settings. The process's own stays whole.
 	Env   []string
 	Peers []string
+	// Database is that flag, whose password a command line would show to all.
+	Database string
 }
 
 // bulletin is what a node tells "up": its addresses once it has started, then
@@ -59,6 +61,7 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 	if err := json.NewDecoder(os.Stdin).Decode(&b); err != nil {
 		return fmt.Errorf("read the briefing from up: %w", err)
 	}
+	flags.Database = b.Database
 	var floor slog.LevelVar
 	floor.Set(slog.LevelDebug)
 	muffle := func(below slog.Level) {

@@ -124,7 +124,7 @@ func (p *program) up(ctx context.Context, pl *plan) error {
 // their own ports, so the first must be up before the rest know where to join.
 func (s *supervisor) start(ctx context.Context, pl *plan) error {
 	nodes := pl.config.Nodes()
-	b := briefing{File: pl.file, Text: pl.text, Env: pl.env}
+	b := briefing{File: pl.file, Text: pl.text, Env: pl.env, Database: pl.flags.Database}
 	for _, n := range nodes {
 		b.Peers = append(b.Peers, n.Name)
 	}
