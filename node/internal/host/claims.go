@@ -72,11 +72,15 @@ func (h *Host) flushClaims() {
 			asked[i] = batch[i].Claim
 		}
 		var results []vault.Claimed
+		tries := 0
 		h.db.call(claiming, func() (err error) {
+			tries++
 			results, err = h.cfg.Vault.Claim(h.owner(), asked)
 			return err
 		}, func() {
-			h.survey.claimed = true
+			if h.survey.claimed = true; tries > 1 {
+				h.survey.doubts = doubtSurveys
+			}
 			for i := range batch {
 				batch[i].done(&results[i])
 			}

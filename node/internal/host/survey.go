@@ -17,6 +17,8 @@ const (
 	// appear and take its rows back, as when a whole society starts again.
 	absentWait = 5 * time.Second
 	maxDue     = 4096
+	// After a claim has failed, a node looks through its own rows now and then.
+	doubtSurveys, doubtEvery = 32, 8
 	// startWait bounds how long a node's start waits for its durable agents.
 	startWait = 10 * time.Second
 )
@@ -36,7 +38,9 @@ type survey struct {
 	owns    bool // this run had rows at the last survey
 	claimed bool // or may have taken some since
 	missed  map[vault.Owner]time.Time
-	calm    int // surveys in a row that found every row with a live owner
+	// doubts is for how many more surveys a claim that seemed to fail may yet be granted.
+	doubts int
+	calm   int // surveys in a row that found every row with a live owner
 }
 
 func (s *survey) run() {
@@ -80,6 +84,11 @@ func (s *survey) act(found *vault.Survey) {
 		missed[p.Owner] = since
 		if gone := s.gone(&p, since); gone || !known {
 			s.inherit(p.Owner, gone, all.add())
+		}
+	}
+	if s.doubts > 0 {
+		if s.doubts--; s.doubts%doubtEvery == 0 && s.owns {
+			s.inherit(h.owner(), true, all.add())
 		}
 	}
 	if s.missed = missed; len(missed) > 0 {
@@ -177,7 +186,7 @@ func (s *survey) take(head *vault.Head, epoch uint64) bool {
 		}
 		return false
 	}
-	if s.h.claims.pursuits.Get(name) != nil {
+	if r := s.h.reserved.Get(name); s.h.claims.pursuits.Get(name) != nil || r != nil && r.why == halted && head.Owner == s.h.owner() {
 		return false
 	}
 	s.h.pursue(&pursuit{name: name, claim: vault.Claim{Incarnation: head.Incarnation, Epoch: epoch}})

@@ -33,7 +33,7 @@ func (w *world) unsettled() string {
 		return fmt.Sprintf("moves are open: %+v", moves)
 	}
 	for _, d := range w.declared {
-		if why := w.unsettledName(d.Name, !w.books.name(d.Name).mayVanish); why != "" {
+		if why := w.unsettledName(d.Name, !w.books.name(d.Name).mayVanish); why != "" && !d.Durable {
 			return why
 		}
 	}
@@ -42,7 +42,7 @@ func (w *world) unsettled() string {
 			return why
 		}
 	}
-	return ""
+	return w.unsettledRows()
 }
 
 func (w *world) unsettledName(name string, declared bool) string {
@@ -73,18 +73,21 @@ func (w *world) auditMessages() {
 		sender := w.books.lives[n.from]
 		lasting := slices.ContainsFunc(n.handledBy, func(by int) bool { return w.books.lives[by].runs() && !w.books.name(n.to).mayOverlap })
 		switch {
+		case !n.sent:
+		case len(n.handledBy) == 0 && sender.durable && n.to == onDemand[0] && n.request == 0 && !n.timed && !n.panics && n.returned != errWithdrawn: //nolint:errorlint // it is never wrapped
+			w.failf("note %d between two durable agents was not handled: %v", id, n.returned)
 		case len(n.handledBy) == 0 && n.returned == nil && n.request == 0 && sender.runs():
 			w.failf("note %d from %s to %s was lost in silence", id, sender.name, n.to)
 		case len(n.handledBy) == 0 && n.returned == nil && sender.stopped && !sender.lossy && !w.deadLettered(id) && !w.anyEnded():
 			w.failf("note %d from %s, which stopped, to %s was lost in silence", id, sender.name, n.to)
 		case n.poison && n.returned == nil && n.request == 0 && sender.runs():
 			w.failf("the failure of note %d was not reported", id)
-		case errors.Is(n.returned, agent.ErrHandlerFailed) && (!n.poison || len(n.handledBy) == 0):
+		case errors.Is(n.returned, agent.ErrHandlerFailed) && !n.panics && (!n.poison || len(n.handledBy) == 0):
 			w.failf("note %d is said to have failed, and did not", id)
 		case n.returned == errWithdrawn && lasting, //nolint:errorlint // it is never wrapped
 			isAny(n.returned, agent.ErrExpired, agent.ErrUnknownName, agent.ErrStopped) && lasting:
 			w.failf("note %d was handled, and came back with: %v", id, n.returned)
-		case errors.Is(n.returned, agent.ErrUnknownName) && !slices.Contains(guests, n.to) && !w.anyEnded():
+		case errors.Is(n.returned, agent.ErrUnknownName) && !slices.Contains(guests, n.to) && n.to != durableGuest && !w.anyEnded():
 			w.failf("note %d did not find %s, which never ceased to exist", id, n.to)
 		}
 	}

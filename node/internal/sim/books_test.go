@@ -13,18 +13,20 @@ type books struct {
 	names map[string]*nameBook
 	lives []*lifeBook // from 1
 	notes []*noteBook
+	deeds []deed // from 1
 	// latest is the last note that each life handled from each other.
 	latest map[[2]int]int
 }
 
 func newBooks() books {
-	return books{names: map[string]*nameBook{}, lives: []*lifeBook{nil}, latest: map[[2]int]int{}}
+	return books{names: map[string]*nameBook{}, lives: []*lifeBook{nil}, deeds: []deed{{}}, latest: map[[2]int]int{}}
 }
 
 type nameBook struct {
 	mayOverlap bool
 	mayVanish  bool
 	copies     []*copyOf // in the order in which they first ran
+	stored     *lifeBook // of a durable name
 }
 
 // copyOf is one Go value that has run under a name.
@@ -43,15 +45,20 @@ type lifeBook struct {
 	stopped bool
 	// lossy says that a crash may have taken the tail of its sends.
 	lossy bool
+
+	durable, born bool
+	deed          int // the last that is stored
 }
 
 type noteBook struct {
-	from      int
-	to        string
-	poison    bool
-	request   agent.ID
-	handledBy []int
-	returned  error
+	from          int
+	to            string
+	poison        bool
+	panics, timed bool
+	sent          bool // as far as any receiver may know
+	request       agent.ID
+	handledBy     []int
+	returned      error
 }
 
 var errWithdrawn = errors.New("withdrawn")
@@ -63,7 +70,12 @@ func (b *books) name(name string) *nameBook {
 	return b.names[name]
 }
 
-func (l *lifeBook) runs() bool { return !l.copy.ended && !l.copy.node.over }
+func (l *lifeBook) runs() bool {
+	if l.durable {
+		return l.born && !l.stopped
+	}
+	return !l.copy.ended && !l.copy.node.over
+}
 
 // checkIn checks "one owner" and "a move leaves nothing behind" at every message.
 func (a *worker) checkIn(ctx *agent.Context, msg any) {
@@ -114,14 +126,18 @@ func (b *books) nodeEnded(node *life, crashed bool) {
 		}
 	}
 	for _, life := range b.lives[1:] {
-		life.lossy = life.lossy || crashed && (life.stopped || life.copy.node == node && life.copy.ended)
+		life.lossy = life.lossy || crashed && !life.durable && (life.stopped || life.copy.node == node && life.copy.ended)
 	}
 }
 
-func (w *world) sent(from int, to string, m note) {
-	w.tracef("life %d sends %d to %s", from, m.ID, to)
+func (a *worker) sent(to string, m note) *noteBook {
+	w := a.w
+	w.tracef("life %d sends %d to %s", a.Life, m.ID, to)
 	w.counts["sent"]++
-	w.books.notes = append(w.books.notes, &noteBook{from: from, to: to, poison: m.Poison})
+	n := &noteBook{from: a.Life, to: to, poison: m.Poison, panics: m.Panic}
+	w.books.notes = append(w.books.notes, n)
+	a.record(func() { n.sent = true })
+	return n
 }
 
 // handled checks "once, in order".

@@ -23,6 +23,8 @@ func (w *world) disturb() {
 		return
 	}
 	switch n := w.rand.IntN(100); {
+	case n < 14 && len(w.durables) > 0:
+		w.disturbDurables(l)
 	case n < 40:
 		w.move(l)
 	case n < 46:
@@ -48,6 +50,18 @@ func (w *world) disturb() {
 	case !w.forgetting && l.started:
 		w.inject("shutdown", m.name)
 		l.shutDown()
+	}
+}
+
+func (w *world) disturbDurables(l *life) {
+	switch n := w.rand.IntN(10); {
+	case n < 2:
+		w.takeDatabaseAway()
+	case n < 7:
+		l.host.Spawn(durableGuest, "worker", hosting.SpawnOptions{Node: w.machine().name, Durable: true}, orderTime, w.order(l, "spawn", durableGuest))
+	default:
+		name := []string{durableGuest, onDemand[1]}[w.rand.IntN(2)]
+		l.host.Stop(name, false, orderTime, w.order(l, "stop", name))
 	}
 }
 

@@ -35,13 +35,14 @@ type machine struct {
 type life struct {
 	w *world
 	*machine
-	self    cluster.Member
-	host    *host.Host
-	pages   *whitepages.Directory
-	ledger  ledger.Ledger
-	links   []*link
-	values  []*worker
-	members []cluster.Member // its beliefs, without itself
+	self     cluster.Member
+	host     *host.Host
+	pages    *whitepages.Directory
+	ledger   ledger.Ledger
+	links    []*link
+	values   []*worker
+	stopping map[string]*worker // the durable ones whose stop is not yet stored
+	members  []cluster.Member   // its beliefs, without itself
 
 	started, drainAsked, leaving, over bool
 	frozenUntil                        time.Time
@@ -56,7 +57,7 @@ func (w *world) boot(m *machine) {
 	if err != nil {
 		panic(err)
 	}
-	l := &life{w: w, machine: m, ledger: book}
+	l := &life{w: w, machine: m, ledger: book, stopping: map[string]*worker{}}
 	l.self = cluster.Member{Name: m.name, Run: stored.Run, Profile: cluster.Profile{
 		Kinds: []string{"worker"}, Links: map[string]string{"fast": m.name, "slow": m.name},
 	}}
@@ -72,7 +73,12 @@ func (w *world) boot(m *machine) {
 	local, _ := loopback.Plugin().New(nil, mts.Env{Node: m.name})
 	l.links = []*link{{life: l, index: 0}, {life: l, index: 1}}
 	l.pages = whitepages.New(whitepages.Config{Node: m.name, Run: stored.Run, Network: l, Clock: l, Rand: w.fork(), Logger: logger})
+	var ownRules []host.OnDemand
+	if len(w.durables) > 0 {
+		ownRules = rules
+	}
 	l.host = host.New(host.Config{
+		Vault: connection{w.database.Connect(), l}, OpenVault: len(w.database.Rows()) > 0, OnDemand: ownRules,
 		Node: m.name, Run: stored.Run, Kinds: l.kinds(), Declared: w.declared, MoveTimeout: 2 * time.Second,
 		Transport: mts.Config{Limits: limits, SendQueues: 2, Links: []mts.NamedLink{
 			{Type: "loopback", Link: local}, {Type: "fast", Link: l.links[0]}, {Type: "slow", Link: l.links[1]},

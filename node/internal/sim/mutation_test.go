@@ -28,6 +28,14 @@ func TestTheSimulationCatchesBrokenCode(t *testing.T) {
 			"a restarted source takes its open move as called off", "../host/moveout.go",
 			"h.sendStep(m.target, m.id, agentpb.MoveStep_ABORT, nil, nil)\n", "h.do(func() { h.keep(m) })\n", "runs on . and on|lost its state",
 		},
+		{
+			"a durable agent's effects are released before its commit", "../host/durable.go",
+			"after, lastID := d.after, d.savedID\n", "after, lastID := d.after, d.savedID\ncheckpoint.Stored()\n", "before its sender had committed|lost in silence",
+		},
+		{
+			"a durable agent acknowledges what it has not committed", "../../../mts/cursor.go",
+			"a.Handled, ended = c.stored, c.ep.hold.ended\n", "ended = c.ep.hold.ended\n", "lost in silence|was not handled|is said to have failed",
+		},
 	} {
 		t.Run(m.name, func(t *testing.T) {
 			path, err := filepath.Abs(m.file)

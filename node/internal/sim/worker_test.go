@@ -14,9 +14,9 @@ type tick struct{}
 
 // note is the message whose fate the books follow.
 type note struct {
-	ID          int // in the books, and so in the order sent
-	Poison, Ask bool
-	Padding     string
+	ID                 int // in the books, and so in the order sent
+	Poison, Panic, Ask bool
+	Padding            string
 }
 
 var padding = string(make([]byte, 1<<10))
@@ -25,6 +25,7 @@ var padding = string(make([]byte, 1<<10))
 type worker struct {
 	Life    int // in the books
 	Handled int
+	Deed    int // of a durable one
 	Timer   agent.ID
 	Waiting []agent.ID // requests and flushes
 
@@ -45,7 +46,7 @@ func (l *life) kinds() map[string]*hosting.Definition {
 
 var (
 	workerKind     = agent.NewKind[worker]("worker")
-	workerTypes, _ = codec.NewRegistry(tick{}, note{})
+	workerTypes, _ = codec.NewRegistry(tick{}, note{}, boom{})
 )
 
 func (a *worker) Receive(ctx *agent.Context, msg any) error {
@@ -58,17 +59,34 @@ func (a *worker) Receive(ctx *agent.Context, msg any) error {
 			w.tracef("%s@%s life %d: %T %.200v", ctx.Name(), ctx.Node(), a.Life, msg, msg)
 		}
 	}
-	a.checkIn(ctx, msg)
+	if isDurable(ctx.Name()) {
+		a.checkInDurably(ctx, msg)
+	} else {
+		a.checkIn(ctx, msg)
+	}
+	life := a.Life
 	switch m := msg.(type) {
 	case agent.Started:
 		a.Timer = ctx.After(w.upTo(100*time.Millisecond), tick{})
 	case tick:
 		if a.Timer = 0; !w.calm {
 			a.act(ctx)
-			a.Timer = ctx.After(w.upTo(200*time.Millisecond), tick{})
+			wait := w.upTo(200 * time.Millisecond)
+			if slices.Contains(onDemand, ctx.Name()) && w.chance(30) {
+				wait += 2500 * time.Millisecond // long enough to be put away
+			}
+			a.Timer = ctx.After(wait, tick{})
 		}
+	case boom:
+		a.panicHalfWay(ctx)
 	case note:
-		w.handled(m.ID, a.Life)
+		if !w.books.notes[m.ID].sent {
+			w.failf("%s got note %d before its sender had committed it", ctx.Name(), m.ID)
+		}
+		if m.Panic {
+			a.panicHalfWay(ctx)
+		}
+		a.record(func() { w.handled(m.ID, life) })
 		if m.Poison {
 			return errors.New("poison")
 		} else if m.Ask {
@@ -76,7 +94,7 @@ func (a *worker) Receive(ctx *agent.Context, msg any) error {
 		}
 	case agent.Undeliverable:
 		if n, ok := m.Message.(note); ok {
-			w.returned(n.ID, m.Err)
+			a.record(func() { w.returned(n.ID, m.Err) })
 		}
 	case agent.Response:
 		if !slices.Contains(a.Waiting, m.ID) {
@@ -86,7 +104,8 @@ func (a *worker) Receive(ctx *agent.Context, msg any) error {
 	case agent.Moved:
 		w.counts["moved"]++
 	}
-	w.books.lives[a.Life].open = len(a.Waiting) + int(min(a.Timer, 1))
+	open := len(a.Waiting) + int(min(a.Timer, 1))
+	a.record(func() { w.books.lives[life].open = open })
 	return nil
 }
 
@@ -95,14 +114,16 @@ func (a *worker) act(ctx *agent.Context) {
 	switch n := w.rand.IntN(100); {
 	case n < 6:
 		ctx.MoveTo(w.machine().name)
-	case n < 7 && slices.Contains(guests, ctx.Name()):
+	case n < 7 && slices.Contains(guests, ctx.Name()), n < 9 && (ctx.Name() == durableGuest || ctx.Name() == onDemand[1]):
 		ctx.Stop()
+	case n < 7 && isDurable(ctx.Name()):
+		ctx.After(w.upTo(time.Millisecond), boom{})
 	case n < 10:
 		a.Waiting = append(a.Waiting, ctx.Flush())
 	case n < 13:
 		for _, msg := range ctx.Withdraw(to) {
 			if taken, ok := msg.(note); ok {
-				w.returned(taken.ID, errWithdrawn)
+				a.record(func() { w.returned(taken.ID, errWithdrawn) })
 				a.Waiting = slices.DeleteFunc(a.Waiting, func(id agent.ID) bool { return id == w.books.notes[taken.ID].request })
 			}
 		}
@@ -110,8 +131,7 @@ func (a *worker) act(ctx *agent.Context) {
 		m := note{ID: len(w.books.notes), Ask: true, Poison: w.chance(10)}
 		if id, err := ctx.Request(to, m, 1+w.upTo(2*time.Second)); err == nil {
 			a.Waiting = append(a.Waiting, id)
-			w.sent(a.Life, to, m)
-			w.books.notes[m.ID].request = id
+			a.sent(to, m).request = id
 		}
 	case n < 28:
 		for range 20 {
@@ -119,7 +139,7 @@ func (a *worker) act(ctx *agent.Context) {
 		}
 	default:
 		for range 1 + w.rand.IntN(3) {
-			a.send(ctx, to, note{Poison: w.chance(5)})
+			a.send(ctx, to, note{Poison: w.chance(5), Panic: isDurable(to) && w.chance(2)})
 		}
 	}
 }
@@ -132,7 +152,7 @@ func (a *worker) send(ctx *agent.Context, to string, m note) {
 	}
 	m.ID = len(w.books.notes)
 	if err := ctx.Send(to, m, options...); err == nil {
-		w.sent(a.Life, to, m)
+		a.sent(to, m).timed = len(options) > 0
 	} else if w.counts["full"]++; !errors.Is(err, agent.ErrFull) {
 		w.failf("%s cannot send to %s: %v", ctx.Name(), to, err)
 	}

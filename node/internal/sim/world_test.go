@@ -13,6 +13,7 @@ import (
 	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/node/internal/vault"
 )
 
 // world is one run of the simulation.
@@ -23,6 +24,8 @@ type world struct {
 	system   *actor.ActorSystem
 	machines []*machine
 	declared []host.Declaration
+	durables []string // every durable name; none in half of the worlds
+	database *vault.Memory
 	weather  weather
 	books    books
 
@@ -49,6 +52,13 @@ func newWorld(seed uint64, system *actor.ActorSystem, log io.Writer) *world {
 		w.declared = append(w.declared, d)
 		w.books.name(d.Name).mayOverlap = d.Restart
 	}
+	if w.database = vault.NewMemory(w.clock, 1); w.chance(50) {
+		w.durables = append([]string{durableGuest}, onDemand...)
+		for i := range 1 + w.rand.IntN(3) {
+			d := host.Declaration{Name: fmt.Sprint("dx", i), Kind: "worker", Home: w.machine().name, Durable: true}
+			w.declared, w.durables = append(w.declared, d), append(w.durables, d.Name)
+		}
+	}
 	return w
 }
 
@@ -71,6 +81,9 @@ func (w *world) named(name string) *machine {
 var guests = []string{"g0", "g1"}
 
 func (w *world) agent() string {
+	if len(w.durables) > 0 && w.chance(40) {
+		return w.durables[w.rand.IntN(len(w.durables))]
+	}
 	if i := w.rand.IntN(len(w.declared) + 1); i < len(w.declared) {
 		return w.declared[i].Name
 	}
