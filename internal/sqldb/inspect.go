@@ -26,7 +26,7 @@ func look(ctx context.Context, path string, l limits, use func(*DB, *sqliteFile)
 		return err
 	case !info.Mode().IsRegular():
 		return errors.New("it is not a file")
-	case info.Size() == 0: // SQLite would take it for a new database, and delete its log
+	case info.Size() <= 1: // SQLite would take it for a new database, and delete its log
 		return fmt.Errorf("%w: the file is empty; restore a backup, or remove it to start afresh", ErrDamaged)
 	}
 	// A connection that may write would fold a log into the file. One that may not

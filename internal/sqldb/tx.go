@@ -16,8 +16,8 @@ func (db *DB) Exec(ctx context.Context, query string, args ...any) (changed int6
 }
 
 // Query runs one statement as a transaction, and calls each for every row of its
-// result. On SQLite the statement can only read. On PostgreSQL one that writes
-// must return no row before it has all its locks, since a deadlock repeats it.
+// result. On SQLite the statement can only read. On PostgreSQL it may write, and
+// a deadlock then repeats it, with any rows that it had returned.
 func (db *DB) Query(ctx context.Context, each func(*sql.Rows) error, query string, args ...any) error {
 	return db.run(ctx, readOne, func(tx *Tx) error { return tx.Query(each, query, args...) })
 }

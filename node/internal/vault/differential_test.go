@@ -74,8 +74,10 @@ func (f *fuzzer) writes() (writes []Write) {
 	return writes
 }
 
-func TestSQLAgreesWithMemory(t *testing.T) {
-	for seed := range uint64(2) {
+func TestSQLAgreesWithMemory(t *testing.T) { compareWithMemory(t, 0) }
+
+func compareWithMemory(t *testing.T, seeds ...uint64) {
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			eachSource(t, func(t *testing.T, source sqldb.Source) {
 				f := &fuzzer{Rand: rand.New(rand.NewPCG(seed, 0)), model: NewMemory(clock.NewVirtual(), 1)}

@@ -1,7 +1,7 @@
 package vault
 
 import (
-	"database/sql"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,7 +81,7 @@ var postgresWrite = withParameters(`
 		DELETE FROM rove.agent_parts
 		WHERE incarnation = ANY(ARRAY(SELECT incarnation FROM written WHERE @truncate[i] UNION ALL TABLE deleted))
 	)
-	SELECT unnest(ARRAY(SELECT incarnation FROM written UNION ALL TABLE deleted))`)
+	SELECT string_agg(int8send(incarnation), '') FROM (SELECT incarnation FROM written UNION ALL TABLE deleted) done`)
 
 func (d postgres) write(writes []Write) (done []uint64, err error) {
 	if w := &writes[0]; len(writes) == 1 && w.Fate == Keep && !w.Truncate {
@@ -120,14 +120,13 @@ func (d postgres) write(writes []Write) (done []uint64, err error) {
 	return d.incarnations(postgresWrite, keys, epochs, commits, values, stateAt, dataAt, dataLengths, appends, truncates, fates, wakeAt, deletes)
 }
 
-// incarnations runs a statement that returns some.
+// incarnations runs a statement that returns some, packed into one value.
 func (d postgres) incarnations(query string, args ...any) (found []uint64, err error) {
-	var key int64
-	err = d.db.Query(background, func(rows *sql.Rows) error {
-		err := rows.Scan(&key)
-		found = append(found, uint64(key))
-		return err
-	}, d.db.Expand(query), args...)
+	var packed []byte
+	err = d.db.Query(background, sqldb.Into(&packed), d.db.Expand(query), args...)
+	for key := range slices.Chunk(packed, 8) {
+		found = append(found, binary.BigEndian.Uint64(key))
+	}
 	return found, err
 }
 

@@ -22,7 +22,7 @@ var postgresTake = postgresPhrases.Replace(withParameters(`
 		INSERT INTO rove.agent_parts SELECT * FROM unnest($17::bigint[], $18::bigint[], $19::bytea[]) c (incarnation)
 		WHERE (incarnation IN (TABLE seeded)) IS TRUE -- looked up in a hash table, however few rows are expected
 	), beat AS (`+upsertBeat+`)
-	SELECT unnest(ARRAY(TABLE granted UNION ALL TABLE seeded))`))
+	SELECT string_agg(int8send(incarnation), '') FROM (TABLE granted UNION ALL TABLE seeded) done`))
 
 func (d postgres) take(by Owner, grants []grant, seeds []Row) (done []uint64, err error) {
 	slices.SortFunc(grants, func(a, b grant) int { return compareKeys(a.incarnation, b.incarnation) })
