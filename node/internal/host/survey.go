@@ -16,6 +16,8 @@ const (
 	// absentWait is how long an owner on which gossip has no verdict is given to
 	// appear and take its rows back, as when a whole society starts again.
 	absentWait = 5 * time.Second
+	// heirWait is when any node takes a row, since its heir may not reach the database.
+	heirWait = 15 * time.Second
 	maxDue     = 4096
 	// After a claim has failed, a node looks through its own rows now and then.
 	doubtSurveys, doubtEvery = 32, 8
@@ -83,12 +85,12 @@ func (s *survey) act(found *vault.Survey) {
 		}
 		missed[p.Owner] = since
 		if gone := s.gone(&p, since); gone || !known {
-			s.inherit(p.Owner, gone, all.add())
+			s.inherit(p.Owner, gone, h.cfg.Clock.Now().Sub(since) > heirWait, all.add())
 		}
 	}
 	if s.doubts > 0 {
 		if s.doubts--; s.doubts%doubtEvery == 0 && s.owns {
-			s.inherit(h.owner(), true, all.add())
+			s.inherit(h.owner(), true, false, all.add())
 		}
 	}
 	if s.missed = missed; len(missed) > 0 {
@@ -134,7 +136,7 @@ func (s *survey) gone(p *vault.Presence, since time.Time) bool {
 
 // inherit takes this node's share of an owner's rows if that is gone, and keeps
 // the names of the others from seeming unknown.
-func (s *survey) inherit(owner vault.Owner, gone bool, done func()) {
+func (s *survey) inherit(owner vault.Owner, gone, overdue bool, done func()) {
 	h := s.h
 	var heads []vault.Head
 	h.db.call(surveying, func() (err error) {
@@ -151,7 +153,7 @@ func (s *survey) inherit(owner vault.Owner, gone bool, done func()) {
 			if !gone {
 				continue
 			}
-			switch heir := h.heirOf(head, &t); heir {
+			switch heir := h.heirOf(head, &t, overdue); heir {
 			case "":
 				h.complain("no node can resume a durable agent; its mail waits", "agent", t.name, "kind", t.kind.Name)
 			case h.cfg.Node:
@@ -163,9 +165,9 @@ func (s *survey) inherit(owner vault.Owner, gone bool, done func()) {
 	})
 }
 
-func (h *Host) heirOf(head *vault.Head, t *tenant) string {
+func (h *Host) heirOf(head *vault.Head, t *tenant, overdue bool) string {
 	switch {
-	case head.Owner.Node == h.cfg.Node && (head.Ended || h.welcomes(t) == nil):
+	case (overdue || head.Owner.Node == h.cfg.Node) && (head.Ended || h.welcomes(t) == nil):
 		return h.cfg.Node
 	case head.Ended: // it needs no kind
 		return h.choose(t.name, func(m *cluster.Member) bool { return !h.db.isStranger(m.Name) })
