@@ -61,16 +61,16 @@ func (c claim) seniority(other claim) int {
 
 // state is what a run may change about itself.
 type state struct {
-	version        uint64
-	draining, left bool
+	version, profileVersion uint64
+	draining, left          bool
 }
 
 func (s state) encode() *gossippb.State {
-	return &gossippb.State{Version: s.version, Draining: s.draining, Left: s.left}
+	return &gossippb.State{Version: s.version, Profile: s.profileVersion, Draining: s.draining, Left: s.left}
 }
 
 func decodeState(s *gossippb.State) state {
-	return state{s.GetVersion(), s.GetDraining(), s.GetLeft()}
+	return state{s.GetVersion(), s.GetProfile(), s.GetDraining(), s.GetLeft()}
 }
 
 // report is what one node says of a run.

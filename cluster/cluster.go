@@ -68,9 +68,22 @@ func (c *Cluster) Member(name string) (Member, bool) {
 // SetDraining switches this node between Alive and Draining. Self shows it on
 // return, and peers are told in the background.
 func (c *Cluster) SetDraining(draining bool) {
-	if !c.table.change(func(s *state) { s.draining = draining }) {
-		return
+	if c.table.change(func(s *state) { s.draining = draining }) {
+		c.announce()
 	}
+}
+
+// SetProfile replaces this node's profile, unless [Profile.Check] fails. Self
+// shows it on return, and peers are told in the background.
+func (c *Cluster) SetProfile(p Profile) error {
+	err := p.Check()
+	if err == nil && c.table.setProfile(p) {
+		c.announce()
+	}
+	return err
+}
+
+func (c *Cluster) announce() {
 	c.publish()
 	for _, p := range c.table.peers() {
 		c.table.revisit(p.id)

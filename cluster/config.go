@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/rove-agents/rove/cluster/internal/wire"
 	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/internal/netx"
@@ -67,12 +65,8 @@ func (cfg Config) check() error {
 	if err := names.CheckNode(cfg.Society); err != nil && cfg.Society != "" {
 		return fmt.Errorf("society: %w", err)
 	}
-	profile, err := proto.Marshal(cfg.Profile.encode())
-	if err != nil {
-		return fmt.Errorf("the labels, kinds and addresses of node %q: %w", cfg.Name, err)
-	}
-	if len(profile) > MaxProfile {
-		return fmt.Errorf("the labels, kinds and addresses of node %q take %d bytes; the limit is %d", cfg.Name, len(profile), MaxProfile)
+	if err := cfg.Profile.Check(); err != nil {
+		return fmt.Errorf("node %q: %w", cfg.Name, err)
 	}
 	return checkSeeds(cfg.Seeds)
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/rove-agents/rove/proto/gossippb"
 )
 
@@ -48,7 +50,7 @@ type Member struct {
 // is the length of its strings and a few bytes for each.
 const MaxProfile = 64 << 10
 
-// Profile is what a node says about itself. It is fixed for a run.
+// Profile is what a node says about itself.
 type Profile struct {
 	// Admin is the advertised address of the admin API.
 	Admin string
@@ -66,6 +68,20 @@ func (p Profile) encode() *gossippb.Profile {
 		Labels: maps.Clone(p.Labels),
 		Kinds:  slices.Clone(p.Kinds),
 	}
+}
+
+// Equal reports whether two profiles say the same.
+func (p Profile) Equal(o Profile) bool {
+	return p.Admin == o.Admin && maps.Equal(p.Links, o.Links) && maps.Equal(p.Labels, o.Labels) && slices.Equal(p.Kinds, o.Kinds)
+}
+
+// Check says why the profile cannot be published, or returns nil.
+func (p Profile) Check() error {
+	encoded, err := proto.Marshal(p.encode())
+	if err == nil && len(encoded) > MaxProfile {
+		err = fmt.Errorf("its labels, kinds and addresses take %d bytes; the limit is %d", len(encoded), MaxProfile)
+	}
+	return err
 }
 
 func decodeProfile(p *gossippb.Profile) Profile {

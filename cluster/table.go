@@ -32,7 +32,8 @@ func (e *entry) live() bool { return e.admitted && e.status().Live() }
 // listing is the run that stands for a name, and what watchers last heard.
 type listing struct {
 	*entry
-	told Status
+	told        Status
+	toldProfile uint64
 }
 
 // table holds every known run, and lists one for each name. It does no I/O and
@@ -58,7 +59,7 @@ func newTable(me claim, profile *gossippb.Profile) *table {
 		changed:  make(chan struct{}, 1),
 		self:     self,
 		runs:     map[string]*entry{},
-		listed:   map[string]listing{me.name: {self, Alive}},
+		listed:   map[string]listing{me.name: {self, Alive, 0}},
 		watchers: map[*watcher]struct{}{},
 		starting: true,
 	}
@@ -151,7 +152,7 @@ func (t *table) relist(name string) {
 	if best == nil {
 		return
 	}
-	if now := (listing{best, best.status()}); now != t.listed[name] {
+	if now := (listing{best, best.status(), best.profile.GetVersion()}); now != t.listed[name] {
 		t.listed[name] = now
 		for w := range t.watchers {
 			w.add(best.member())
@@ -187,6 +188,17 @@ func (t *table) change(edit func(*state)) bool {
 	t.self.state = s
 	t.relist(t.me.name)
 	return true
+}
+
+// setProfile reports whether the profile is a new one.
+func (t *table) setProfile(p Profile) bool {
+	return t.change(func(s *state) {
+		if !s.left && !p.Equal(decodeProfile(t.self.profile)) {
+			s.profileVersion++
+			t.self.profile = p.encode()
+			t.self.profile.Version = s.profileVersion
+		}
+	})
 }
 
 func (t *table) ownState() state {

@@ -10,6 +10,9 @@ import (
 	"github.com/rove-agents/rove/proto/gossippb"
 )
 
+// versionSize is the most that its version adds to an encoded profile.
+const versionSize = 11
+
 // greeting returns what this node says at the start of a meeting.
 func (t *table) greeting() greeting {
 	t.mu.Lock()
@@ -41,13 +44,13 @@ func (t *table) wanted(theirs greeting) (ids []string) {
 	return ids
 }
 
-// profiles returns this node's own unless the peer has it, and as many of the
+// profiles returns this node's own unless the peer is sure to have it, and as many of the
 // wanted ones as surely fit a frame. The peer gets the rest from their owners.
 func (t *table) profiles(theirs greeting, wanted []string) *gossippb.Profiles {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	out := &gossippb.Profiles{ById: map[string]*gossippb.Profile{}}
-	if _, known := theirs.about(t.me.id); !known {
+	if _, known := theirs.about(t.me.id); !known || t.self.profileVersion > 0 {
 		out.ById[t.me.id] = t.self.profile
 	}
 	room := wire.MaxFrame / 2
@@ -86,13 +89,15 @@ func (t *table) merge(theirs greeting, profiles map[string]*gossippb.Profile) {
 // one with.
 func (t *table) learn(r report, profile *gossippb.Profile) *entry {
 	e := t.runs[r.id]
-	usable := profile != nil && r.id != t.me.id && proto.Size(profile) <= MaxProfile
+	usable := profile != nil && r.id != t.me.id && proto.Size(profile) <= MaxProfile+versionSize
 	if usable && e == nil {
 		e = &entry{since: time.Now()}
 		t.runs[r.id] = e
 	}
 	if usable && e.profile == nil {
 		e.claim, e.profile, e.failed = r.claim, profile, r.failed
+	} else if usable && profile.GetVersion() > e.profile.GetVersion() {
+		e.profile = profile
 	}
 	if e != nil {
 		e.adopt(r.state)

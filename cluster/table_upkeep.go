@@ -82,7 +82,7 @@ func (t *table) unmet() map[string]time.Time {
 	defer t.mu.Unlock()
 	due := map[string]time.Time{}
 	for _, e := range t.runs {
-		if e.left || e.up && e.met || e.addr == t.me.addr || e.failed && t.occupied(e.addr.String()) {
+		if e.left || e.up && e.met && e.profile.GetVersion() >= e.profileVersion || e.addr == t.me.addr || e.failed && t.occupied(e.addr.String()) {
 			continue
 		}
 		from := e.since

@@ -9,7 +9,7 @@ import (
 const maxBacklog = 1024
 
 // Watch calls f with every present member, this node included, and then with
-// each member whose run or status changes, in order. A member that is dropped
+// each member whose run, status or profile changes, in order. A member that is dropped
 // from the list causes no call.
 //
 // The calls come from a goroutine of their own, so f may block, and may call any

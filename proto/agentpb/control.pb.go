@@ -53,8 +53,12 @@ const (
 	Order_SUMMON Order_Verb = 13
 	// Give an agent's state as JSON.
 	Order_INSPECT Order_Verb = 14
-	// Take on these on-demand rules, but for prefixes that you have one for.
+	// Take on these on-demand rules, unless you have your own.
 	Order_LEARN_RULES Order_Verb = 15
+	// Give a running agent this spec.
+	Order_REDECLARE Order_Verb = 16
+	// Answer a request about your configuration.
+	Order_SERVE Order_Verb = 17
 )
 
 // Enum value maps for Order_Verb.
@@ -76,6 +80,8 @@ var (
 		13: "SUMMON",
 		14: "INSPECT",
 		15: "LEARN_RULES",
+		16: "REDECLARE",
+		17: "SERVE",
 	}
 	Order_Verb_value = map[string]int32{
 		"UNSPECIFIED":      0,
@@ -94,6 +100,8 @@ var (
 		"SUMMON":           13,
 		"INSPECT":          14,
 		"LEARN_RULES":      15,
+		"REDECLARE":        16,
+		"SERVE":            17,
 	}
 )
 
@@ -231,7 +239,9 @@ type Order struct {
 	// With LEARN_RULES. Each has its prefix for a name.
 	Rules []*Tenant `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
 	// Filled in by the node that carries the order out.
-	Result        []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
+	Result []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
+	// With SERVE.
+	Request       []byte `protobuf:"bytes,10,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,6 +335,13 @@ func (x *Order) GetRules() []*Tenant {
 func (x *Order) GetResult() []byte {
 	if x != nil {
 		return x.Result
+	}
+	return nil
+}
+
+func (x *Order) GetRequest() []byte {
+	if x != nil {
+		return x.Request
 	}
 	return nil
 }
@@ -493,7 +510,7 @@ var File_agentpb_control_proto protoreflect.FileDescriptor
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\x8a\x04\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xbe\x04\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
@@ -503,7 +520,9 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\bendpoint\x18\x06 \x01(\fR\bendpoint\x12\x1a\n" +
 	"\bdatabase\x18\a \x01(\x06R\bdatabase\x12(\n" +
 	"\x05rules\x18\b \x03(\v2\x12.rove.agent.TenantR\x05rules\x12\x16\n" +
-	"\x06result\x18\t \x01(\fR\x06result\"\xe8\x01\n" +
+	"\x06result\x18\t \x01(\fR\x06result\x12\x18\n" +
+	"\arequest\x18\n" +
+	" \x01(\fR\arequest\"\x82\x02\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -523,7 +542,9 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x06SUMMON\x10\r\x12\v\n" +
 	"\aINSPECT\x10\x0e\x12\x0f\n" +
-	"\vLEARN_RULES\x10\x0f\"1\n" +
+	"\vLEARN_RULES\x10\x0f\x12\r\n" +
+	"\tREDECLARE\x10\x10\x12\t\n" +
+	"\x05SERVE\x10\x11\"1\n" +
 	"\aOutcome\x12&\n" +
 	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xfd\x03\n" +
 	"\bMoveStep\x12-\n" +

@@ -91,10 +91,12 @@ func (x *Hello) GetNonce() []byte {
 // State is what changes during a run, and is its memberlist metadata. Only the
 // run itself writes it; the higher version wins.
 type State struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	Draining      bool                   `protobuf:"varint,2,opt,name=draining,proto3" json:"draining,omitempty"`
-	Left          bool                   `protobuf:"varint,3,opt,name=left,proto3" json:"left,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Version  uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Draining bool                   `protobuf:"varint,2,opt,name=draining,proto3" json:"draining,omitempty"`
+	Left     bool                   `protobuf:"varint,3,opt,name=left,proto3" json:"left,omitempty"`
+	// The version of its profile.
+	Profile       uint64 `protobuf:"varint,4,opt,name=profile,proto3" json:"profile,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,6 +150,13 @@ func (x *State) GetLeft() bool {
 		return x.Left
 	}
 	return false
+}
+
+func (x *State) GetProfile() uint64 {
+	if x != nil {
+		return x.Profile
+	}
+	return 0
 }
 
 // Entry describes one run of a node.
@@ -255,13 +264,15 @@ func (x *Entry) GetFailed() bool {
 	return false
 }
 
-// Profile is what a run says about itself. It never changes.
+// Profile is what a run says about itself.
 type Profile struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Admin         string                 `protobuf:"bytes,1,opt,name=admin,proto3" json:"admin,omitempty"`
-	Links         map[string]string      `protobuf:"bytes,2,rep,name=links,proto3" json:"links,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Labels        map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Kinds         []string               `protobuf:"bytes,4,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Admin  string                 `protobuf:"bytes,1,opt,name=admin,proto3" json:"admin,omitempty"`
+	Links  map[string]string      `protobuf:"bytes,2,rep,name=links,proto3" json:"links,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Kinds  []string               `protobuf:"bytes,4,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	// Rises with each change, from 0.
+	Version       uint64 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -322,6 +333,13 @@ func (x *Profile) GetKinds() []string {
 		return x.Kinds
 	}
 	return nil
+}
+
+func (x *Profile) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
 }
 
 // Greeting is the first thing that each side of a meeting says.
@@ -520,11 +538,12 @@ const file_gossippb_gossip_proto_rawDesc = "" +
 	"\x05Hello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\asociety\x18\x02 \x01(\tR\asociety\x12\x14\n" +
-	"\x05nonce\x18\x03 \x01(\fR\x05nonce\"Q\n" +
+	"\x05nonce\x18\x03 \x01(\fR\x05nonce\"k\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x1a\n" +
 	"\bdraining\x18\x02 \x01(\bR\bdraining\x12\x12\n" +
-	"\x04left\x18\x03 \x01(\bR\x04left\"\xcf\x01\n" +
+	"\x04left\x18\x03 \x01(\bR\x04left\x12\x18\n" +
+	"\aprofile\x18\x04 \x01(\x04R\aprofile\"\xcf\x01\n" +
 	"\x05Entry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -533,12 +552,13 @@ const file_gossippb_gossip_proto_rawDesc = "" +
 	"\astarted\x18\x05 \x01(\x03R\astarted\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\tR\aaddress\x12(\n" +
 	"\x05state\x18\a \x01(\v2\x12.rove.gossip.StateR\x05state\x12\x16\n" +
-	"\x06failed\x18\b \x01(\bR\x06failed\"\x9b\x02\n" +
+	"\x06failed\x18\b \x01(\bR\x06failed\"\xb5\x02\n" +
 	"\aProfile\x12\x14\n" +
 	"\x05admin\x18\x01 \x01(\tR\x05admin\x125\n" +
 	"\x05links\x18\x02 \x03(\v2\x1f.rove.gossip.Profile.LinksEntryR\x05links\x128\n" +
 	"\x06labels\x18\x03 \x03(\v2 .rove.gossip.Profile.LabelsEntryR\x06labels\x12\x14\n" +
-	"\x05kinds\x18\x04 \x03(\tR\x05kinds\x1a8\n" +
+	"\x05kinds\x18\x04 \x03(\tR\x05kinds\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\x04R\aversion\x1a8\n" +
 	"\n" +
 	"LinksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -48,7 +48,8 @@ type cell struct {
 	started  bool
 	stopping bool
 
-	// The name, kind and spec never change; the rest is the control agent's.
+	// The name and kind never change, and the spec only while the cell is held. The
+	// rest is the control agent's.
 	tenant
 	operation *operation
 }

@@ -139,7 +139,7 @@ func (h *Host) resume(p *pursuit, row *vault.Row) {
 		t.failovers = max(t.failovers, e.Failovers)
 	}
 	c := h.newCell(t)
-	c.durable = &durable{recovery: p.recovery}
+	c.durable = &durable{recovery: p.recovery, idle: t.spec.GetIdle()}
 	var value any
 	if bytes.Equal(p.state, row.State) {
 		value, p.value = p.value, nil
@@ -197,7 +197,7 @@ func (h *Host) recall(c *cell) {
 		return
 	}
 	h.pursue(&pursuit{
-		name: pursuitName(&head), claim: vault.Claim{Incarnation: head.Incarnation}, recovery: c.durable.inherited(),
+		name: pursuitName(&head), claim: vault.Claim{Incarnation: head.Incarnation, Spec: c.durable.respec}, recovery: c.durable.inherited(),
 		done: func(now vault.Head, err error) {
 			if !head.Ended && (now.Ended || fault.ClassOf(err) == fault.NameTaken) {
 				h.letGo(c.tenant, now)

@@ -14,12 +14,8 @@ import (
 	"github.com/rove-agents/rove/whitepages"
 )
 
-const (
-	// maxRules bounds what a node learns from its peers.
-	maxRules = 10_000
-	// summonTimeout is when mail that still waits may summon its agent again.
-	summonTimeout = 5 * time.Second
-)
+// summonTimeout is when mail that still waits may summon its agent again.
+const summonTimeout = 5 * time.Second
 
 // demand is the on-demand rules. A name that has one is always known, so its mail
 // waits, and the transport says so until the agent is bound somewhere.
@@ -63,27 +59,44 @@ func (h *Host) ownRules() (rules []*agentpb.Tenant) {
 	return rules
 }
 
-// learnRules reports whether any was new.
-func (h *Host) learnRules(offered []*agentpb.Tenant) bool {
-	old := *h.demand.rules.Load()
-	rules := slices.Clone(old)
-	for _, r := range offered {
-		if len(rules) < maxRules && !slices.ContainsFunc(rules, func(t tenant) bool { return t.name == r.GetName() }) {
-			rules = append(rules, h.tenantOf(r))
-		}
+func (h *Host) setRules(offered []*agentpb.Tenant) {
+	rules := make([]tenant, len(offered))
+	for i, r := range offered {
+		rules[i] = h.tenantOf(r)
 	}
 	slices.SortStableFunc(rules, func(a, b tenant) int { return cmp.Compare(len(b.name), len(a.name)) })
 	h.demand.rules.Store(&rules)
-	return len(rules) > len(old)
 }
 
-// teachRules is for a node that has joined without the society file. Only a node's
-// own rules are passed on, so that one which the file has dropped dies out.
+// SetOnDemand replaces the node's own rules. Agents that run are not touched.
+func (h *Host) SetOnDemand(rules []OnDemand) {
+	h.do(func() {
+		if len(rules)+len(h.cfg.OnDemand) == 0 {
+			return
+		}
+		h.cfg.OnDemand = rules
+		h.setRules(h.ownRules())
+		h.transport.AllNamesChanged()
+		for _, m := range h.roster.view().live {
+			h.teachRules(m.Name)
+		}
+	})
+}
+
+// teachRules is for a node that has joined without the society file.
 func (h *Host) teachRules(node string) {
-	if rules := h.ownRules(); len(rules) > 0 && node != h.cfg.Node {
-		order := &agentpb.Order{Verb: agentpb.Order_LEARN_RULES, Rules: rules}
+	if node != h.cfg.Node {
+		order := &agentpb.Order{Verb: agentpb.Order_LEARN_RULES, Rules: h.ownRules()}
 		h.ask(node, order, h.cfg.Clock.Now().Add(orderTimeout), func(error) {})
 	}
+}
+
+func (h *Host) learnRules(j *job) {
+	if len(h.cfg.OnDemand) == 0 {
+		h.setRules(j.order.GetRules())
+		h.transport.AllNamesChanged()
+	}
+	j.finish(nil)
 }
 
 // missing is told of mail for a name that is on no node.
@@ -160,7 +173,7 @@ func (h *Host) wake(j *job) {
 
 // watchIdleness puts an on-demand agent away once it has had no work for long enough.
 func (c *cell) watchIdleness() {
-	d, idle, now := c.durable, c.spec.GetIdle(), c.h.after(0)
+	d, idle, now := c.durable, c.durable.idle, c.h.after(0)
 	if idle == 0 || c.phase != running && c.phase != held {
 		return
 	}

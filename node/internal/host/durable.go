@@ -35,7 +35,8 @@ type durable struct {
 	stopped bool
 
 	wish, boundFor string // the node that it has asked for, and that of an open move
-	active         int64  // when it last had work
+	active, idle   int64  // when it last had work, and how long until it is put away
+	respec         []byte // for the claim that follows its end
 	alarm          clock.Timer
 }
 

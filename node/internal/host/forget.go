@@ -50,9 +50,9 @@ func (h *Host) estate(node string) (estate []tenant) {
 	if h.roster.view().heard[node] {
 		return estate
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.foreign)) {
-		if _, bound := h.cfg.Pages.Lookup(name); !bound && h.foreign[name].spec.GetHome() == node {
-			estate = append(estate, tenant{name: name, kind: h.foreign[name].kind, spec: h.foreign[name].spec})
+	for _, name := range slices.Sorted(maps.Keys(h.foreigners())) {
+		if _, bound := h.cfg.Pages.Lookup(name); !bound && h.foreigners()[name].spec.GetHome() == node {
+			estate = append(estate, tenant{name: name, kind: h.foreigners()[name].kind, spec: h.foreigners()[name].spec})
 		}
 	}
 	return estate

@@ -65,6 +65,8 @@ type Config struct {
 	Pages     *whitepages.Directory
 	Cluster   Membership
 	Store     Store
+	// Serve answers another node's [Host.Call]. It may block.
+	Serve func(request []byte, deadline time.Time) ([]byte, error)
 	// Ledger is nil for a node that keeps nothing, and Stored is what it held.
 	Ledger ledger.Ledger
 	Stored *ledger.Contents
@@ -94,7 +96,7 @@ type Host struct {
 	roster    roster
 	watchers  watchers
 	// foreign has the declarations of other homes, whose mail waits for them.
-	foreign    map[string]declared
+	foreign    atomic.Pointer[map[string]declared]
 	closing    atomic.Bool
 	complaints complaints
 	unwatch    []func()
@@ -133,13 +135,12 @@ type Host struct {
 // New makes a host, which does nothing until [Host.Start].
 func New(cfg Config) *Host {
 	cfg.MoveTimeout = cmp.Or(cfg.MoveTimeout, 30*time.Second)
-	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, foreign: map[string]declared{}, lastMove: cfg.Rand.Uint64() >> 1}
+	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, lastMove: cfg.Rand.Uint64() >> 1}
 	h.journal.h, h.db.h, h.committer.h, h.survey.h = h, h, h, h
 	h.roster.current.Store(new(view))
 	h.indexDeclarations()
 	h.db.unsure.Store(cfg.Vault != nil && (cfg.OpenVault || len(h.provided) > 0))
-	h.demand.rules.Store(new([]tenant))
-	h.learnRules(h.ownRules())
+	h.setRules(h.ownRules())
 
 	t := cfg.Transport
 	t.Node, t.Names, t.Runtime, t.Clock, t.Types = cfg.Node, h, cfg.Runtime, cfg.Clock, cfg.Types
@@ -216,7 +217,7 @@ func (h *Host) Lookup(name string) (mts.Location, bool) {
 		return mts.Location{Node: e.Node, Incarnation: e.Incarnation, Epoch: e.Epoch}, true
 	}
 	v := h.roster.view()
-	if d, ok := h.foreign[name]; ok && !v.heard[d.spec.GetHome()] {
+	if d, ok := h.foreigners()[name]; ok && !v.heard[d.spec.GetHome()] {
 		return mts.Location{Node: d.spec.GetHome()}, true
 	}
 	// Until this node has started its agents, any name may turn out to be one of them.

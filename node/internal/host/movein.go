@@ -199,7 +199,9 @@ func (h *Host) peerFound(node string) {
 	if !h.opened {
 		return
 	}
-	h.teachRules(node)
+	if len(h.cfg.OnDemand) > 0 {
+		h.teachRules(node)
+	}
 	h.db.compare(node, func() {})
 	for _, m := range h.outgoing.All() {
 		if m.target == node {

@@ -84,6 +84,10 @@ func (h *Host) sooner(deadline time.Time) time.Time {
 }
 
 func (h *Host) take(order *agentpb.Order, deadline time.Time, done func(error)) {
+	h.work(h.newJob(order, deadline, done))
+}
+
+func (h *Host) newJob(order *agentpb.Order, deadline time.Time, done func(error)) *job {
 	j := &job{order: order, deadline: deadline, done: done, waitsFor: "its turn"}
 	j.timer = h.later(deadline.Sub(h.cfg.Clock.Now()), func() {
 		err := fault.Timeout.New("timed out waiting for %s", j.waitsFor)
@@ -95,7 +99,7 @@ func (h *Host) take(order *agentpb.Order, deadline time.Time, done func(error)) 
 		}
 		j.finish(err)
 	})
-	h.work(j)
+	return j
 }
 
 func (j *job) finish(err error) {
@@ -123,6 +127,8 @@ func describe(o *agentpb.Order) string {
 		return "restart " + name
 	case agentpb.Order_INSPECT:
 		return "inspect " + name
+	case agentpb.Order_REDECLARE:
+		return "change " + name
 	case agentpb.Order_DRAIN:
 		return "drain " + o.GetNode()
 	default:
@@ -135,7 +141,7 @@ func (h *Host) work(j *job) {
 		return
 	}
 	switch o := j.order; o.GetVerb() {
-	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART, agentpb.Order_INSPECT:
+	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART, agentpb.Order_INSPECT, agentpb.Order_REDECLARE:
 		h.workOnAgent(j)
 	case agentpb.Order_SPAWN, agentpb.Order_DRAIN:
 		if o.GetNode() != h.cfg.Node && !o.GetRelayed() {
@@ -162,10 +168,9 @@ func (h *Host) work(j *job) {
 	case agentpb.Order_SUMMON:
 		h.wake(j)
 	case agentpb.Order_LEARN_RULES:
-		if h.learnRules(o.GetRules()) {
-			h.transport.AllNamesChanged()
-		}
-		j.finish(nil)
+		h.learnRules(j)
+	case agentpb.Order_SERVE:
+		h.serve(j)
 	default:
 		j.finish(fault.Refused.New("node %s does not know order %d; upgrade it", h.cfg.Node, o.GetVerb()))
 	}
@@ -244,6 +249,8 @@ func (h *Host) workOnCell(j *job, c *cell) {
 		})
 	case agentpb.Order_STOP:
 		h.stopCell(j, c)
+	case agentpb.Order_REDECLARE:
+		h.redeclareCell(j, c)
 	default:
 		h.restartCell(j, c)
 	}

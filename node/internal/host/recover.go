@@ -47,7 +47,7 @@ func (h *Host) recover(answered map[string]bool) {
 	for _, r := range stored.Tenants {
 		t := h.tenantOf(r)
 		d, isOwn := own.Get(t.name), t.spec.GetHome() == h.cfg.Node
-		if other := h.foreign[t.name]; !isOwn {
+		if other := h.foreigners()[t.name]; !isOwn {
 			if d = (declared{t.kind, t.spec}); other.spec != nil && other.spec.GetHome() == t.spec.GetHome() {
 				d = other
 			}

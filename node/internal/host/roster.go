@@ -77,7 +77,7 @@ func (h *Host) readMembers() {
 		if e != nil {
 			old = e.Member
 		}
-		if old.Run == m.Run && old.Status == m.Status && e.unseen.IsZero() || h.cfg.Pages.Forgotten(m.Name, m.Run) ||
+		if old.Run == m.Run && old.Status == m.Status && e.unseen.IsZero() && old.Equal(m.Profile) || h.cfg.Pages.Forgotten(m.Name, m.Run) ||
 			e == nil && m.Status == cluster.Left && h.cfg.Pages.Count(m.Name) == 0 {
 			continue
 		}

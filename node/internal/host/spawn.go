@@ -82,10 +82,8 @@ func (h *Host) claimName(j *job, t tenant, value any) {
 		h.do(func() {
 			if e, _ := h.cfg.Pages.Lookup(t.name); t.spec.GetDurable() && IsDurable(e.Binding) && !e.Reachable && !j.order.GetDeclare() {
 				h.spawnDurable(j, t) // the database knows whether that one has stopped since
-			} else if taken, ok := errors.AsType[*whitepages.TakenError](err); ok {
-				j.finish(fault.NameTaken.New("the name is taken, on node %s", taken.Node))
 			} else if err != nil {
-				j.finish(fault.Unreachable.New("cannot claim the name: %v", err))
+				j.finish(claimError(err))
 			} else if j.order.GetDeclare() {
 				j.waitsFor = "the configuration to be stored"
 				h.offControl(func() error { return h.cfg.Store.Declare(t.declaration()) }, func(err error) { h.spawnClaimed(j, t, value, err) })
@@ -94,6 +92,15 @@ func (h *Host) claimName(j *job, t tenant, value any) {
 			}
 		})
 	})
+}
+
+func claimError(err error) error {
+	if taken, ok := errors.AsType[*whitepages.TakenError](err); ok {
+		return fault.NameTaken.New("the name is taken, on node %s", taken.Node)
+	} else if err != nil {
+		return fault.Unreachable.New("cannot claim the name: %v", err)
+	}
+	return nil
 }
 
 func (t *tenant) declaration() Declaration {

@@ -18,7 +18,7 @@ const (
 	absentWait = 5 * time.Second
 	// heirWait is when any node takes a row, since its heir may not reach the database.
 	heirWait = 15 * time.Second
-	maxDue     = 4096
+	maxDue   = 4096
 	// After a claim has failed, a node looks through its own rows now and then.
 	doubtSurveys, doubtEvery = 32, 8
 	// startWait bounds how long a node's start waits for its durable agents.

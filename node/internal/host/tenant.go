@@ -84,8 +84,7 @@ func (h *Host) eachDeclared(yield func(string, declared) bool) {
 	for _, d := range h.cfg.Declared {
 		if d.Kind != last.Kind || d.Home != last.Home || d.Restart != last.Restart || d.Durable != last.Durable ||
 			!bytes.Equal(d.Params, last.Params) || !maps.Equal(d.Requires, last.Requires) {
-			encoded, _ := encodeSpec(&agentpb.Spec{Params: d.Params, Home: d.Home, Restart: d.Restart, Durable: d.Durable, Requires: d.Requires})
-			last, shared = d, declared{h.kind(d.Kind), h.spec(string(encoded))}
+			last, shared = d, declared{h.kind(d.Kind), h.spec(d.encodeSpec())}
 		}
 		if !yield(d.Name, shared) {
 			return
@@ -94,14 +93,27 @@ func (h *Host) eachDeclared(yield func(string, declared) bool) {
 }
 
 func (h *Host) indexDeclarations() {
+	foreign := map[string]declared{}
+	defer h.foreign.Store(&foreign)
 	h.provided = map[string]bool{}
 	for name, d := range h.eachDeclared {
 		if d.spec.GetHome() != h.cfg.Node {
-			h.foreign[name] = d
+			foreign[name] = d
 		} else if d.spec.GetDurable() {
 			h.provided[name] = true
 		}
 	}
+}
+
+func (h *Host) foreigners() map[string]declared { return *h.foreign.Load() }
+
+func (d *Declaration) encodeSpec() string {
+	encoded, _ := encodeSpec(&agentpb.Spec{Params: d.Params, Home: d.Home, Restart: d.Restart, Durable: d.Durable, Requires: d.Requires})
+	return string(encoded)
+}
+
+func (h *Host) tenantFor(d *Declaration) tenant {
+	return tenant{name: d.Name, kind: h.kind(d.Kind), spec: h.spec(d.encodeSpec()), epoch: 1}
 }
 
 func (h *Host) tenantOf(r *agentpb.Tenant) tenant {

@@ -1,0 +1,267 @@
+package host
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/proto/agentpb"
+	"github.com/rove-agents/rove/whitepages"
+)
+
+// Redeclaration is a change of the agents that this node declares. It is made in
+// two steps, and the configuration is stored between them.
+type Redeclaration struct {
+	// Declared has those that are new or different, and Removed the names that go.
+	Declared []Declaration
+	Removed  []string
+	// Society is every declaration of a file that the change comes from, or nil. A
+	// file may give a running agent another home, and deletes no durable state.
+	Society []Declaration
+
+	fresh, replaced, kept []tenant
+	claimed               []string
+	values                map[string]any
+	stopped               []string
+}
+
+// Prepare finds out whether a change can be made, and claims its new names. After
+// nil, [Host.Commit] or [Host.Abort] must follow.
+func (h *Host) Prepare(r *Redeclaration, done func(error)) {
+	h.do(func() {
+		h.syncAll(func(map[string]bool) {
+			var failed failures
+			h.sortOut(r, &failed)
+			all := join(func() {
+				if failed.count > 0 {
+					h.releaseNames(r)
+				}
+				done(failed.err("cannot be changed"))
+			})
+			for _, t := range r.fresh {
+				h.prepareFresh(r, t, &failed, all.add())
+			}
+			all.start()
+		})
+	})
+}
+
+func (h *Host) sortOut(r *Redeclaration, failed *failures) {
+	r.values = map[string]any{}
+	for i := range r.Declared {
+		t := h.tenantFor(&r.Declared[i])
+		e, bound := h.cfg.Pages.Lookup(t.name)
+		was := h.spec(e.Spec)
+		value, err := instantiate(&t)
+		switch r.values[t.name] = value; {
+		case err != nil:
+		case !bound && (h.draining || h.closing.Load()):
+			err = fault.Refused.New("%s is draining", h.cfg.Node)
+		case !bound:
+			r.fresh = append(r.fresh, t)
+		case was.GetHome() != h.cfg.Node && (was.GetHome() == "" || r.Society == nil):
+			err = fault.NameTaken.New("the name is taken, on node %s", e.Node)
+		case !e.Reachable:
+			err = errOutOfReach(e)
+		case was.GetDurable() != t.spec.GetDurable(), was.GetDurable() && e.Kind != t.kind.Name:
+			err = fault.Refused.New("that would cost it its state; stop it first")
+		case e.Kind != t.kind.Name || e.Incarnation == 0 && !was.GetDurable():
+			r.replaced = append(r.replaced, t)
+		default:
+			r.kept = append(r.kept, t)
+		}
+		failed.add(t.name, err)
+	}
+	elsewhere := map[string]bool{}
+	for _, d := range r.Society {
+		elsewhere[d.Name] = d.Home != h.cfg.Node
+	}
+	for _, name := range r.Removed {
+		e, bound := h.cfg.Pages.Lookup(name)
+		switch was := h.spec(e.Spec); {
+		case !bound || was.GetHome() != h.cfg.Node || elsewhere[name]:
+		case was.GetDurable() && r.Society != nil:
+			h.complain("a durable agent that is no longer declared runs on until it is stopped", "agent", name)
+		case !e.Reachable:
+			failed.add(name, errOutOfReach(e))
+		default:
+			r.stopped = append(r.stopped, name)
+		}
+	}
+}
+
+func errOutOfReach(e whitepages.Entry) error {
+	return fault.Unreachable.New("it is on node %s, which cannot be reached; wait for that node, or forget it", e.Node)
+}
+
+func (h *Host) prepareFresh(r *Redeclaration, t tenant, failed *failures, done func()) {
+	claim := func(err error) {
+		if err != nil {
+			failed.add(t.name, err)
+			done()
+			return
+		}
+		h.cfg.Pages.Claim(t.name, func(err error) {
+			h.do(func() {
+				if failed.add(t.name, claimError(err)); err == nil {
+					r.claimed = append(r.claimed, t.name)
+				}
+				done()
+			})
+		})
+	}
+	if t.spec.GetDurable() {
+		h.db.ifReady(claim)
+	} else {
+		claim(nil)
+	}
+}
+
+// Abort gives up a change that has been prepared.
+func (h *Host) Abort(r *Redeclaration) { h.do(func() { h.releaseNames(r) }) }
+
+func (h *Host) releaseNames(r *Redeclaration) {
+	for _, name := range r.claimed {
+		h.cfg.Pages.Release(name)
+	}
+}
+
+// Commit starts, changes and stops the agents. The error names those for which
+// that has not been done in time, or at all.
+func (h *Host) Commit(r *Redeclaration, timeout time.Duration, done func(error)) {
+	deadline := h.cfg.Clock.Now().Add(timeout)
+	h.do(func() {
+		var failed failures
+		all := join(func() { h.journal.write(func() { done(failed.err("did not follow")) }) })
+		order := func(verb agentpb.Order_Verb, t *agentpb.Tenant, then func()) *job {
+			done := all.add()
+			return h.newJob(&agentpb.Order{Verb: verb, Agent: t, Node: h.cfg.Node}, deadline, func(err error) {
+				if errors.Is(err, fault.UnknownName) { // it has stopped meanwhile
+					err = nil
+				}
+				if failed.add(t.GetName(), err); err == nil && then != nil {
+					then()
+				}
+				done()
+			})
+		}
+		if r.Society != nil {
+			h.cfg.Declared = r.Society
+			h.indexDeclarations()
+			h.cfg.Declared = nil
+			h.transport.AllNamesChanged()
+		}
+		for _, t := range r.fresh {
+			h.spawnClaimed(order(agentpb.Order_SPAWN, t.record(), nil), t, r.values[t.name], nil)
+		}
+		for _, t := range r.replaced {
+			h.work(order(agentpb.Order_STOP, t.record(), func() { h.work(order(agentpb.Order_SPAWN, t.record(), nil)) }))
+		}
+		for _, t := range r.kept {
+			h.work(order(agentpb.Order_REDECLARE, t.record(), func() { h.noteAway(&t) }))
+		}
+		for _, name := range r.stopped {
+			h.work(order(agentpb.Order_STOP, &agentpb.Tenant{Name: name}, func() { h.forgetAway(name) }))
+		}
+		all.start()
+	})
+}
+
+func (h *Host) bearsNot(name string) bool {
+	return h.cells.Get(name) == nil && h.reserved.Get(name) == nil && h.arriving.Get(name) == nil
+}
+
+// noteAway keeps a new home from starting a second copy after a restart.
+func (h *Host) noteAway(t *tenant) {
+	if h.bearsNot(t.name) && !t.spec.GetDurable() {
+		h.journal.write(nil, h.gone(t))
+	}
+}
+
+func (h *Host) forgetAway(name string) {
+	if h.bearsNot(name) {
+		h.journal.write(nil, unhosted(name))
+	}
+}
+
+// redeclareCell gives an agent another spec, and sets the fields whose parameters
+// that changes.
+func (h *Host) redeclareCell(j *job, c *cell) {
+	t := h.tenantOf(j.order.GetAgent())
+	changed, err := changedParams(c.spec.GetParams(), t.spec.GetParams())
+	if err != nil || t.spec.encoded == c.spec.encoded {
+		j.finish(err)
+		return
+	}
+	c.operation = new(operation)
+	end := func(err error) {
+		if h.endOperation(c); errors.Is(err, fault.Elsewhere) {
+			h.retry(j)
+		} else {
+			j.finish(err)
+		}
+	}
+	c.post(func() {
+		err := c.setParams(changed)
+		switch {
+		case err != nil:
+			h.do(func() { end(err) })
+		case c.durable != nil:
+			c.storeSpec(t.spec, func(err error) { h.do(func() { end(err) }) })
+		default:
+			h.do(func() {
+				if h.cells.Get(c.name) == c {
+					c.spec = t.spec
+					h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+					h.journal.write(nil, hosted(&c.tenant))
+				}
+				c.post(c.run)
+				end(nil)
+			})
+		}
+	})
+}
+
+// setParams leaves the cell held, unless it fails.
+func (c *cell) setParams(changed []byte) error {
+	if c.phase != running {
+		return errGone
+	}
+	if err := fault.Guard(func() error { return params.Apply(changed, c.value()) }); err != nil {
+		return fault.Invalid.New("parameters of kind %s: %v", c.kind.Name, err)
+	}
+	c.ep.Acknowledge()
+	c.phase = held
+	return nil
+}
+
+// storeSpec commits, and has the agent resume under a claim that carries the spec.
+func (c *cell) storeSpec(s *spec, done func(error)) {
+	c.durable.touched = true
+	c.whenStored(func(stored bool) {
+		if !stored {
+			done(errGone)
+			return
+		}
+		defer done(nil)
+		c.durable.respec = []byte(s.encoded)
+		c.abandon()
+	})
+}
+
+// changedParams returns the members of next that old lacks, or has another value for.
+func changedParams(old, next []byte) ([]byte, error) {
+	was, now := map[string]json.RawMessage{}, map[string]json.RawMessage{}
+	if len(next) > 0 {
+		if err := json.Unmarshal(next, &now); err != nil {
+			return nil, fault.Invalid.New("parameters: %v", err)
+		}
+	}
+	_ = json.Unmarshal(old, &was) // then all have changed
+	maps.DeleteFunc(now, func(key string, value json.RawMessage) bool { return bytes.Equal(value, was[key]) })
+	return json.Marshal(now)
+}
