@@ -87,9 +87,13 @@ func (p *Payload) Set(from *Payload) {
 }
 
 // Clear lets go of the message, and keeps a buffer that [Payload.Set] has made.
+// It writes to both ends of that, which brings it into the cache for its next use.
 func (p *Payload) Clear() {
-	if p.value = nil; len(p.data) > Small {
+	p.value = nil
+	if n := len(p.data); n > Small {
 		p.data = nil
+	} else if n > 0 {
+		p.data[0], p.data[n-1] = 0, 0
 	}
 }
 
@@ -110,7 +114,7 @@ func (p *Payload) Size() int {
 	case t.shape.fixed:
 		return t.size
 	case t.shape.record != nil:
-		return t.size + t.shape.record.textSize(reflect.Indirect(reflect.ValueOf(p.value)))
+		return t.size + t.shape.record.textSize(p.value)
 	case t.proto != nil:
 		m, _ := p.value.(proto.Message)
 		return proto.Size(m)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"strings"
+	"unsafe"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -18,7 +19,7 @@ import (
 type record struct {
 	head    []byte
 	fields  []recordField
-	strings []int // the indices of the string fields
+	strings []uintptr // the offsets of the string fields
 }
 
 type recordField struct {
@@ -44,7 +45,7 @@ func recordOf(t reflect.Type) *record {
 			return nil
 		}
 		if kind == reflect.String {
-			r.strings = append(r.strings, len(r.fields))
+			r.strings = append(r.strings, f.Offset)
 		}
 		r.fields = append(r.fields, recordField{append(appendHead(nil, cborText, uint64(len(key))), key...), kind})
 	}
@@ -152,10 +153,13 @@ func (r *record) read(data []byte, v reflect.Value) bool {
 	return ok && len(data) == 0
 }
 
-// textSize returns the bytes of the strings of v.
-func (r *record) textSize(v reflect.Value) (size int) {
-	for _, i := range r.strings {
-		size += len(v.Field(i).String())
+// textSize returns the bytes of the strings of a record, or of one that msg points
+// to. Each Send asks, and through reflection that took a twelfth of the call.
+func (r *record) textSize(msg any) (size int) {
+	// An interface holds a struct with a string as a pointer to it, in its second word.
+	fields := (*[2]unsafe.Pointer)(unsafe.Pointer(&msg))[1] //nolint:gosec // see above
+	for _, offset := range r.strings {
+		size += len(*(*string)(unsafe.Add(fields, offset))) //nolint:gosec // likewise
 	}
 	return size
 }

@@ -9,8 +9,10 @@ import (
 	"reflect"
 
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/runtime/protoiface"
 	"google.golang.org/protobuf/types/dynamicpb"
 
@@ -23,6 +25,7 @@ type Type struct {
 	listed  reflect.Type             // the form in which it arrives; nil if unknown here
 	elem    reflect.Type             // listed, without its pointer
 	proto   protoreflect.MessageType // nil for a plain Go type
+	methods *protoiface.Methods
 	shape   shape
 	key     uintptr // of listed
 	size    int     // of elem
@@ -52,7 +55,7 @@ func newType(sample any, name string) (*Type, error) {
 		return nil, errors.New("a dynamic protobuf message has no Go type of its own; send it in an anypb.Any")
 	case isGenerated(t.listed):
 		t.proto, own = m.ProtoReflect().Type(), string(m.ProtoReflect().Descriptor().FullName())
-		t.nests = nests(m.ProtoReflect())
+		t.nests, t.methods = nests(m.ProtoReflect()), m.ProtoReflect().ProtoMethods()
 	case ok, isProto(reflect.PointerTo(t.listed)) && !isGenerated(reflect.PointerTo(t.listed)):
 		return nil, fmt.Errorf("message type %s embeds a protobuf message; give the field a name", t.listed)
 	case isProto(reflect.PointerTo(t.listed)):
@@ -80,7 +83,8 @@ func nests(m protoreflect.Message) bool {
 			return true
 		}
 	}
-	return d.RequiredNumbers().Len()+d.ExtensionRanges().Len() > 0 || m.ProtoMethods() == nil || m.ProtoMethods().Marshal == nil
+	methods := m.ProtoMethods()
+	return d.RequiredNumbers().Len()+d.ExtensionRanges().Len() > 0 || methods == nil || methods.Marshal == nil || methods.Unmarshal == nil
 }
 
 // typeKey identifies the type of v by a number, which is quicker to look up and
@@ -117,8 +121,7 @@ func (t *Type) encode(buf []byte, msg any) ([]byte, error) {
 			return proto.MarshalOptions{}.MarshalAppend(buf, m)
 		}
 		// MarshalAppend would first walk the message for its size.
-		message := m.ProtoReflect()
-		out, err := message.ProtoMethods().Marshal(protoiface.MarshalInput{Message: message, Buf: buf})
+		out, err := t.methods.Marshal(protoiface.MarshalInput{Message: m.ProtoReflect(), Buf: buf})
 		return out.Buf, err
 	}
 	return t.shape.encode(buf, msg)
@@ -132,7 +135,14 @@ func (t *Type) decode(data []byte) (any, error) {
 		return nil, fault.UnknownType.New("message type %s is not listed on this node", t.Name)
 	case t.proto != nil:
 		m, _ := reflect.TypeAssert[proto.Message](reflect.New(t.elem))
-		return m, t.invalid(proto.UnmarshalOptions{Merge: true}.Unmarshal(data, m))
+		if t.nests {
+			return m, t.invalid(proto.UnmarshalOptions{Merge: true}.Unmarshal(data, m))
+		}
+		// Unmarshal would go on to look for required fields.
+		_, err := t.methods.Unmarshal(protoiface.UnmarshalInput{
+			Message: m.ProtoReflect(), Buf: data, Resolver: protoregistry.GlobalTypes, Depth: protowire.DefaultRecursionLimit,
+		})
+		return m, t.invalid(err)
 	}
 	p := reflect.New(t.elem)
 	err := t.shape.decode(data, p)

@@ -20,7 +20,12 @@ const (
 	maxWrite = 256 << 10
 	// The largest buffers that a busy connection and an idle one hold on to.
 	maxSpare, keepBuffer = 4 << 20, 64 << 10
+	// pieceSize is where the records that wait go on in another buffer. One that
+	// grew to hold them all would be copied again and again.
+	pieceSize = 192 << 10
 )
+
+var pieces = sync.Pool{New: func() any { return new(make([]byte, 0, maxWrite)) }}
 
 // outgoing is what waits for a connection's writer. Senders encode straight
 // into its buffer, and the writer takes all that has gathered during its last
@@ -31,6 +36,8 @@ type outgoing struct {
 
 	mu      sync.Mutex
 	encoder wire.Encoder
+	filled  [][]byte // the records ahead of the encoder's
+	bytes   int      // of those
 	// bulk has the frames with large messages, which go in chunks between the
 	// others, and the later frames of their channels, which must not overtake.
 	bulk     ring.Ring[*mts.Frame]
@@ -42,11 +49,13 @@ type outgoing struct {
 	direct
 }
 
+func (o *outgoing) buffered() int { return o.bytes + o.encoder.Len() }
+
 func (o *outgoing) forward(f *mts.Frame) {
 	o.mu.Lock()
 	o.recent = true
 	switch {
-	case o.finished || o.encoder.Len() > maxBuffered || o.bulk.Len() > maxBulk:
+	case o.finished || o.buffered() > maxBuffered || o.bulk.Len() > maxBulk:
 	case len(o.inBulk) > 0 && o.inBulk[f.Channel] > 0:
 		o.addBulk(*f)
 	default:
@@ -77,7 +86,7 @@ func (o *outgoing) addBulk(f mts.Frame) {
 
 func (o *outgoing) acknowledge(a mts.Ack) {
 	o.mu.Lock()
-	if !o.finished && o.encoder.Len() <= 2*maxBuffered {
+	if !o.finished && o.buffered() <= 2*maxBuffered {
 		if o.encoder.Ack(a); o.mayRide(a) {
 			o.mu.Unlock()
 			return
@@ -108,11 +117,16 @@ func (o *outgoing) finish() {
 func (o *outgoing) discard() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.finished, o.encoder, o.bulk = true, wire.Encoder{}, ring.Ring[*mts.Frame]{}
+	o.finished, o.encoder, o.filled, o.bulk = true, wire.Encoder{}, nil, ring.Ring[*mts.Frame]{}
 	return o.used || o.recent
 }
 
 func (o *outgoing) unlockAndWake() {
+	if o.encoder.Len() >= pieceSize {
+		piece, _ := pieces.Get().(*[]byte)
+		o.bytes += o.encoder.Len()
+		o.filled = append(o.filled, o.encoder.Take(*piece))
+	}
 	awake := o.awake
 	o.awake = true
 	o.mu.Unlock()
@@ -138,8 +152,11 @@ func (c *conn) write() error {
 			return nil
 		}
 		for {
-			var finished bool
-			if buf, finished = c.take(buf, &large); finished {
+			filled, last, finished := c.take(buf, &large)
+			if err := c.writePieces(filled); err != nil {
+				return err
+			}
+			if buf = last; finished {
 				return c.writeAll(buf)
 			}
 			if large.frame != nil {
@@ -148,7 +165,7 @@ func (c *conn) write() error {
 				}
 				buf, large.offset = wire.AppendChunk(buf, large.batch, large.offset)
 			}
-			if len(buf) == 0 {
+			if len(filled)+len(buf) == 0 {
 				break
 			}
 			if err := c.writeAll(buf); err != nil {
@@ -159,7 +176,7 @@ func (c *conn) write() error {
 }
 
 // take returns the records that wait, and moves large on to the next large frame.
-func (o *outgoing) take(spare []byte, large *largeFrame) (records []byte, finished bool) {
+func (o *outgoing) take(spare []byte, large *largeFrame) (filled [][]byte, last []byte, finished bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if large.frame != nil && large.offset == len(large.batch) {
@@ -174,11 +191,24 @@ func (o *outgoing) take(spare []byte, large *largeFrame) (records []byte, finish
 	if cap(spare) > maxSpare || cap(spare) > keepBuffer && !o.used && !o.recent {
 		spare = nil
 	}
-	if records = o.encoder.Take(spare); len(o.rest) > 0 {
-		records, o.rest = append(o.rest, records...), nil
+	if filled, last = o.filled, o.encoder.Take(spare); len(o.rest) > 0 {
+		filled = slices.Insert(filled, 0, o.rest)
 	}
-	o.awake = len(records) > 0 || large.frame != nil || o.finished
-	return records, o.finished
+	o.filled, o.bytes, o.rest = nil, 0, nil
+	o.awake = len(filled)+len(last) > 0 || large.frame != nil || o.finished
+	return filled, last, o.finished
+}
+
+func (c *conn) writePieces(filled [][]byte) error {
+	for i, piece := range filled {
+		if err := c.writeAll(piece); err != nil {
+			return err
+		}
+		if filled[i] = nil; cap(piece) >= pieceSize && cap(piece) <= maxSpare {
+			pieces.Put(&piece)
+		}
+	}
+	return nil
 }
 
 func (c *conn) writeAll(buf []byte) error {

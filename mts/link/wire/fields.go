@@ -21,6 +21,17 @@ func (f *fields) next() bool {
 	if len(f.rest) == 0 {
 		return false
 	}
+	// Most fields have a tag of one byte, and a number or a length of one.
+	if rest := f.rest; len(rest) >= 2 && rest[0]|rest[1] < 0x80 {
+		f.tag = uint64(rest[0])
+		if n := int(rest[1]); f.tag&7 == varint {
+			f.number, f.rest = uint64(n), rest[2:]
+			return true
+		} else if f.tag&7 == delimited && 2+n <= len(rest) {
+			f.bytes, f.rest = rest[2:2+n:2+n], rest[2+n:]
+			return true
+		}
+	}
 	f.tag = f.varint()
 	switch protowire.Type(f.tag & 7) {
 	case protowire.VarintType:
