@@ -15,7 +15,7 @@ type backlog struct {
 	box  *outbox
 	dest *destination
 
-	queue   ring.Ring[*Envelope]
+	queue   ring.Ring[entry]
 	low     uint64 // the number of the oldest in queue
 	sent    uint64 // the highest transmitted on the present way
 	exposed uint64 // the highest that a receiver may have seen
@@ -24,6 +24,7 @@ type backlog struct {
 	transit int    // of those up to sent
 
 	gathered uint64 // the first that has yet to enter the SendQueue, or 0
+	heard    uint64 // an acknowledgement that waits for those to do so, or 0
 	// Those up to this may have a second holder, having been transmitted twice.
 	repeated uint64
 
@@ -52,6 +53,17 @@ type backlog struct {
 	graceCovers uint64
 }
 
+// entry is a message in a backlog. It has all that transmitting and acknowledging
+// need to know of most, since the envelope is seldom in the cache by then.
+type entry struct {
+	envelope *Envelope
+	size     int32
+	plain    bool // see [Envelope.plain]
+	released bool // it has reached its DestinationQueue
+}
+
+func (e *entry) withdrawn() bool { return !e.plain && e.envelope.Withdrawn() }
+
 type transmitMode uint8
 
 const (
@@ -62,7 +74,7 @@ const (
 
 func (b *backlog) next() uint64 { return b.low + uint64(b.queue.Len()) }
 
-func (b *backlog) at(seq uint64) **Envelope { return b.queue.At(int(seq - b.low)) }
+func (b *backlog) at(seq uint64) *entry { return b.queue.At(int(seq - b.low)) }
 
 // floor is the lowest number that may yet be sent again. A durable sender goes
 // back to its last commit after a crash, and its receivers must be ready for that.
@@ -82,10 +94,21 @@ func (b *backlog) push(e *Envelope) {
 	if e.Seq = b.next(); e.Channel != &b.Channel {
 		e.Channel = &b.Channel
 	}
-	b.queue.Push(e)
+	b.queue.Push(entry{envelope: e, size: e.size, plain: e.plain()})
 	b.bytes += e.Size()
 	b.idle = 0
 	b.checkBy(e.Header().Deadline)
+}
+
+// release lets these envelopes be transmitted, unless they have been withdrawn.
+func (b *backlog) release(arrived ...*Envelope) {
+	for _, e := range arrived {
+		if e.Seq-b.low < uint64(b.queue.Len()) {
+			if place := b.at(e.Seq); place.envelope == e {
+				place.released = true
+			}
+		}
+	}
 }
 
 // bill brings its destination's count up to date.
@@ -100,11 +123,11 @@ func (b *backlog) checkBy(deadline int64) {
 	}
 }
 
-func (b *backlog) pop() *Envelope {
+func (b *backlog) pop() entry {
 	e := b.queue.Pop()
-	b.bytes -= e.Size()
+	b.bytes -= int(e.size)
 	if b.sent >= b.low {
-		b.transit -= e.Size()
+		b.transit -= int(e.size)
 	} else {
 		b.sent = b.low
 	}
@@ -116,7 +139,7 @@ func (b *backlog) pop() *Envelope {
 func (b *backlog) rewind(seq uint64) {
 	for seq = max(seq, b.low); b.sent >= seq; b.sent-- {
 		b.repeated = max(b.repeated, b.exposed)
-		b.transit -= (*b.at(b.sent)).Size()
+		b.transit -= int(b.at(b.sent).size)
 	}
 }
 
@@ -129,7 +152,7 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 		return false
 	}
 	if r.known && r.Incarnation != b.receiver {
-		b.receiver, b.ended = r.Incarnation, false
+		b.receiver, b.ended, b.heard = r.Incarnation, false, 0
 	}
 	if b.ended || r.Incarnation != b.receiver {
 		return false
@@ -145,12 +168,12 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 		return mode != transmitNew
 	}
 	for next := b.next(); b.sent+1 < next; b.sent++ {
-		e := *b.at(b.sent + 1)
+		e := b.at(b.sent + 1)
 		if b.wanting = b.transit >= window; b.wanting || !e.released {
 			break
 		}
-		f.Envelopes = append(f.Envelopes, e)
-		b.transit += e.Size()
+		f.Envelopes = append(f.Envelopes, e.envelope)
+		b.transit += int(e.size)
 	}
 	b.exposed = max(b.exposed, b.sent)
 	return len(f.Envelopes) > 0 || mode != transmitNew
@@ -166,18 +189,24 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 	if a.Trouble != nil {
 		failures = a.Trouble.Failures
 	}
+	o, recycles := b.box, b.box.ep.t.recycles
 	for b.queue.Len() > 0 && b.low <= a.Handled {
 		b.quiet = 0
+		seq := b.low
 		e := b.pop()
-		for len(failures) > 0 && failures[0].Last < e.Seq {
+		for len(failures) > 0 && failures[0].Last < seq {
 			failures = failures[1:]
 		}
-		if len(failures) > 0 && failures[0].First <= e.Seq {
-			b.box.report(e, failures[0].Err)
-		} else if e.Header().Receipt {
-			b.box.report(e, nil)
-		} else if b.box.ep.t.recycles && e.Seq > b.repeated && e.Seq <= b.exposed {
-			b.box.spares.add(e)
+		switch {
+		case len(failures) > 0 && failures[0].First <= seq:
+			o.report(e.envelope, failures[0].Err)
+		case !e.plain && e.envelope.Header().Receipt:
+			o.report(e.envelope, nil)
+		case !recycles || seq <= b.repeated || seq > b.exposed:
+		case e.plain:
+			o.spares.addPlain(e.envelope)
+		default:
+			o.spares.add(e.envelope)
 		}
 	}
 	b.trim()
@@ -189,6 +218,7 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 		return false
 	case a.Trouble.Resend != 0 && a.Trouble.Resend <= b.sent:
 		b.rewind(a.Trouble.Resend)
+		o.lost = true
 		return true
 	}
 	if b.wanting && b.transit <= window/2 {
@@ -203,8 +233,9 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 func (b *backlog) withdraw(drop func(*Envelope) bool) {
 	for i := range b.queue.Len() {
 		place := b.queue.At(i)
-		if e := *place; !e.Withdrawn() && drop(e) {
-			*place = &Envelope{Channel: e.Channel, Seq: e.Seq, size: overhead, released: b.box.ep.hold == nil}
+		if e := place.envelope; !e.Withdrawn() && drop(e) {
+			filler := &Envelope{Channel: e.Channel, Seq: e.Seq, size: overhead}
+			*place = entry{envelope: filler, size: overhead, released: b.box.ep.hold == nil}
 			if b.saved = min(b.saved, e.Seq-1); b.box.ep.hold != nil {
 				b.box.noteChange(b, 0)
 			}
@@ -218,13 +249,14 @@ func (b *backlog) withdraw(drop func(*Envelope) bool) {
 }
 
 func (b *backlog) trim() {
-	for b.queue.Len() > 0 && (*b.queue.At(0)).Withdrawn() {
+	for b.queue.Len() > 0 && b.queue.At(0).withdrawn() {
 		b.pop()
 	}
 }
 
-// tick lets one tick pass, and reports whether it is time for a probe.
-func (b *backlog) tick(now int64, grace int64) bool {
+// tick lets one tick pass, and reports whether it is time for a regular probe, or
+// for one of those that come before the first.
+func (b *backlog) tick(now int64, grace int64) (regular, early bool) {
 	b.quiet++
 	b.silent++
 	if b.deadline != 0 && b.deadline <= now {
@@ -239,7 +271,7 @@ func (b *backlog) tick(now int64, grace int64) bool {
 		}
 		b.graceEnds, b.graceCovers = now+grace, b.next()-1
 	}
-	return b.quiet%probeTicks == 0 || b.quiet > 1 && b.quiet < probeTicks && b.quiet&(b.quiet-1) == 0
+	return b.quiet%probeTicks == 0, b.quiet > 1 && b.quiet < probeTicks && b.quiet&(b.quiet-1) == 0
 }
 
 // expire gives up the messages whose deadline has passed. One that a receiver
@@ -281,7 +313,7 @@ func (b *backlog) giveUpOnName() {
 
 // clear closes a backlog whose messages have gone elsewhere.
 func (b *backlog) clear() {
-	b.queue = ring.Ring[*Envelope]{}
+	b.queue = ring.Ring[entry]{}
 	b.closed, b.sent, b.bytes, b.transit = true, b.low-1, 0, 0
 	b.bill()
 }

@@ -16,17 +16,20 @@ const (
 	burstFrom  = 8
 	burstBatch = 256
 	burstDelay = time.Millisecond
-	// A sender that floods many channels, at this many messages in each delay,
-	// may gather for some more delays.
-	floodRate, floodWaits = 512, 7
+	// A flood over many channels may wait longer: about as long as it would take to
+	// transmit its messages one by one, up to floodDelay.
+	delayEach, floodDelay = 10 * time.Microsecond, 50 * time.Millisecond
+	// burstRoom is the most bytes that a burst takes between two looks at the limits.
+	burstRoom = 16 << 10
+	longAck   = 32 // messages
 )
 
 // burst is the messages that a sender has gathered. It is under its outbox's lock.
 type burst struct {
 	sends    int // since the sender's turn began, or a few turns before
 	messages int
-	seen     int   // how many there were at the last time-out
-	waits    uint8 // time-outs that were let pass
+	room     int           // bytes that it can take without meeting any limit
+	waited   time.Duration // by the time-outs so far
 	channels []*backlog
 	timer    clock.Timer
 	due      bool
@@ -59,18 +62,37 @@ func (o *outbox) gather(b *backlog, e *Envelope) bool {
 		u.channels = append(u.channels, b)
 	}
 	u.messages++
+	u.room = min(burstRoom, o.room())
 	if u.due = !wait || u.messages >= burstBatch*len(u.channels); u.timer == nil && !u.due {
 		u.timer = o.ep.t.cfg.Clock.AfterFunc(burstDelay, o.timeOut)
 	}
 	return true
 }
 
+// extends reports whether e can follow what b has gathered with nothing to decide.
+func (o *outbox) extends(b *backlog, e *Envelope) bool {
+	u := &o.burst
+	return e.Size() <= u.room && b.gathered != 0 && b.listed && !o.ended && !o.frozen && u.messages+1 < burstBatch*len(u.channels) &&
+		(!o.ep.shared || b.queue.Len() >= burstFrom && e.header.Load() == nil)
+}
+
+// putOff leaves a long acknowledgement for the end of the burst that b is in.
+// Applied now, it would hold the lock for long enough to put the sender to sleep.
+func (o *outbox) putOff(b *backlog, a Ack) bool {
+	if o.burst.messages == 0 || b.gathered == 0 || a.Trouble != nil || a.Receiver != b.receiver || a.Handled < b.low+longAck {
+		return false
+	}
+	b.heard = max(b.heard, a.Handled)
+	return true
+}
+
 func (o *outbox) timeOut() {
 	o.mu.Lock()
 	u := &o.burst
-	if u.timer = nil; u.messages-u.seen >= floodRate && u.waits < floodWaits {
-		u.seen, u.waits = u.messages, u.waits+1
-		u.timer = o.ep.t.cfg.Clock.AfterFunc(burstDelay, o.timeOut)
+	u.timer, u.waited = nil, max(u.waited, burstDelay)
+	if more := min(time.Duration(u.messages)*delayEach, floodDelay) - u.waited; more >= burstDelay {
+		u.waited += more
+		u.timer = o.ep.t.cfg.Clock.AfterFunc(more, o.timeOut)
 		o.mu.Unlock()
 		return
 	}
@@ -102,17 +124,20 @@ func (o *outbox) unlockAndRelease() {
 	batch, _ := batches.Get().(*[]*Envelope)
 	for _, b := range u.channels {
 		for seq, next := max(b.gathered, b.low), b.next(); seq < next; seq++ {
-			if e := *b.at(seq); !e.Withdrawn() {
-				*batch = append(*batch, e)
+			if e := b.at(seq); !e.withdrawn() {
+				*batch = append(*batch, e.envelope)
 			}
 		}
-		b.gathered = 0
+		if b.heard != 0 && !b.closed && !o.frozen {
+			o.apply(b, Ack{Receiver: b.receiver, Handled: b.heard})
+		}
+		b.gathered, b.heard = 0, 0
 		b.bill()
 	}
 	clear(u.channels)
-	u.channels, u.messages, u.due, u.seen, u.waits = u.channels[:0], 0, false, 0, 0
+	u.channels, u.messages, u.room, u.due, u.waited = u.channels[:0], 0, 0, false, 0
 	o.bill()
-	o.mu.Unlock()
+	o.unlock()
 
 	if len(*batch) > 0 {
 		o.queue.Enqueue(*batch)

@@ -56,6 +56,19 @@ func (c *cursor) confirm(low uint64) {
 	}
 }
 
+// acceptRun puts envelopes into the mailbox for as long as each is simply the
+// next, and returns the rest.
+func (c *cursor) acceptRun(envelopes []*Envelope) []*Envelope {
+	in := &c.ep.in
+	queue, accepted := in.queue, c.accepted
+	for ; c.early == nil && len(envelopes) > 0 && envelopes[0].Seq == accepted+1; envelopes = envelopes[1:] {
+		in.count(envelopes[0], 1)
+		queue, accepted = append(queue, mail{envelopes[0], c}), accepted+1
+	}
+	in.queue, c.accepted = queue, accepted
+	return envelopes
+}
+
 // accept puts e into the mailbox if it is the next, keeps it if it is early, and
 // reports false if it has been here before.
 func (c *cursor) accept(e *Envelope) bool {

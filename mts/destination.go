@@ -121,9 +121,7 @@ func (d *destination) release(batch []*Envelope) {
 func (d *destination) transmit(b *backlog, arrived []*Envelope, mode transmitMode) {
 	link := -1
 	b.box.mu.Lock()
-	for _, e := range arrived {
-		e.released = true
-	}
+	b.release(arrived...)
 	if d.route.Incarnation != 0 && (b.queue.Len() > 0 || mode == transmitLast) {
 		// Chosen under the lock, so that news of a new connection finds this
 		// backlog either about to use it, or waiting for it.

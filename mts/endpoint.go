@@ -108,14 +108,7 @@ func (ep *Endpoint) Send(to string, msg any, shared bool, h *Header) error {
 
 // SendPayload is [Endpoint.Send] for a message that is packed already.
 func (ep *Endpoint) SendPayload(to string, p *codec.Payload, h *Header) error {
-	size, extra := p.Size(), h.size()
-	if size > ep.t.limits.Message && !ep.system {
-		return fault.TooBig.New("a %s of %d bytes is over the limit of %d (limits.message)", p.Type.Name, size, ep.t.limits.Message)
-	}
-	if extra > maxHeader {
-		return fault.TooBig.New("attributes of %d bytes are over the limit of %d", extra, maxHeader)
-	}
-	return ep.out.send(to, p, h, overhead+size+extra)
+	return ep.out.send(to, p, h)
 }
 
 // Return makes a message that was never sent come back as if it had failed.

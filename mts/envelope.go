@@ -33,11 +33,10 @@ type Envelope struct {
 	Seq     uint64
 	Payload codec.Payload
 
-	header   atomic.Pointer[Header]
-	alone    [1]*Envelope // itself, as a batch that costs no allocation
-	size     int32
-	released bool // it has reached its DestinationQueue; under the outbox's lock
-	remote   bool // it counts against this node's inbound limit
+	header atomic.Pointer[Header]
+	alone  [1]*Envelope // itself, as a batch that costs no allocation
+	size   int32
+	remote bool // it counts against this node's inbound limit
 }
 
 // Header is what only some messages carry.

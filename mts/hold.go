@@ -171,7 +171,7 @@ func (ep *Endpoint) Checkpoint(whole bool) (*Checkpoint, error) {
 // take notes what b may release: new messages, and the fillers of withdrawn ones.
 func (cp *Checkpoint) take(b *backlog) {
 	for seq, next := max(b.saved+1, b.low), b.next(); seq < next; seq++ {
-		if e := *b.at(seq); e.Withdrawn() || b.gathered != 0 && seq >= b.gathered {
+		if e := b.at(seq).envelope; e.Withdrawn() || b.gathered != 0 && seq >= b.gathered {
 			cp.letters = append(cp.letters, e)
 		}
 	}
@@ -189,7 +189,7 @@ func (cp *Checkpoint) Stored() {
 	letters := slices.DeleteFunc(cp.letters, func(e *Envelope) bool {
 		if e.Withdrawn() {
 			b := e.Channel.backlog.Load()
-			e.released = true
+			b.release(e)
 			b.dest.post(chore{backlog: b})
 		}
 		return e.Withdrawn()

@@ -119,7 +119,7 @@ func (in *inbox) receive(f *Frame) answer {
 		return answer{}
 	}
 	repeated := false
-	for _, e := range f.Envelopes {
+	for _, e := range c.acceptRun(f.Envelopes) {
 		repeated = !c.accept(e) || repeated
 	}
 	if repeated && c.handled.Load() >= f.Low {

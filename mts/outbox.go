@@ -33,6 +33,7 @@ type outbox struct {
 	ended    bool // its agent takes no more mail, and sends no more
 	listed   bool // among the sweeper's busy endpoints
 	watchful bool // its agent wants a turn at each progress
+	lost     bool // a receiver has missed a frame since the last tick
 	news     bool // its agent must be woken once the lock is free
 
 	hasReturned atomic.Bool
@@ -49,7 +50,11 @@ type Returned struct {
 func (o *outbox) window() int { return o.ep.t.limits.Channel / 16 }
 
 // send wraps a message in an envelope, and gives that to the SendLink.
-func (o *outbox) send(to string, p *codec.Payload, h *Header, size int) error {
+func (o *outbox) send(to string, p *codec.Payload, h *Header) error {
+	size, extra := p.Size(), h.size()
+	if size > o.ep.t.limits.Message && !o.ep.system || extra > maxHeader {
+		return o.tooBig(p, size, extra)
+	}
 	o.mu.Lock()
 	b := o.last
 	if b == nil || b.To != to {
@@ -59,12 +64,19 @@ func (o *outbox) send(to string, p *codec.Payload, h *Header, size int) error {
 			return err
 		}
 	}
-	e := o.spares.take(&b.Channel, p, h, size)
+	e := o.spares.take(&b.Channel, p, h, overhead+size+extra)
 	if o.ep.sendLink == nil {
 		return o.acceptAndUnlock(b, e)
 	}
 	o.mu.Unlock()
 	return o.ep.sendLink.Send(e)
+}
+
+func (o *outbox) tooBig(p *codec.Payload, size, extra int) error {
+	if extra > maxHeader {
+		return fault.TooBig.New("attributes of %d bytes are over the limit of %d", extra, maxHeader)
+	}
+	return fault.TooBig.New("a %s of %d bytes is over the limit of %d (limits.message)", p.Type.Name, size, o.ep.t.limits.Message)
 }
 
 // Send is the SendLink.
@@ -78,6 +90,15 @@ func (o *outbox) Send(e *Envelope) error {
 }
 
 func (o *outbox) acceptAndUnlock(b *backlog, e *Envelope) error {
+	if o.extends(b, e) {
+		b.push(e)
+		o.pressure.bytes += e.Size()
+		o.pressure.unbilled += e.Size()
+		o.burst.room -= e.Size()
+		o.burst.messages++
+		o.mu.Unlock()
+		return nil
+	}
 	if err := o.admit(b, e); err != nil {
 		o.mu.Unlock()
 		return err
@@ -195,6 +216,13 @@ func (o *outbox) acknowledged(b *backlog, a Ack) bool {
 	if b.closed || o.frozen {
 		return !b.closed
 	}
+	if !o.putOff(b, a) {
+		o.apply(b, a)
+	}
+	return true
+}
+
+func (o *outbox) apply(b *backlog, a Ack) {
 	before := b.bytes
 	if more := b.acknowledge(a, o.window()); a.Trouble != nil && b.bytes < before {
 		b.dest.post(chore{backlog: b, mode: transmitProbe}) // confirms the failures
@@ -207,7 +235,6 @@ func (o *outbox) acknowledged(b *backlog, a Ack) bool {
 		moved.Incarnation = a.Receiver
 		b.dest.post(chore{moved: &moved})
 	}
-	return true
 }
 
 func (o *outbox) reconnected(node string) {
@@ -249,54 +276,4 @@ func (o *outbox) takeReturned() (Returned, bool) {
 	r := o.returned.Pop()
 	o.ep.t.outbound.Add(-int64(r.Envelope.Size()))
 	return r, true
-}
-
-// tick lets one tick pass, and reports whether any channel still has messages.
-func (o *outbox) tick(now int64) bool {
-	o.mu.Lock()
-	defer o.unlock()
-	if o.frozen {
-		return true
-	}
-	busy := o.busy[:0]
-	for _, b := range o.busy {
-		if before := b.bytes; before > 0 {
-			if b.tick(now, int64(o.ep.t.limits.Grace)) || b.bytes < before {
-				b.dest.post(chore{backlog: b, mode: transmitProbe})
-			}
-			o.resized(b, b.bytes-before)
-		}
-		if b.listed = b.bytes > 0; b.listed {
-			busy = append(busy, b)
-		} else if o.ended && !b.closed && b.settled() {
-			o.close(b)
-		}
-	}
-	clear(o.busy[len(busy):])
-	o.busy = busy
-	o.checkStall()
-	o.askForCommit()
-	if o.listed = len(busy) > 0; !o.listed {
-		o.spares.share()
-	}
-	return o.listed
-}
-
-// sweep closes the channels that have been idle, and reports whether any is left.
-func (o *outbox) sweep() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, b := range o.backlogs.All() {
-		b.queue.Shrink()
-		if !b.settled() || o.frozen {
-			continue
-		}
-		if b.idle++; b.idle > idleSweeps {
-			o.close(b)
-		}
-	}
-	if o.returned.Shrink(); len(o.busy)+o.burst.messages == 0 {
-		o.busy, o.burst.channels = nil, nil
-	}
-	return o.backlogs.Len() > 0
 }

@@ -1,6 +1,9 @@
 package mts
 
-import "sync/atomic"
+import (
+	"math"
+	"sync/atomic"
+)
 
 // pressure decides when a sender is paused. It is under its outbox's lock.
 //
@@ -31,6 +34,19 @@ func (o *outbox) softLimit() int {
 		soft = min(soft, nearlyEmpty/2)
 	}
 	return soft + p.excused
+}
+
+// room returns how many bytes can be sent to others before any limit matters.
+func (o *outbox) room() int {
+	p, t := &o.pressure, o.ep.t
+	if o.ep.system {
+		return math.MaxInt
+	}
+	room := min(t.limits.Channel-p.bytes, t.limits.Node-int(t.outbound.Load())-p.unbilled)
+	if !p.over.Load() {
+		room = min(room, o.softLimit()-p.bytes)
+	}
+	return room
 }
 
 // resized accounts for a change in the bytes of b.

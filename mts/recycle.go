@@ -18,20 +18,22 @@ type Borrower interface {
 	Borrows()
 }
 
-// spareChain is how many envelopes a sender keeps before it shares them.
-const spareChain = 256
+// stockSize is how many envelopes a sender keeps before it shares them.
+const stockSize = 128
+
+type stock struct{ envelopes []*Envelope }
 
 var (
-	chains    sync.Pool // of *Envelope, each the head of a chain
-	scratches = sync.Pool{New: func() any { return new([codec.Small]byte) }}
+	stocks      sync.Pool // of *stock, none of them empty
+	emptyStocks = sync.Pool{New: func() any { return new(stock) }}
+	scratches   = sync.Pool{New: func() any { return new([codec.Small]byte) }}
 )
 
 // Spares hands out envelopes. The zero value is ready. It is not safe for
 // concurrent use.
 type Spares struct {
-	// Two chains, linked through alone. Were they one, it could grow without end.
-	head, back *Envelope
-	added      int // to back
+	// Those in used may still refer to a small message. Either may be nil.
+	ready, used *stock
 }
 
 // Arrived returns an envelope for a message that a link has read. It copies a
@@ -42,40 +44,72 @@ func (s *Spares) Arrived(ch *Channel, seq uint64, p *codec.Payload, h *Header) *
 	return e
 }
 
-func (s *Spares) take(ch *Channel, p *codec.Payload, h *Header, size int) *Envelope {
-	e := s.head
-	if e == nil {
-		e, s.back, s.added = s.back, nil, 0
+func (s *Spares) take(ch *Channel, p *codec.Payload, h *Header, size int) (e *Envelope) {
+	if s.ready != nil && len(s.ready.envelopes) > 0 || s.restock() {
+		all := s.ready.envelopes
+		last := len(all) - 1
+		e, all[last], s.ready.envelopes = all[last], nil, all[:last]
+	} else {
+		e = new(Envelope)
 	}
-	if e == nil {
-		if e, _ = chains.Get().(*Envelope); e == nil {
-			e = new(Envelope)
-		}
-	}
-	s.head = e.alone[0]
-	e.alone[0], e.Channel, e.size, e.released, e.remote = nil, ch, int32(size), false, false
+	e.Channel, e.size = ch, int32(size)
 	e.Payload.Set(p)
 	e.setHeader(h)
 	return e
 }
 
+// restock reports whether it found any envelopes. They were last on another core
+// or long ago, so it cleans them in one loop, in which the cache misses overlap.
+func (s *Spares) restock() bool {
+	if s.used != nil && len(s.used.envelopes) > 0 {
+		s.ready, s.used = s.used, s.ready
+	} else if shared, ok := stocks.Get().(*stock); ok {
+		s.ready.share()
+		s.ready = shared
+	} else {
+		return false
+	}
+	for _, e := range s.ready.envelopes {
+		e.Seq, e.remote = 0, false
+		e.Payload.Clear()
+	}
+	return true
+}
+
+// plain reports whether e holds so little that it need not be cleaned at once.
+func (e *Envelope) plain() bool {
+	return e.size <= overhead+codec.Small && e.header.Load() == nil && !e.Withdrawn()
+}
+
+// add takes any envelope, and addPlain does not touch one.
 func (s *Spares) add(e *Envelope) {
-	if e.header.Load() != nil {
+	if !e.plain() {
 		e.header.Store(nil)
+		e.Payload.Clear()
 	}
-	e.Payload.Clear()
-	e.Channel, e.alone[0], s.back = nil, s.back, e
-	if s.added++; s.added == spareChain {
-		chains.Put(s.back)
-		s.back, s.added = nil, 0
+	s.addPlain(e)
+}
+
+func (s *Spares) addPlain(e *Envelope) {
+	if s.used == nil || len(s.used.envelopes) == stockSize {
+		s.used.share()
+		s.used, _ = emptyStocks.Get().(*stock)
 	}
+	s.used.envelopes = append(s.used.envelopes, e)
 }
 
 func (s *Spares) share() {
-	for _, chain := range [...]*Envelope{s.head, s.back} {
-		if chain != nil {
-			chains.Put(chain)
-		}
-	}
+	s.ready.share()
+	s.used.share()
 	*s = Spares{}
+}
+
+func (s *stock) share() {
+	switch {
+	case s == nil:
+	case len(s.envelopes) == 0:
+		emptyStocks.Put(s)
+	default:
+		stocks.Put(s)
+	}
 }

@@ -35,7 +35,7 @@ func (o *outbox) save(backlogs []*backlog, whole bool) *agentpb.Endpoint {
 			sb.Kept = max(b.saved+1, b.low) - b.low
 		}
 		for i := int(sb.GetKept()); i < b.queue.Len(); i++ {
-			sb.Letters = append(sb.Letters, saveLetter(*b.queue.At(i)))
+			sb.Letters = append(sb.Letters, saveLetter(b.queue.At(i).envelope))
 		}
 		saved.Backlogs = append(saved.Backlogs, sb)
 	}
@@ -124,7 +124,9 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 		b.low = max(1, sb.GetLow())
 		b.sent, b.exposed, b.receiver, b.ended = b.low-1, sb.GetExposed(), sb.GetReceiver(), sb.GetEnded()
 		for _, letter := range sb.GetLetters() {
-			b.push(o.ep.t.restoreLetter(letter))
+			e := o.ep.t.restoreLetter(letter)
+			b.push(e)
+			b.release(e)
 			o.markBusy(b)
 		}
 		b.repeated, b.saved, b.storedLow = b.next()-1, b.next()-1, b.low
@@ -141,7 +143,7 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 
 func (t *Transport) restoreLetter(letter *agentpb.Letter) *Envelope {
 	h := decodeHeader(letter.GetHeader())
-	e := &Envelope{size: int32(overhead + len(letter.GetPayload()) + h.size()), released: true}
+	e := &Envelope{size: int32(overhead + len(letter.GetPayload()) + h.size())}
 	e.setHeader(h)
 	if letter.GetType() != "" {
 		e.Payload = codec.Encoded(t.cfg.Types.ByName(letter.GetType()), letter.GetPayload())
