@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -130,9 +131,8 @@ func (s *Server) freeze() error {
 
 func (s *Server) thaw() error {
 	// The postmaster last: until it runs, no child's id can be given to another process.
-	for i := len(s.frozen) - 1; i >= 0; i-- {
-		signal(s.frozen[i:i+1], syscall.SIGCONT)
-	}
+	slices.Reverse(s.frozen)
+	signal(s.frozen, syscall.SIGCONT)
 	s.frozen = nil
 	return s.entrust()
 }

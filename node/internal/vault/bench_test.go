@@ -2,22 +2,37 @@ package vault
 
 import (
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/rove-agents/rove/internal/sqldb"
 )
 
-// BenchmarkBareUpdate is the floor for a commit of one write.
-func BenchmarkBareUpdate(b *testing.B) {
+// BenchmarkAgainstBareUpdate takes turns, so that a busy machine slows both alike.
+func BenchmarkAgainstBareUpdate(b *testing.B) {
 	eachSource(b, func(b *testing.B, source sqldb.Source) {
 		v := open(b, NewSQL(source))
-		v.claim(a, seeds(1)...)
-		db, value := v.sql().db, filled(200, 0)
-		query := db.Expand(`UPDATE rove.agents SET state = $1 WHERE incarnation = 1`)
-		for b.Loop() {
+		v.claim(a, seeds(2)...)
+		db, value := v.sql().db, filled(100, 0)
+		query := db.Expand(`UPDATE rove.agents SET state = $1 WHERE incarnation = 2`)
+		var bare, commit []float64
+		timed := func(times *[]float64, f func()) {
+			start := time.Now()
+			f()
+			*times = append(*times, float64(time.Since(start)))
+		}
+		for number := uint64(1); b.Loop(); number++ {
 			value[0]++ // SQLite would not write the same bytes again
-			_, err := db.Exec(background, query, value)
-			check(b, err)
+			timed(&bare, func() {
+				_, err := db.Exec(background, query, value)
+				check(b, err)
+			})
+			timed(&commit, func() { v.store(Write{Incarnation: 1, Epoch: 1, Number: number, State: value, Data: value}) })
+		}
+		for unit, times := range map[string][]float64{"p50-ns/update": bare, "p50-ns/commit": commit} {
+			slices.Sort(times)
+			b.ReportMetric(times[len(times)/2], unit)
 		}
 	})
 }
