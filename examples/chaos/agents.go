@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"math/rand/v2"
-	"os"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -16,33 +14,21 @@ var kinds = []agent.Kind{
 
 type (
 	// Numbered is the N-th message from one life of a sender to one receiver.
-	Numbered struct{ Life, N uint64 }
+	// Its Mark is random, and the next repeats it as After. That exposes a durable
+	// sender that let a message go, and then went back to before it.
+	Numbered struct{ Life, N, Mark, After uint64 }
 	// Beat is a sender's timer.
 	Beat struct{}
 	// Finish ends a sender's streams. It is answered once all that was sent has been handled.
 	Finish struct{}
 )
 
-// Diary is an agent's account of itself. Each line is written at once to standard
-// output, where it outlives a kill. Its numbers are state, so they expose a move
-// that copies an agent, or takes it back in time.
-type Diary struct{ Life, Lines uint64 }
-
-func (d *Diary) write(ctx *agent.Context, r record) error {
-	if r.What == born {
-		d.Life = rand.Uint64()
-	}
-	d.Lines++
-	r.Agent, r.Life, r.Line, r.Time = ctx.Name(), d.Life, d.Lines, time.Now()
-	return json.NewEncoder(os.Stdout).Encode(r)
-}
-
 // Sender streams to each of its receivers.
 type Sender struct {
 	To []string
 
 	Diary    Diary
-	Sent     map[string]uint64
+	Last     map[string]Numbered // by receiver
 	Finished bool
 	Flushes  map[agent.ID]agent.Caller
 }
@@ -51,7 +37,7 @@ type Sender struct {
 func (s *Sender) Receive(ctx *agent.Context, msg any) error {
 	switch m := msg.(type) {
 	case agent.Started:
-		s.Sent, s.Flushes = map[string]uint64{}, map[agent.ID]agent.Caller{}
+		s.Last, s.Flushes = map[string]Numbered{}, map[agent.ID]agent.Caller{}
 		ctx.After(0, Beat{})
 		return s.Diary.write(ctx, record{What: born})
 	case Beat:
@@ -63,8 +49,8 @@ func (s *Sender) Receive(ctx *agent.Context, msg any) error {
 		s.Finished = true
 		s.Flushes[ctx.Flush()] = ctx.Caller()
 	case agent.Response:
-		for to, n := range s.Sent {
-			if err := s.Diary.write(ctx, record{What: flushed, Peer: to, N: n}); err != nil {
+		for to, last := range s.Last {
+			if err := s.Diary.write(ctx, record{What: flushed, Peer: to, N: last.N}); err != nil {
 				return err
 			}
 		}
@@ -80,10 +66,11 @@ func (s *Sender) beat(ctx *agent.Context) error {
 	ctx.After(10*time.Millisecond, Beat{})
 	for range 3 {
 		for _, to := range s.To {
-			if err := ctx.Send(to, Numbered{s.Diary.Life, s.Sent[to] + 1}); err != nil {
+			next := Numbered{Life: s.Diary.Life, N: s.Last[to].N + 1, Mark: rand.Uint64(), After: s.Last[to].Mark}
+			if err := ctx.Send(to, next); err != nil {
 				return err
 			}
-			s.Sent[to]++
+			s.Last[to] = next
 		}
 	}
 	return nil
@@ -98,7 +85,7 @@ func (r *Receiver) Receive(ctx *agent.Context, msg any) error {
 	case agent.Started:
 		return r.Diary.write(ctx, record{What: born})
 	case Numbered:
-		return r.Diary.write(ctx, record{What: handled, Peer: ctx.Sender(), PeerLife: m.Life, N: m.N})
+		return r.Diary.write(ctx, record{What: handled, Peer: ctx.Sender(), PeerLife: m.Life, N: m.N, Mark: m.Mark, After: m.After})
 	}
 	return nil
 }

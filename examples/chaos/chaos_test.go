@@ -1,19 +1,18 @@
 package main
 
 import (
-	"os"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/rove-agents/rove/examples/internal/rig"
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(nodeVariable) != "" {
-		beNode()
-	}
+	rig.BeNode(kinds...)
 	goleak.VerifyTestMain(m)
 }
 
@@ -24,7 +23,7 @@ func survive(t *testing.T, limit time.Duration, seed uint64) {
 	if t.Log(out.String()); err != nil {
 		t.Fatal(err)
 	}
-	if !regexp.MustCompile(`injected kills [1-9]\d* freezes \d+ cuts [1-9]\d* moves [1-9]`).MatchString(out.String()) {
+	if !regexp.MustCompile(`injected kills [1-9]\d* freezes \d+ cuts [1-9]\d* moves [1-9]\d* durable moves [1-9]`).MatchString(out.String()) {
 		t.Error("the run lacks a sort of fault")
 	}
 }

@@ -14,6 +14,7 @@ func (l *ledger) judge() (counts, []error) {
 	l.judgeLives()
 	for id, s := range l.streams {
 		l.judgeStream(id, s)
+		l.judgeDurableSender(id, s)
 	}
 	if l.counts.handled == 0 {
 		l.breach("no message was handled")
@@ -59,5 +60,18 @@ func (l *ledger) judgeStream(id streamID, s *stream) {
 		}
 		reached = max(reached, run.last)
 	}
-	lose(s.sent)
+	if lose(s.sent); s.sent != 0 && reached > s.sent {
+		l.breach("once, in order: %s handled %d messages from %s, which sent %d", id.to, reached, id.from, s.sent)
+	}
+}
+
+// judgeDurableSender takes away the allowance for a crash: a durable sender has one
+// life, and the end of its streams is known. A durable receiver needs no such rule.
+// Only its last state is heard, so that one life must hold every message, once.
+func (l *ledger) judgeDurableSender(id streamID, s *stream) {
+	if life, durable := l.durable[id.from]; durable && life != id.senderLife {
+		l.breach("nothing is lost: %s heard from an earlier life of durable %s", id.to, id.from)
+	} else if durable && s.sent == 0 {
+		l.breach("nothing is lost: durable %s knows nothing of what it sent to %s", id.from, id.to)
+	}
 }

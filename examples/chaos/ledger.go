@@ -9,7 +9,7 @@ import (
 // What a record says of its agent.
 const (
 	born     = "born"
-	handled  = "handled"  // message N from a life of Peer
+	handled  = "handled"  // message N from a life of Peer, and the More that follow it
 	returned = "returned" // message N to Peer came back
 	flushed  = "flushed"  // it sent N messages to Peer in all
 )
@@ -23,6 +23,9 @@ type record struct {
 	Peer     string `json:",omitempty"`
 	PeerLife uint64 `json:",omitempty"`
 	N        uint64 `json:",omitempty"`
+	More     uint64 `json:",omitempty"`
+	Mark     uint64 `json:",omitempty"` // of the last message
+	After    uint64 `json:",omitempty"` // of the first
 	Cause    string `json:",omitempty"`
 }
 
@@ -34,6 +37,7 @@ type ledger struct {
 	mu      sync.Mutex
 	lives   map[uint64]*life
 	streams map[streamID]*stream
+	durable map[string]uint64 // the life of each durable agent at the end
 	kills   []time.Time
 	counts  counts
 	broken  []error
@@ -58,17 +62,17 @@ type stream struct {
 }
 
 // stretch is what one life of a receiver handled of a stream.
-type stretch struct{ first, last uint64 }
+type stretch struct{ first, last, mark uint64 }
 
-type counts struct{ lives, pairs, handled, again, lost, disordered, returned uint64 }
+type counts struct{ lives, pairs, handled, durably, again, lost, disordered, returned uint64 }
 
 func (c counts) String() string {
-	return fmt.Sprintf("counted %d incarnations in %d pairs: handled %d lost %d out of turn %d returned %d; handled again after a crash %d",
-		c.lives, c.pairs, c.handled, c.lost, c.disordered, c.returned, c.again)
+	return fmt.Sprintf("counted %d incarnations in %d pairs: handled %d (%d durably) lost %d out of turn %d returned %d; handled again after a crash %d",
+		c.lives, c.pairs, c.handled, c.durably, c.lost, c.disordered, c.returned, c.again)
 }
 
 func newLedger() *ledger {
-	return &ledger{lives: map[uint64]*life{}, streams: map[streamID]*stream{}}
+	return &ledger{lives: map[uint64]*life{}, streams: map[streamID]*stream{}, durable: map[string]uint64{}}
 }
 
 func (l *ledger) breach(format string, args ...any) {
@@ -82,6 +86,16 @@ func (l *ledger) killed(at time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.kills = append(l.kills, at)
+}
+
+// addDurable takes the diary from the last state of a durable agent.
+func (l *ledger) addDurable(agent string, d Diary) {
+	l.mu.Lock()
+	l.durable[agent] = d.Life
+	l.mu.Unlock()
+	for _, r := range d.Kept {
+		l.add(r)
+	}
 }
 
 func (l *ledger) add(r record) {
@@ -116,18 +130,22 @@ func (l *ledger) enter(lf *life, r record) {
 		l.counts.returned++
 		l.breach("mail waits: message %d from %s to %s came back: %s", r.N, r.Agent, r.Peer, r.Cause)
 	case handled:
-		l.counts.handled++
+		if l.counts.handled += 1 + r.More; l.durable[r.Agent] != 0 {
+			l.counts.durably += 1 + r.More
+		}
 		runs := l.stream(streamID{r.Peer, r.Agent, r.PeerLife}).runs
 		run := runs[r.Life]
 		if run == nil {
-			runs[r.Life] = &stretch{r.N, r.N}
+			runs[r.Life] = &stretch{r.N, r.N + r.More, r.Mark}
 			return
 		}
 		if r.N != run.last+1 {
 			l.counts.disordered++
 			l.breach("once, in order: %s handled message %d from %s after %d", r.Agent, r.N, r.Peer, run.last)
+		} else if r.After != run.mark {
+			l.breach("sends wait for their commit: %s handled a message %d that %s took back", r.Agent, run.last, r.Peer)
 		}
-		run.last = max(run.last, r.N)
+		run.last, run.mark = max(run.last, r.N+r.More), r.Mark
 	}
 }
 

@@ -1,6 +1,7 @@
 // Chaos tries to make a society break its promises. It runs three nodes as real
-// processes, in which agents stream numbered messages to each other. Meanwhile
-// it moves the agents, kills and freezes the nodes, and cuts their connections.
+// processes, in which ordinary and durable agents stream numbered messages to each
+// other. Meanwhile it moves the agents, kills and freezes the nodes, and cuts their
+// connections.
 // It prints what it injected and what it counted, and fails on a broken promise.
 //
 //	go run ./examples/chaos -for 1m -seed 7
@@ -21,17 +22,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rove-agents/rove/node"
-	"github.com/rove-agents/rove/node/cli"
+	"github.com/rove-agents/rove/examples/internal/rig"
 )
 
-// nodeVariable is set for the processes that are to be nodes.
-const nodeVariable = "CHAOS_NODE"
-
 func main() {
-	if os.Getenv(nodeVariable) != "" {
-		beNode()
-	}
+	rig.BeNode(kinds...)
 	limit := flag.Duration("for", 30*time.Second, "how long to inject faults")
 	seed := flag.Uint64("seed", uint64(rand.Uint32()), "the seed of the faults")
 	flag.Parse()
@@ -44,15 +39,6 @@ func main() {
 	}
 }
 
-// beNode is an ordinary program, except that it dies with whoever holds its input.
-func beNode() {
-	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		os.Exit(1)
-	}()
-	cli.Main(node.WithKinds(kinds...))
-}
-
 // run injects faults until the limit or the end of ctx, lets the society settle, and judges it.
 func run(ctx context.Context, out io.Writer, limit time.Duration, seed uint64) error {
 	dir, err := os.MkdirTemp("", "chaos")
@@ -61,15 +47,15 @@ func run(ctx context.Context, out io.Writer, limit time.Duration, seed uint64) e
 	}
 	fmt.Fprintf(out, "seed %d, for %v\n", seed, limit)
 	books := newLedger()
-	s := &society{dir: dir, books: books}
-	if err = s.start(); err == nil {
+	s := newSociety(dir, books)
+	if err = s.Start(); err == nil {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		if err = inject(ctx, s, out, seed); err == nil {
-			err = s.settle()
+			err = settle(s, books)
 		}
 	}
-	s.stop()
+	s.Stop()
 
 	counts, broken := books.judge()
 	fmt.Fprintln(out, counts)

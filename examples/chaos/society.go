@@ -3,98 +3,69 @@ package main
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"sync/atomic"
 	"time"
 
+	"github.com/rove-agents/rove/examples/internal/rig"
 	"github.com/rove-agents/rove/node/admin"
 )
 
-const (
-	societyFile = "society.yaml"
-	// settleTime is how long the society has to catch up after the last fault.
-	settleTime = time.Minute
-)
+// settleTime is how long the society has to catch up after the last fault.
+const settleTime = time.Minute
 
 //go:embed society.yaml
 var societyText []byte
 
-// nodeNames are those of the file. Each node is home to a sender and a receiver.
-var nodeNames = []string{"a", "b", "c"}
+// Each node of the file is home to an agent of each role, whose name ends in the node's.
+var (
+	nodeNames     = []string{"a", "b", "c"}
+	ordinaryRoles = []string{"sender-", "receiver-"}
+	senderRoles   = []string{"sender-", "durable-sender-"}
+	durableRoles  = []string{"durable-sender-", "durable-receiver-"}
+)
 
-// society is the nodes' processes.
-type society struct {
-	dir     string
-	books   *ledger
-	members []*member
+// newSociety returns one whose diaries and kills go into the ledger.
+func newSociety(dir string, books *ledger) *rig.Society {
+	return &rig.Society{
+		Dir: dir, File: societyText, Nodes: nodeNames,
+		Killed: func() { books.killed(time.Now()) },
+		Output: func(line []byte) {
+			var r record
+			if json.Unmarshal(line, &r) == nil { // a line that is missing shows in the ledger
+				books.add(r)
+			}
+		},
+	}
 }
 
-type member struct {
-	name  string
-	front *forwarder
-	run   atomic.Pointer[process] // the latest
-}
-
-func (s *society) start() error {
-	if err := os.WriteFile(filepath.Join(s.dir, societyFile), societyText, 0o600); err != nil {
-		return err
-	}
-	for _, name := range nodeNames {
-		front, err := newForwarder()
-		if err != nil {
-			return err
-		}
-		m := &member{name: name, front: front}
-		s.members = append(s.members, m)
-		if err := s.startNode(m); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *society) startNode(m *member) (err error) {
-	var seeds []string
-	for _, other := range s.members {
-		if p := other.run.Load(); p != nil && p.running() {
-			seeds = append(seeds, p.gossip)
-		}
-	}
-	for range 3 { // another program may take one of its ports first
-		var p *process
-		if p, err = s.launch(m, seeds); err == nil {
-			m.run.Store(p)
-			break
-		}
-	}
-	return err
-}
-
-// settle ends the streams, and waits until all that the senders hold has been handled.
-func (s *society) settle() error {
+// settle ends the streams, waits until all that the senders hold has been handled,
+// and gives the ledger the diaries of the durable agents.
+func settle(s *rig.Society, books *ledger) error {
 	ctx, cancel := context.WithTimeout(context.Background(), settleTime)
 	defer cancel()
 	var errs []error
-	for _, m := range s.members {
-		p, sender := m.run.Load(), "sender-"+m.name
-		if !p.running() {
-			errs = append(errs, fmt.Errorf("node %s ended by itself", m.name))
-		} else if _, err := p.client.Ask(ctx, admin.Message{To: sender, Type: "Finish"}); err != nil {
-			errs = append(errs, fmt.Errorf("mail waits, and then arrives: that of %s has not: %w", sender, err))
+	for _, node := range nodeNames {
+		for _, role := range senderRoles {
+			if _, err := s.Client(node).Ask(ctx, admin.Message{To: role + node, Type: "Finish"}); err != nil {
+				errs = append(errs, fmt.Errorf("mail waits, and then arrives: that of %s has not: %w", role+node, err))
+			}
 		}
 	}
-	return errors.Join(errs...)
-}
-
-// stop returns when the nodes have ended, and the ledger has all that they wrote.
-func (s *society) stop() {
-	for _, m := range s.members {
-		if p := m.run.Load(); p != nil {
-			p.kill()
+	for _, node := range nodeNames {
+		for _, role := range durableRoles {
+			var state struct{ Diary Diary }
+			text, err := s.Client(node).Inspect(ctx, role+node)
+			if err == nil {
+				err = json.Unmarshal(text, &state)
+			}
+			if err != nil {
+				errs = append(errs, fmt.Errorf("read the diary of %s: %w", role+node, err))
+				continue
+			}
+			books.addDurable(role+node, state.Diary)
 		}
-		m.front.close()
 	}
+	return errors.Join(append(errs, s.Running())...)
 }

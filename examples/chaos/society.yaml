@@ -2,13 +2,22 @@ society: chaos
 nodes:
   - name: a
     agents:
-      - {name: sender-a, kind: sender, params: &all {To: [receiver-a, receiver-b, receiver-c]}}
+      - name: sender-a
+        kind: sender
+        params:
+          To: &all [receiver-a, receiver-b, receiver-c, durable-receiver-a, durable-receiver-b, durable-receiver-c]
       - {name: receiver-a, kind: receiver}
+      - {name: durable-sender-a, kind: sender, durable: true, params: {To: *all, Diary: &kept {Durable: true}}}
+      - {name: durable-receiver-a, kind: receiver, durable: true, params: {Diary: *kept}}
   - name: b
     agents:
-      - {name: sender-b, kind: sender, params: *all}
+      - {name: sender-b, kind: sender, params: {To: *all}}
       - {name: receiver-b, kind: receiver}
+      - {name: durable-sender-b, kind: sender, durable: true, params: {To: *all, Diary: *kept}}
+      - {name: durable-receiver-b, kind: receiver, durable: true, params: {Diary: *kept}}
   - name: c
     agents:
-      - {name: sender-c, kind: sender, params: *all}
+      - {name: sender-c, kind: sender, params: {To: *all}}
       - {name: receiver-c, kind: receiver}
+      - {name: durable-sender-c, kind: sender, durable: true, params: {To: *all, Diary: *kept}}
+      - {name: durable-receiver-c, kind: receiver, durable: true, params: {Diary: *kept}}

@@ -1,9 +1,8 @@
-package main
+package rig
 
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -40,7 +39,7 @@ func freeAddresses(n int) (addresses []string, err error) {
 }
 
 // launch runs a node at new addresses, and returns when it is ready.
-func (s *society) launch(m *member, seeds []string) (*process, error) {
+func (s *Society) launch(m *member, seeds []string) (*process, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -49,19 +48,19 @@ func (s *society) launch(m *member, seeds []string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.OpenFile(filepath.Join(s.dir, m.name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	log, err := os.OpenFile(filepath.Join(s.Dir, m.name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }() // the node has its own copy
 	cmd := exec.CommandContext(context.Background(), path, "run", societyFile, "--name", m.name, "--join", strings.Join(seeds, ","),
 		"--admin", free[0], "--listen", free[1], "--link-advertise", m.front.listener.Addr().String())
-	cmd.Dir, cmd.Stderr = s.dir, log
+	cmd.Dir, cmd.Stderr = s.Dir, log
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "ROVE_") })
-	cmd.Env = append(cmd.Env, nodeVariable+"=1", "ROVE_REGISTRY=registry")
+	cmd.Env = append(cmd.Env, nodeVariable+"=1", "ROVE_REGISTRY=registry", "ROVE_DATABASE="+s.Database)
 	isolate(cmd)
 	_, inErr := cmd.StdinPipe() // open until the node or this process ends
-	diaries, outErr := cmd.StdoutPipe()
+	output, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
@@ -72,10 +71,9 @@ func (s *society) launch(m *member, seeds []string) (*process, error) {
 	p := &process{Process: cmd.Process, client: admin.NewClient(free[0], ""), link: free[1], ended: make(chan struct{})}
 	go func() {
 		defer close(p.ended)
-		for lines := bufio.NewScanner(diaries); lines.Scan(); {
-			var r record
-			if json.Unmarshal(lines.Bytes(), &r) == nil { // a line that is missing shows in the ledger
-				s.books.add(r)
+		for lines := bufio.NewScanner(output); lines.Scan(); {
+			if s.Output != nil {
+				s.Output(lines.Bytes())
 			}
 		}
 		_ = cmd.Wait() // it is killed, or it has logged why it ended
