@@ -34,7 +34,7 @@ func (d *Directory) find(s *set, name string) *item {
 }
 
 func (d *Directory) link(it *item) {
-	it.rival = d.names[it.name]
+	it.rival, it.void = d.names[it.name], d.isVoid(it)
 	put(&d.names, it.name, it)
 	if it.handOff == nil {
 		it.set.bindings++

@@ -81,7 +81,7 @@ func (d *Directory) entry(it *item) Entry {
 func winner(first *item) *item {
 	var best *item
 	for it := first; it != nil; it = it.rival {
-		if !it.spent && (best == nil || beats(it, best)) {
+		if !it.spent && !it.void && (best == nil || beats(it, best)) {
 			best = it
 		}
 	}

@@ -23,6 +23,8 @@ type member struct {
 	since time.Time
 	// synced says that a pull from it has finished since it came alive.
 	synced bool
+	// What [Directory.Disregard] was given, for this run or an earlier one.
+	voidRun, voidFrom uint64
 }
 
 // SetMember tells the directory what membership knows about a run of a node.
@@ -50,10 +52,15 @@ func (d *Directory) changeMember(node string, m *member) {
 		d.leavers = without(d.leavers, old)
 	}
 	delete(d.members, node)
+	if m != nil && old != nil && (m.run > old.voidRun || m.state != MemberAlive) {
+		m.voidRun, m.voidFrom = old.voidRun, old.voidFrom
+	}
 	if m != nil {
 		d.addMember(m)
 	}
-	d.nodesChanged = true
+	if d.nodesChanged = true; old != nil && old.voidFrom != 0 {
+		d.markVoid(node)
+	}
 	if !d.alive(node) {
 		d.partFrom(node)
 	}

@@ -39,6 +39,8 @@ type item struct {
 	deleted bool
 	// spent marks a hand-off whose target's set now speaks for itself here.
 	spent bool
+	// void marks one that this replica has been told to disregard.
+	void bool
 }
 
 type handOff struct {

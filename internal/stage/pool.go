@@ -48,10 +48,10 @@ func NewPool() *Pool { return &Pool{gone: make(chan struct{})} }
 // own turns.
 func (*Pool) Throughput() int { return 300 }
 
-// Schedule runs fn on a worker, unless the pool has been closed.
+// Schedule runs fn on a worker, unless the pool has been closed and has run dry.
 func (p *Pool) Schedule(fn func()) {
 	p.mu.Lock()
-	if p.closed {
+	if p.closed && p.workers == 0 { // until then, a turn that is ending may need another
 		p.mu.Unlock()
 		return
 	}
@@ -152,7 +152,7 @@ func (p *Pool) retire() {
 	}
 }
 
-// Close refuses further work and waits, until ctx ends, for what was scheduled.
+// Close waits, until ctx ends, for what was scheduled and for what that schedules.
 func (p *Pool) Close(ctx context.Context) error {
 	p.mu.Lock()
 	if !p.closed {

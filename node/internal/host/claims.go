@@ -137,6 +137,9 @@ func (h *Host) resume(p *pursuit, row *vault.Row) {
 	t := h.tenantIn(&row.Head)
 	if e, bound := h.cfg.Pages.Lookup(t.name); bound {
 		t.failovers = max(t.failovers, e.Failovers)
+		if !e.Reachable && !row.Ended { // that binding may be disregarded before a slow Restore is done
+			h.awaitOwner(t)
+		}
 	}
 	c := h.newCell(t)
 	c.durable = &durable{recovery: p.recovery, idle: t.spec.GetIdle()}

@@ -17,6 +17,8 @@ import (
 // maxCulprits bounds those that have yet to come again. Some never do.
 const maxCulprits = 1024
 
+var errSnapshotExited = fault.Refused.New("its Snapshot ended its goroutine")
+
 // occasion identifies one call of a handler, in this cell and in the next.
 type occasion struct {
 	sender, number uint64
@@ -112,8 +114,12 @@ func (c *cell) checkState() {
 	if d.careful--; !d.touched || d.spoiled {
 		return
 	}
-	if _, err := c.saveState(); err != nil {
-		d.careful = 0
-		d.spoil(d.last, fault.ClassOf(err).New("%s is durable, and went back to before this message: %v", c.name, err))
-	}
+	err := errSnapshotExited
+	defer func() {
+		if err != nil {
+			d.careful = 0
+			d.spoil(d.last, fault.ClassOf(err).New("%s is durable, and went back to before this message: %v", c.name, err))
+		}
+	}()
+	_, err = c.saveState()
 }

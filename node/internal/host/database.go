@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -105,6 +106,14 @@ func (db *database) refusal() error {
 		return fault.Unreachable.New("node %s cannot use the database: %v", db.h.cfg.Node, err)
 	}
 	return db.outvoted()
+}
+
+// explain adds to a time-out what is wrong with the database, if anything.
+func (db *database) explain(err error) error {
+	if cause := db.refusal(); cause != nil && errors.Is(err, fault.Timeout) && !strings.Contains(err.Error(), cause.Error()) {
+		return fmt.Errorf("%w; %v", err, cause)
+	}
+	return err
 }
 
 // outvoted lets a society work on beside one stray node, and stops the stray.

@@ -4,10 +4,16 @@ import (
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/proto/agentpb"
+	"github.com/rove-agents/rove/whitepages"
 )
 
 // These carry out orders for durable agents that have no cell: new ones, and
 // those that are halted or put away.
+
+// mayHaveStopped reports whether an entry may be all that is left of a durable agent.
+func (h *Host) mayHaveStopped(e whitepages.Entry) bool {
+	return h.spec(e.Spec).GetDurable() && (!e.Reachable || e.Incarnation == 0)
+}
 
 func (h *Host) spawnDurable(j *job, t tenant) {
 	j.waitsFor = "the database"

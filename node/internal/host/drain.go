@@ -122,7 +122,7 @@ func (d *drain) finish() {
 			left.add(c.name, cmp.Or(d.stuck[c], cause))
 		}
 	}
-	err, done := left.err("did not move"), d.done
+	err, done := h.db.explain(left.err("did not move")), d.done
 	if h.drains--; err != nil && h.drains == 0 && !h.closing.Load() {
 		h.setDraining(false)
 	}

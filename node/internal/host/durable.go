@@ -85,11 +85,16 @@ func (c *cell) whenStored(then func(stored bool)) {
 
 func (c *cell) commit() {
 	d := c.durable
+	err := errSnapshotExited
+	defer func() {
+		if err != nil {
+			c.h.complain("cannot save a durable agent; looking for the message at fault", "agent", c.name, "error", err)
+			d.careful = 2*d.steps + 1
+			c.abandon()
+		}
+	}()
 	w, checkpoint, err := c.checkpoint()
 	if err != nil {
-		c.h.complain("cannot save a durable agent; looking for the message at fault", "agent", c.name, "error", err)
-		d.careful = 2*d.steps + 1
-		c.abandon()
 		return
 	}
 	if d.steps > 0 && d.alarm != nil {

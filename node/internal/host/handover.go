@@ -139,6 +139,6 @@ func (h *Host) endHandOver(m *moveOut, err error) {
 	m.calledOff.Store(true)
 	m.timer.Stop()
 	h.outgoing.Delete(m.id)
-	m.done(err)
+	m.done(h.db.explain(err))
 	h.endOperation(m.cell)
 }

@@ -94,10 +94,7 @@ func (h *Host) newJob(order *agentpb.Order, deadline time.Time, done func(error)
 		if h.journal.err != nil {
 			err = fmt.Errorf("%w; node %s cannot write its ledger: %v", err, h.cfg.Node, h.journal.err)
 		}
-		if cause := h.db.refusal(); cause != nil {
-			err = fmt.Errorf("%w; %v", err, cause)
-		}
-		j.finish(err)
+		j.finish(h.db.explain(err))
 	})
 	return j
 }

@@ -62,6 +62,10 @@ func (h *Host) spawn(j *job) {
 		j.finish(err)
 		return
 	}
+	if rule, ok := h.demand.rule(t.name); ok && rule.spec.GetDurable() && !t.spec.GetDurable() {
+		j.finish(fault.NameTaken.New("the name is kept for a durable on-demand agent of kind %s", rule.kind.Name))
+		return
+	}
 	if !t.spec.GetDurable() {
 		h.claimName(j, t, value)
 		return
@@ -80,7 +84,7 @@ func (h *Host) claimName(j *job, t tenant, value any) {
 	j.waitsFor = "the society to grant the name"
 	h.cfg.Pages.Claim(t.name, func(err error) {
 		h.do(func() {
-			if e, _ := h.cfg.Pages.Lookup(t.name); t.spec.GetDurable() && IsDurable(e.Binding) && !e.Reachable && !j.order.GetDeclare() {
+			if e, _ := h.cfg.Pages.Lookup(t.name); t.spec.GetDurable() && err != nil && h.mayHaveStopped(e) && !j.order.GetDeclare() {
 				h.spawnDurable(j, t) // the database knows whether that one has stopped since
 			} else if err != nil {
 				j.finish(claimError(err))

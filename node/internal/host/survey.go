@@ -21,6 +21,9 @@ const (
 	maxDue   = 4096
 	// After a claim has failed, a node looks through its own rows now and then.
 	doubtSurveys, doubtEvery = 32, 8
+	// So it does while a node that it cannot hear is at work.
+	auditEvery = 4
+	checksEach = 64
 	// startWait bounds how long a node's start waits for its durable agents.
 	startWait = 10 * time.Second
 )
@@ -42,7 +45,8 @@ type survey struct {
 	missed  map[vault.Owner]time.Time
 	// doubts is for how many more surveys a claim that seemed to fail may yet be granted.
 	doubts int
-	calm   int // surveys in a row that found every row with a live owner
+	beat   bool // in the present survey
+	count  int
 }
 
 func (s *survey) run() {
@@ -59,7 +63,7 @@ func (s *survey) run() {
 	}
 	live := h.roster.view().live
 	q := vault.Query{Side: vault.Side{Nodes: len(live), First: live[0].Name}, Due: h.after(surveyEvery), Limit: maxDue}
-	if s.owns || s.claimed {
+	if s.beat = s.owns || s.claimed; s.beat {
 		q.Beat = h.owner()
 	}
 	s.running, s.claimed = true, false
@@ -72,9 +76,14 @@ func (s *survey) run() {
 
 func (s *survey) act(found *vault.Survey) {
 	h := s.h
-	all := join(s.finish)
+	all := join(func() {
+		s.checkReservations()
+		s.finish()
+	})
 	missed := map[vault.Owner]time.Time{}
+	owned, rivalled := s.beat, false
 	s.owns = slices.ContainsFunc(found.Owners, func(p vault.Presence) bool { return p.Owner == h.owner() })
+	uncovered := s.disregard(found.Owners)
 	for _, p := range found.Owners {
 		if m := h.roster.view().members[p.Node]; m.Run == p.Run && m.Status.Live() {
 			continue
@@ -83,8 +92,8 @@ func (s *survey) act(found *vault.Survey) {
 		if !known {
 			since = h.cfg.Clock.Now()
 		}
-		missed[p.Owner] = since
-		if gone := s.gone(&p, since); gone || !known {
+		missed[p.Owner], rivalled = since, rivalled || p.Silence < silentAfter
+		if gone := s.gone(&p, since); gone || !known || uncovered {
 			s.inherit(p.Owner, gone, h.cfg.Clock.Now().Sub(since) > heirWait, all.add())
 		}
 	}
@@ -93,10 +102,9 @@ func (s *survey) act(found *vault.Survey) {
 			s.inherit(h.owner(), true, false, all.add())
 		}
 	}
-	if s.missed = missed; len(missed) > 0 {
-		s.calm = 0
-	} else if s.calm++; s.calm > 2 {
-		s.dropReservations()
+	s.missed = missed
+	if s.count++; owned && !s.owns || rivalled && s.owns && s.count%auditEvery == 0 {
+		s.audit(all.add())
 	}
 	for i := range found.Due {
 		if head := &found.Due[i]; h.durableHeir(new(h.tenantIn(head))) == h.cfg.Node && s.take(head, 0) {
@@ -104,6 +112,19 @@ func (s *survey) act(found *vault.Survey) {
 		}
 	}
 	all.start()
+}
+
+// disregard hides the durable bindings of failed nodes that have no rows left.
+// They would come to light again when their agents stop or are put away.
+func (s *survey) disregard(owners []vault.Presence) (news bool) {
+	for _, e := range s.h.roster.entries.All() {
+		rank := uint64(durableRank)
+		if slices.ContainsFunc(owners, func(p vault.Presence) bool { return p.Node == e.Name }) {
+			rank = 0
+		}
+		news = s.h.cfg.Pages.Disregard(e.Name, e.Run, rank) || news
+	}
+	return news
 }
 
 func (s *survey) finish() {
@@ -195,15 +216,42 @@ func (s *survey) take(head *vault.Head, epoch uint64) bool {
 	return true
 }
 
-// dropReservations ends those for agents that stopped before they were heard of.
-func (s *survey) dropReservations() {
-	for _, r := range s.h.reserved.Values() {
-		if r.why != stored || s.h.claims.pursuits.Get(r.name) != nil {
-			continue
+// audit ends the copies whose rows have been taken. An idle one on the far side of
+// a partition has no commit and no gossip by which to find that out.
+func (s *survey) audit(done func()) {
+	h := s.h
+	cells := slices.DeleteFunc(h.cells.Values(), func(c *cell) bool { return c.durable == nil })
+	var heads []vault.Head
+	h.db.call(surveying, func() (err error) {
+		heads, err = h.cfg.Vault.List(h.owner())
+		return err
+	}, func() {
+		defer done()
+		own := make(map[uint64]bool, len(heads))
+		for i := range heads {
+			own[heads[i].Incarnation] = true
 		}
-		s.h.find(r.name, func(row *vault.Row) {
-			if s.h.reserved.Get(r.name) == r && (row == nil || row.Owner == vault.Owner{}) {
-				s.h.unreserve(r.name)
+		for _, c := range cells {
+			if !own[c.ep.Incarnation()] && c.operation == nil {
+				c.post(func() {
+					if c.phase == running {
+						c.abandon()
+					}
+				})
+			}
+		}
+	})
+}
+
+// checkReservations ends, a few at a time, those for agents that have stopped.
+func (s *survey) checkReservations() {
+	h := s.h
+	waiting := slices.DeleteFunc(h.reserved.Values(), func(r *reservation) bool { return r.why != stored || h.claims.pursuits.Get(r.name) != nil })
+	for i := range min(len(waiting), checksEach) {
+		r := waiting[(s.count*checksEach+i)%len(waiting)]
+		h.find(r.name, func(row *vault.Row) {
+			if h.reserved.Get(r.name) == r && h.claims.pursuits.Get(r.name) == nil && (row == nil || row.Owner == vault.Owner{}) {
+				h.unreserve(r.name)
 			}
 		})
 	}

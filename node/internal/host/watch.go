@@ -23,7 +23,8 @@ type watch struct {
 	listed    bool // among the changed names
 	// Only the database can say that a durable agent has ended. Its name also
 	// lapses when it is put away, or between two owners.
-	durable, over bool
+	durable, lives, over bool
+	asked                uint32
 }
 
 // watchers are the cells that watch each name.
@@ -98,7 +99,11 @@ func (w *watch) stopGrace() {
 }
 
 func (c *cell) watchChanged(name string) {
-	if w := c.waits.watches.Get(name); w != nil && !w.listed {
+	w := c.waits.watches.Get(name)
+	if w == nil {
+		return
+	}
+	if w.lives = false; !w.listed {
 		w.listed = true
 		c.waits.changed = append(c.waits.changed, name)
 	}
@@ -132,8 +137,11 @@ func (c *cell) takeWatch() {
 	c.watchesChanged()
 	e, _ := c.h.cfg.Pages.Lookup(name)
 	same := e.Incarnation == w.incarnation
-	if w.durable = c.h.cfg.Vault != nil && (w.durable || same && w.incarnation != 0 && IsDurable(e.Binding)); w.durable && !w.over && (!same || !e.Reachable) {
+	w.durable = c.h.cfg.Vault != nil && (w.durable || same && w.incarnation != 0 && IsDurable(e.Binding))
+	lives := w.lives
+	if w.lives = false; w.durable && !w.over && !lives && (!same || !e.Reachable) {
 		c.askWhetherOver(name, w)
+		return
 	}
 	switch {
 	case w.over:
@@ -164,15 +172,16 @@ func (c *cell) takeWatch() {
 }
 
 func (c *cell) askWhetherOver(name string, w *watch) {
-	incarnation := w.incarnation
+	w.asked++
+	incarnation, asked := w.incarnation, w.asked
 	c.h.do(func() {
 		c.h.find(name, func(row *vault.Row) {
-			if row == nil || row.Incarnation != incarnation {
-				c.post(func() {
-					w.over = true
+			c.post(func() {
+				if w.over = w.over || row == nil || row.Incarnation != incarnation; w.over || w.asked == asked && !w.listed {
 					c.watchChanged(name)
-				})
-			}
+					w.lives = true
+				}
+			})
 		})
 	})
 }
