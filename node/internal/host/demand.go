@@ -14,8 +14,11 @@ import (
 	"github.com/rove-agents/rove/whitepages"
 )
 
-// summonTimeout is when mail that still waits may summon its agent again.
-const summonTimeout = 5 * time.Second
+const (
+	// summonTimeout is when mail that still waits may summon its agent again.
+	summonTimeout = 5 * time.Second
+	summonAgain   = 10 * time.Millisecond
+)
 
 // demand is the on-demand rules. A name that has one is always known, so its mail
 // waits, and the transport says so until the agent is bound somewhere.
@@ -24,7 +27,7 @@ type demand struct {
 	rules atomic.Pointer[[]tenant]
 
 	mu       sync.Mutex
-	summoned map[string]bool
+	summoned map[string]bool // whether mail has asked again meanwhile
 }
 
 func (d *demand) rule(name string) (tenant, bool) {
@@ -108,25 +111,36 @@ func (h *Host) missing(name string) {
 	d := &h.demand
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.summoned[name] {
-		return
-	}
 	if d.summoned == nil {
 		d.summoned = map[string]bool{}
 	}
-	d.summoned[name] = true
-	h.do(func() {
-		h.summon(t, func(err error) {
-			if class := fault.ClassOf(err); class == fault.Invalid || class == fault.UnknownKind {
-				h.complain("cannot start an on-demand agent; its mail waits", "agent", name, "error", err)
-			}
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			if delete(d.summoned, name); len(d.summoned) == 0 {
-				d.summoned = nil
+	if _, open := d.summoned[name]; open {
+		d.summoned[name] = true
+		return
+	}
+	d.summoned[name] = false
+	h.do(func() { h.summon(t, func(err error) { h.summoned(name, err) }) })
+}
+
+// summoned looks again if mail has asked meanwhile, since the summons may have
+// crossed the agent's putting away. The senders' probes repeat one that has failed.
+func (h *Host) summoned(name string, err error) {
+	if class := fault.ClassOf(err); class == fault.Invalid || class == fault.UnknownKind {
+		h.complain("cannot start an on-demand agent; its mail waits", "agent", name, "error", err)
+	}
+	d := &h.demand
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.summoned[name] {
+		h.later(summonAgain, func() {
+			if at, known := h.Lookup(name); known && at.Node == "" {
+				h.missing(name)
 			}
 		})
-	})
+	}
+	if delete(d.summoned, name); len(d.summoned) == 0 {
+		d.summoned = nil
+	}
 }
 
 func (h *Host) summon(t tenant, done func(error)) {

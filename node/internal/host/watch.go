@@ -171,17 +171,23 @@ func (c *cell) takeWatch() {
 	}
 }
 
+// askWhetherOver takes the agent to live if the database does not answer soon.
 func (c *cell) askWhetherOver(name string, w *watch) {
 	w.asked++
 	incarnation, asked := w.incarnation, w.asked
+	answer := func(over bool) {
+		c.post(func() {
+			if w.over = w.over || over; w.over || w.asked == asked && !w.listed {
+				c.watchChanged(name)
+				w.lives = true
+			}
+		})
+	}
+	patience := c.h.cfg.Clock.AfterFunc(surveyEvery, func() { answer(false) })
 	c.h.do(func() {
 		c.h.find(name, func(row *vault.Row) {
-			c.post(func() {
-				if w.over = w.over || row == nil || row.Incarnation != incarnation; w.over || w.asked == asked && !w.listed {
-					c.watchChanged(name)
-					w.lives = true
-				}
-			})
+			patience.Stop()
+			answer(row == nil || row.Incarnation != incarnation)
 		})
 	})
 }
