@@ -3,8 +3,9 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -26,15 +27,18 @@ func TestTheMessageHas72Bytes(t *testing.T) {
 
 // Every trial checks its own messages, and fails if one is missing or out of order.
 func TestEveryCaseYieldsItsFigures(t *testing.T) {
-	var out bytes.Buffer
-	if err := run([]string{"--rounds", "1", "--scale", "0.01", "--json"}, &out, io.Discard); err != nil {
+	var out, progress bytes.Buffer
+	if err := run([]string{"--rounds", "1", "--scale", "0.01", "--json"}, &out, &progress); err != nil {
 		t.Fatal(err)
 	}
+	want := slices.DeleteFunc(cases(), func(c benchCase) bool {
+		return os.Getenv("ROVE_CI") != "1" && strings.Contains(progress.String(), "skipping the cases on "+c.subject.Database+":")
+	})
 	var r report
-	if err := json.Unmarshal(out.Bytes(), &r); err != nil || len(r.Rows) != len(cases()) {
-		t.Fatalf("%v:\n%s", err, &out)
+	if err := json.Unmarshal(out.Bytes(), &r); err != nil || len(r.Rows) != len(want) {
+		t.Fatalf("%v:\n%s%s", err, &progress, &out)
 	}
-	for i, c := range cases() {
+	for i, c := range want {
 		if row := r.Rows[i]; row.Rove == nil || (row.Against == nil) != (c.against.name == "") || (row.Floor == nil) != (c.floor.name == "") {
 			t.Errorf("a figure is missing from %+v", row)
 		}

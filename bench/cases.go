@@ -14,10 +14,11 @@ type trial struct {
 	Senders, Receivers int
 	Plain              bool // the message is a Go struct, not a protobuf
 	Count              int
+	Database           string // if the work needs one
 }
 
 func (t trial) String() string {
-	return fmt.Sprintf("%s-%s-remote=%t-plain=%t-%dx%d-%d", t.System, t.Work, t.Remote, t.Plain, t.Senders, t.Receivers, t.Count)
+	return fmt.Sprintf("%s%s-%s-remote=%t-plain=%t-%dx%d-%d", t.System, t.Database, t.Work, t.Remote, t.Plain, t.Senders, t.Receivers, t.Count)
 }
 
 func (t trial) on(system string) trial {
@@ -103,7 +104,7 @@ func cases() []benchCase {
 			})
 		}
 	}
-	return append(all,
+	return append(append(all, durableCases()...),
 		benchCase{title: "Joining node learns 1,000,000 names", unit: "ms", subject: figure{join, "time"}},
 		benchCase{title: "Idle node with those names, CPU", unit: "% of a core", subject: figure{join, "cpu"}},
 	)

@@ -43,12 +43,17 @@ func run(args []string, out, progress io.Writer) error {
 		return fmt.Errorf("--only must match a case, --rounds be at least 1, and --scale be above 0 and up to 10")
 	}
 
+	var dbs databases
+	defer dbs.close()
+	if chosen, err = dbs.prepare(chosen, progress); err != nil {
+		return err
+	}
 	trials := trialsOf(chosen)
 	results := samples{}
 	for round := range *rounds {
 		fmt.Fprintf(progress, "round %d of %d\n", round+1, *rounds)
 		for _, t := range trials {
-			figures, err := runTrial(context.Background(), assignment{Trial: t, Scale: *scale, Profiles: *profiles})
+			figures, err := dbs.run(context.Background(), assignment{Trial: t, Scale: *scale, Profiles: *profiles})
 			if err != nil {
 				return fmt.Errorf("%s: %w", t, err)
 			}

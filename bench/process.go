@@ -26,6 +26,7 @@ type assignment struct {
 	Scale    float64
 	Profiles string
 	Folder   string
+	URL      string // of PostgreSQL
 	Peer     bool
 }
 

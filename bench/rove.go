@@ -102,6 +102,9 @@ func (s *roveSystem) spawnReceivers(t *tally) {
 }
 
 func (s *roveSystem) serve(t *tally) string {
+	if s.Trial.Database != "" {
+		return s.serveDurable()
+	}
 	s.start("b")
 	s.spawnReceivers(t)
 	check(s.node.Spawn(context.Background(), "echo", "echo", agent.Params(echo{State: make([]byte, 1024)})))
