@@ -75,7 +75,7 @@ func (p *program) command() *cobra.Command {
 			root.AddCommand(c)
 		}
 	}
-	group("Run nodes:", p.upCommand(), p.runCommand(), p.checkCommand())
+	group("Run nodes:", p.upCommand(), p.runCommand(), p.checkCommand(), p.importCommand())
 	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand())
 	group("Manage agents:", p.sendCommand(), p.askCommand(), p.spawnCommand(), p.stopCommand(), p.restartCommand(), p.moveCommand())
 	group("Manage nodes:", p.drainCommand(), p.rebalanceCommand(), p.forgetCommand())

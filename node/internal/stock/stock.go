@@ -3,6 +3,7 @@ package stock
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rove-agents/rove/agent"
 )
@@ -36,14 +37,15 @@ type Kind struct {
 func Kinds() []Kind {
 	ask, summary := agent.Named(SummarizeType, summarize{}), agent.Named("rove/summary", Summary{})
 	tick, report := agent.Named("rove/tick", tick{}), agent.Named("rove/report", report{})
+	probe := agent.Named("rove/probe", probe{})
 	stream := []any{
 		ask, summary, tick, report,
 		agent.Named("rove/numbered", numbered{}), agent.Named("rove/halt", halt{}), agent.Named("rove/halted", halted{}),
 	}
 	return []Kind{
 		{Kind: agent.NewKind[echo]("echo")},
-		{Kind: agent.NewKind[ping]("ping", ask, summary, report, agent.Named("rove/probe", probe{}), agent.Named("rove/probe-due", probeDue{})), Summarizes: true},
-		{Kind: agent.NewKind[mesh]("mesh", ask, summary, tick, agent.Named("rove/round", round{})), Summarizes: true},
+		{Kind: agent.NewKind[ping]("ping", ask, summary, report, probe, agent.Named("rove/probe-due", probeDue{})), Summarizes: true},
+		{Kind: agent.NewKind[mesh]("mesh", ask, summary, tick, report, probe, agent.Named("rove/round", round{})), Summarizes: true},
 		{Kind: agent.NewKind[streamer]("streamer", stream...)},
 		{Kind: agent.NewKind[tourist]("tourist", stream...), Summarizes: true, Judges: true},
 	}
@@ -54,6 +56,9 @@ type (
 	tick   struct{}
 	report struct{}
 )
+
+// filler pads a message. It is text, since that is sent without a copy.
+func filler(size uint32) string { return strings.Repeat("x", int(size)) }
 
 // say prints a result. A closed standard output is no fault of the agent's.
 func say(line string) { _, _ = fmt.Println(line) }
