@@ -12,7 +12,7 @@ import (
 func Example_durable() {
 	dir, err := os.MkdirTemp("", "rove")
 	check(err)
-	defer os.RemoveAll(dir)
+	defer func() { check(os.RemoveAll(dir)) }()
 	start := func() *node.Node {
 		n, err := node.Start(background, node.WithName("a"), node.WithKinds(counterKind), node.WithData(dir), silent)
 		check(err)

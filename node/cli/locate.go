@@ -28,9 +28,7 @@ func (s site) database() string { return society.DatabaseFile(s.data, s.society)
 // locate finds the one society that flags, variables and the program's options
 // can mean, among those that are up and those in the data folder.
 func (p *program) locate(ctx context.Context, flags society.Flags) (site, error) {
-	// A variable for one node must not stand in the way of a command that runs none.
-	env := slices.DeleteFunc(slices.Clone(p.setup().Env), func(pair string) bool { return strings.HasPrefix(pair, "ROVE_NAME=") })
-	config, err := node.Check(p.options(node.WithEnv(env), node.WithFlags(flags))...)
+	config, err := node.Check(p.options(node.WithFlags(flags))...)
 	if err != nil {
 		return site{}, err
 	}

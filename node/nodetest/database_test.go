@@ -11,10 +11,10 @@ import (
 	"github.com/rove-agents/rove/node/nodetest"
 )
 
-func awaitDatabase(t *testing.T, s *nodetest.Society, on string, state node.DatabaseState) (found node.DatabaseStatus) {
+func awaitDatabase(t *testing.T, s *nodetest.Society, state node.DatabaseState) (found node.DatabaseStatus) {
 	t.Helper()
 	s.Await(func() error {
-		status, err := s.Node(on).Status(t.Context())
+		status, err := s.Node("a").Status(t.Context())
 		if found = status.Database; err == nil && found.State != state {
 			err = fmt.Errorf("the database is not %s: %+v", state, found)
 		}
@@ -26,7 +26,7 @@ func awaitDatabase(t *testing.T, s *nodetest.Society, on string, state node.Data
 func TestStatusFollowsTheDatabase(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := nodetest.New(t, []string{"a"}, kinds)
-		awaitDatabase(t, s, "a", node.DatabaseUnused)
+		awaitDatabase(t, s, node.DatabaseUnused)
 		s.Spawn("a", "counter", "counter", agent.Durable())
 		if a, _ := s.Node("a").Lookup("counter"); !a.Durable {
 			t.Errorf("listed as %+v", a)
@@ -36,12 +36,12 @@ func TestStatusFollowsTheDatabase(t *testing.T) {
 		client := s.Probe("a", "client")
 		client.Send("counter", Add{1})
 		client.Send("counter", Get{})
-		if d := awaitDatabase(t, s, "a", node.DatabaseAway); !strings.Contains(d.Err.Error(), "stopped the database") {
+		if d := awaitDatabase(t, s, node.DatabaseAway); !strings.Contains(d.Err.Error(), "stopped the database") {
 			t.Errorf("away for %v", d.Err)
 		}
 		s.StartDatabase()
 		client.Expect(1)
-		if d := awaitDatabase(t, s, "a", node.DatabaseInUse); d.Agents != 1 || d.Commits == 0 {
+		if d := awaitDatabase(t, s, node.DatabaseInUse); d.Agents != 1 || d.Commits == 0 {
 			t.Errorf("got %+v", d)
 		}
 	})
@@ -53,12 +53,14 @@ func TestOnDemandAgentsOutlastEveryNode(t *testing.T) {
 society: shop
 database: postgres://passed.over.invalid/shop
 ondemand: [{prefix: cart/, kind: counter, durable: true, params: {Total: 5}}]
-nodes: [{name: a}, {name: b}]
+nodes: [{name: a}, {name: b, agents: [{name: cart/own, kind: counter}]}]
 `, kinds)
 		client := s.Probe("a", "client")
 		client.Send("cart/1", Add{2})
 		client.Send("cart/1", Get{})
 		client.Expect(7)
+		client.Send("cart/own", Get{})
+		client.Expect(0)
 
 		s.Kill("a")
 		s.Kill("b")
@@ -87,7 +89,7 @@ func TestAHaltedAgentIsListedAndCanBeInspected(t *testing.T) {
 			}
 			return nil
 		})
-		if d := awaitDatabase(t, s, "a", node.DatabaseInUse); len(d.Halted) != 1 || !strings.Contains(d.Halted[0].Err.Error(), "field Total") {
+		if d := awaitDatabase(t, s, node.DatabaseInUse); len(d.Halted) != 1 || !strings.Contains(d.Halted[0].Err.Error(), "field Total") {
 			t.Errorf("got %+v", d)
 		}
 		if state, err := n.Inspect(t.Context(), "counter"); string(state) != `{"Total":4}` {
