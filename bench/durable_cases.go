@@ -35,11 +35,13 @@ func durableCases() (all []benchCase) {
 				title: "Durable, " + db + ": ask, p50", unit: "µs", subject: figure{asks, "p50"},
 				against: figure{asks, "commit and trip"}, againstLabel: "a commit + a round trip", atMost: new(2.0),
 			},
-			benchCase{
-				title: "Durable, " + db + ": heap grown, 200,000 put away", unit: "B", subject: figure{away, "heap"},
-				against: figure{away, "heap with a tenth"}, againstLabel: "rove, 20,000", atMost: new(1.5),
-			},
 		)
+		for _, name := range []string{"heap", "growth"} {
+			all = append(all, benchCase{
+				title: "Put away, " + db + ": " + name + " with 200,000, one round", unit: "B", subject: figure{away, name},
+				against: figure{away, name + " with a tenth"}, againstLabel: "rove, 20,000", atMost: new(1.5),
+			})
+		}
 	}
 	return all
 }

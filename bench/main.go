@@ -59,6 +59,7 @@ func run(args []string, out, progress io.Writer) error {
 			}
 			results.add(t, figures)
 		}
+		trials = slices.DeleteFunc(trials, trial.isSlow)
 		slices.Reverse(trials) // so that none always follows the same other
 	}
 	r := newReport(chosen, results, *rounds, *scale)

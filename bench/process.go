@@ -17,7 +17,7 @@ import (
 const (
 	// roleVariable makes this program the driver or the peer of one trial.
 	roleVariable = "ROVE_BENCH_ROLE"
-	trialTimeout = 3 * time.Minute
+	trialTimeout = 6 * time.Minute
 )
 
 // assignment is what a trial's process is told.

@@ -13,6 +13,9 @@ import (
 // test, shortens it, and then measures whatever there is.
 const levelWait = time.Minute
 
+// isSlow reports whether a trial takes minutes. It then runs in the first round only.
+func (t trial) isSlow() bool { return t.Work == "put away beside a tenth" }
+
 // putAwayBesideATenth runs the smaller trial in another process at the same time.
 // Neither is timed, and most of the smaller one is waiting.
 func putAwayBesideATenth(a assignment) map[string]float64 {
@@ -23,13 +26,16 @@ func putAwayBesideATenth(a assignment) map[string]float64 {
 	var small map[string]float64
 	check(other.read(&small))
 	check(other.stop())
-	figures["heap with a tenth"] = small["heap"]
+	for name, value := range small {
+		figures[name+" with a tenth"] = value
+	}
 	return figures
 }
 
 // putAway has one node send an item to each of many on-demand agents, and host
-// them. It reports how far the heap has grown since before the first, once they
-// are put away and the node has closed its idle channels to them.
+// them. It reports the heap once they are put away and the node has closed its
+// idle channels to them, which takes 10 to 20 s. Most of that is the node's fixed
+// 16 MiB floor, so the growth since before the first item is the harder test.
 func putAway(a assignment) map[string]float64 {
 	s, ctx := newRove(a), context.Background()
 	s.startDurable("a", node.WithSociety(fmt.Sprint("carts", a.Trial.Count)),
@@ -50,9 +56,9 @@ func putAway(a assignment) map[string]float64 {
 			break
 		}
 	}
-	grown := heap() - before
+	after := heap()
 	for i := 0; i < a.count(); i += max(1, a.count()/100) {
 		s.expectCount(name(i), 1)
 	}
-	return map[string]float64{"heap": grown}
+	return map[string]float64{"heap": after, "growth": after - before}
 }
