@@ -47,7 +47,7 @@ func putAway(a assignment) map[string]float64 {
 	deadline := time.Now().Add(time.Duration(float64(levelWait) * min(1, a.Scale)))
 	for ; ; time.Sleep(100 * time.Millisecond) {
 		status := must(s.node.Status(ctx))
-		if status.Database.Agents == 0 && status.Transport.Backlogs == 0 {
+		if status.Database.Agents == 0 && status.Transport.Backlogs+status.Transport.DestinationQueues == 0 {
 			break
 		} else if time.Now().After(deadline) {
 			if a.Scale >= 1 {
@@ -56,9 +56,22 @@ func putAway(a assignment) map[string]float64 {
 			break
 		}
 	}
-	after := heap()
+	after := levelHeap(time.Duration(float64(time.Second) * min(1, a.Scale)))
 	for i := 0; i < a.count(); i += max(1, a.count()/100) {
 		s.expectCount(name(i), 1)
 	}
 	return map[string]float64{"heap": after, "growth": after - before}
+}
+
+// levelHeap waits until the heap has stopped falling, since the actors of closed
+// channels end a little after they have left the tables.
+func levelHeap(step time.Duration) float64 {
+	for last := heap(); ; {
+		time.Sleep(step)
+		now := heap()
+		if now > 0.995*last {
+			return now
+		}
+		last = now
+	}
 }
