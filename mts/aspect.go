@@ -3,7 +3,8 @@ package mts
 import "slices"
 
 // Aspect wraps stations. Each function that is set gets a station as it is
-// created, and returns what stands in its place; the rest cost nothing.
+// created, and again whenever the node's aspects change, and returns what stands in
+// its place; the rest cost nothing.
 // Wrappers are called concurrently, for different agents and for one.
 //
 // Of a node's aspects the first is innermost on the sending side and outermost
@@ -25,6 +26,9 @@ type Aspect struct {
 	// Report, if set, returns what the aspect has to show, as a value for
 	// encoding/json.
 	Report func() any
+	// Close, if set, is called when the aspect is removed or its node ends. It must
+	// pass on any messages that it holds, and those that still reach its wrappers.
+	Close func()
 }
 
 // SendLinkFunc is a function as a [SendLink].

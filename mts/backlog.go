@@ -189,7 +189,7 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 	if a.Trouble != nil {
 		failures = a.Trouble.Failures
 	}
-	o, recycles := b.box, b.box.ep.t.recycles
+	o, recycles := b.box, b.box.ep.t.recycles.Load()
 	for b.queue.Len() > 0 && b.low <= a.Handled {
 		b.quiet = 0
 		seq := b.low

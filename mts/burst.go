@@ -140,7 +140,7 @@ func (o *outbox) unlockAndRelease() {
 	o.unlock()
 
 	if len(*batch) > 0 {
-		o.queue.Enqueue(*batch)
+		o.queue.enter(*batch)
 	}
 	clear(*batch)
 	*batch = (*batch)[:0]

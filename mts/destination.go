@@ -20,14 +20,17 @@ type destination struct {
 	bytes   atomic.Int64 // that all its senders hold
 	t       *Transport
 	name    string
-	station DestinationQueue // itself, with its aspects
+	wrapped atomic.Pointer[DestinationQueue] // itself with its aspects, if there are any
 
 	senders table.Table[*backlog, *backlog] // under the lock of destinations
 
 	// The stage's own.
 	route route
 	links []DestinationLink // to route.Node, with their aspects
-	frame Frame
+	// What those were made from.
+	ways    *waySet
+	aspects *woven
+	frame   Frame
 }
 
 // route is where a receiver is thought to be. If its name is not known, it is
@@ -35,7 +38,7 @@ type destination struct {
 type route struct {
 	Location
 	known bool
-	// version changes with the location, so that each backlog sees that it has.
+	// version changes with the location or the links, so that each backlog sees that it has.
 	version uint32
 }
 
@@ -46,8 +49,25 @@ type chore struct {
 	moved   *Location
 }
 
+func (d *destination) wrap(w *woven) {
+	if w.none {
+		d.wrapped.Store(nil)
+	} else {
+		d.wrapped.Store(new(w.DestinationQueue(d.name, d)))
+	}
+}
+
+// enter is Dispatch through the aspects.
+func (d *destination) enter(batch []*Envelope) {
+	if wrapped := d.wrapped.Load(); wrapped != nil {
+		(*wrapped).Dispatch(batch)
+	} else {
+		d.Dispatch(batch)
+	}
+}
+
 func (d *destination) Dispatch(batch []*Envelope) {
-	if d.t.aspect.Prompt && !d.stale.Load() && d.mailbox.Enter() {
+	if d.t.aspects.Load().Prompt && !d.stale.Load() && d.mailbox.Enter() {
 		defer d.mailbox.Leave()
 		d.release(batch)
 		return
@@ -86,7 +106,7 @@ func (d *destination) Receive(ctx actor.Context) {
 }
 
 func (d *destination) lookUp() {
-	at, known := d.t.names.Lookup(d.name)
+	at, known := d.t.lookUp(d.name)
 	if !known || at.Incarnation != 0 && at.Incarnation == d.route.Incarnation && at.Epoch < d.route.Epoch {
 		at = d.route.Location // gossip has yet to catch up with a redirection
 	}
@@ -94,16 +114,21 @@ func (d *destination) lookUp() {
 }
 
 func (d *destination) follow(at Location, known bool) {
-	if at == d.route.Location && known == d.route.known {
+	var ways *waySet
+	aspects := d.t.aspects.Load()
+	if at.Node != "" {
+		ways = d.t.waysTo(at.Node).current.Load()
+	}
+	if at == d.route.Location && known == d.route.known && ways == d.ways && aspects == d.aspects {
 		return
 	}
-	if at.Node != d.route.Node {
+	if at.Node != "" && (ways != d.ways || aspects != d.aspects) {
 		d.links = d.links[:0]
-		for i, way := range d.t.waysTo(at.Node).links {
-			d.links = append(d.links, d.t.aspect.DestinationLink(d.name, at.Node, d.t.cfg.Links[i].Type, way))
+		for i, way := range ways.links {
+			d.links = append(d.links, aspects.DestinationLink(d.name, at.Node, ways.types[i], way))
 		}
 	}
-	d.route = route{at, known, d.route.version + 1}
+	d.route, d.ways, d.aspects = route{at, known, d.route.version + 1}, ways, aspects
 	for _, b := range d.t.destinations.sendersOf(d) {
 		d.transmit(b, nil, transmitNew)
 	}
@@ -179,7 +204,7 @@ func (ds *destinations) join(t *Transport, b *backlog) {
 	if d == nil {
 		d = &destination{t: t, name: b.To}
 		d.stale.Store(true)
-		d.station = t.aspect.DestinationQueue(d.name, d)
+		d.wrap(t.aspects.Load())
 		t.cfg.Runtime.Spawn(d, &d.mailbox)
 		ds.byName.Put(d.name, d)
 	}

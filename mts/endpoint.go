@@ -18,8 +18,7 @@ type Endpoint struct {
 	name        string
 	incarnation uint64
 	owner       Waker
-	sendLink    SendLink // nil if no aspect wraps it
-	receiveLink ReceiveLink
+	wrapped     atomic.Pointer[endpointStations] // nil on a node with no aspects
 	lastType    atomic.Pointer[codec.Type]
 	out         outbox
 	in          inbox
@@ -66,15 +65,14 @@ func (t *Transport) AttachSystem(name string, incarnation uint64, owner Waker) (
 func (t *Transport) newEndpoint(name string, incarnation uint64, owner Waker) *Endpoint {
 	ep := &Endpoint{t: t, name: name, incarnation: incarnation, owner: owner}
 	ep.out.ep, ep.in.ep = ep, ep
-	ep.out.queue = t.queues[incarnation%uint64(len(t.queues))].station
-	if wrapped := t.aspect.SendLink(name, &ep.out); wrapped != SendLink(&ep.out) {
-		ep.sendLink = wrapped
-	}
-	ep.receiveLink = t.aspect.ReceiveLink(name, &ep.in)
+	ep.out.queue = t.queues[incarnation%uint64(len(t.queues))]
 	return ep
 }
 
 func (t *Transport) register(ep *Endpoint) error {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	ep.wrap(t.aspects.Load())
 	if !t.registry.add(ep) {
 		return fault.Refused.New("node %s already holds a copy of %s", t.cfg.Node, ep.name)
 	}

@@ -64,6 +64,9 @@ func (ep *Endpoint) Changed() bool {
 // Ahead reports whether a durable agent has sent all that one commit should carry.
 func (ep *Endpoint) Ahead() bool { return int(ep.hold.unsaved.Load()) >= ep.out.window() }
 
+// Crowded reports whether the node's senders hold half of what they may.
+func (t *Transport) Crowded() bool { return int(t.outbound.Load()) > t.limits.Load().Node/2 }
+
 // Weight returns about how large a whole checkpoint would be.
 func (ep *Endpoint) Weight() int {
 	cursors := ep.in.channels()
@@ -196,7 +199,7 @@ func (cp *Checkpoint) Stored() {
 	})
 	o.mu.Unlock()
 	if len(letters) > 0 {
-		o.queue.Enqueue(letters)
+		o.queue.enter(letters)
 	}
 
 	in.mu.Lock()

@@ -63,7 +63,7 @@ func (in *inbox) account(bytes int) {
 // full reports whether mail from other nodes must stay with its senders. A
 // channel with a gap is let in, since only that can free what waits behind it.
 func (in *inbox) full(c *cursor) bool {
-	held, limit := in.ep.t.inbound.Load(), int64(in.ep.t.limits.Node)
+	held, limit := in.ep.t.inbound.Load(), int64(in.ep.t.limits.Load().Node)
 	if held <= limit || in.ep.system || c.early != nil && max(c.handled.Load()+1, c.low) > c.accepted {
 		return false
 	}
@@ -187,7 +187,7 @@ func (ep *Endpoint) Done(err error) {
 	seq := m.envelope.Seq
 	m.cursor.single = !m.cursor.touched && !m.envelope.Header().Receipt
 	if m.envelope.remote {
-		if in.freed += m.envelope.Size(); ep.t.recycles {
+		if in.freed += m.envelope.Size(); ep.t.recycles.Load() {
 			in.spares.add(m.envelope)
 		}
 	}
@@ -261,7 +261,7 @@ func (in *inbox) sweep(whole bool) bool {
 		}
 		if c.idle > orphanSweeps && !c.settled() {
 			// A reserved name may be a durable sender that cannot resume yet.
-			if at, ok := in.ep.t.names.Lookup(c.channel.From); ok && (at.Incarnation == incarnation || at.Incarnation == 0 && at.Node != "") {
+			if at, ok := in.ep.t.lookUp(c.channel.From); ok && (at.Incarnation == incarnation || at.Incarnation == 0 && at.Node != "") {
 				c.idle = 0
 			}
 		}

@@ -15,7 +15,7 @@ import (
 // outbox is the sending ends of one agent's channels, and its SendLink.
 type outbox struct {
 	ep    *Endpoint
-	queue SendQueue
+	queue *sendQueue
 
 	mu       sync.Mutex
 	backlogs table.Table[string, *backlog]
@@ -47,12 +47,12 @@ type Returned struct {
 	Err      error
 }
 
-func (o *outbox) window() int { return o.ep.t.limits.Channel / 16 }
+func (o *outbox) window() int { return o.ep.t.limits.Load().Channel / 16 }
 
 // send wraps a message in an envelope, and gives that to the SendLink.
 func (o *outbox) send(to string, p *codec.Payload, h *Header) error {
 	size, extra := p.Size(), h.size()
-	if size > o.ep.t.limits.Message && !o.ep.system || extra > maxHeader {
+	if size > o.ep.t.limits.Load().Message && !o.ep.system || extra > maxHeader {
 		return o.tooBig(p, size, extra)
 	}
 	o.mu.Lock()
@@ -65,18 +65,19 @@ func (o *outbox) send(to string, p *codec.Payload, h *Header) error {
 		}
 	}
 	e := o.spares.take(&b.Channel, p, h, overhead+size+extra)
-	if o.ep.sendLink == nil {
+	wrapped := o.ep.wrapped.Load()
+	if wrapped == nil || wrapped.SendLink == SendLink(o) {
 		return o.acceptAndUnlock(b, e)
 	}
 	o.mu.Unlock()
-	return o.ep.sendLink.Send(e)
+	return wrapped.Send(e)
 }
 
 func (o *outbox) tooBig(p *codec.Payload, size, extra int) error {
 	if extra > maxHeader {
 		return fault.TooBig.New("attributes of %d bytes are over the limit of %d", extra, maxHeader)
 	}
-	return fault.TooBig.New("a %s of %d bytes is over the limit of %d (limits.message)", p.Type.Name, size, o.ep.t.limits.Message)
+	return fault.TooBig.New("a %s of %d bytes is over the limit of %d (limits.message)", p.Type.Name, size, o.ep.t.limits.Load().Message)
 }
 
 // Send is the SendLink.
@@ -115,7 +116,7 @@ func (o *outbox) acceptAndUnlock(b *backlog, e *Envelope) error {
 		o.bill()
 		o.mu.Unlock()
 		e.alone[0] = e
-		o.queue.Enqueue(e.alone[:])
+		o.queue.enter(e.alone[:])
 	case o.burst.due:
 		o.unlockAndRelease()
 	default:
@@ -132,9 +133,9 @@ func (o *outbox) admit(b *backlog, e *Envelope) error {
 	held := int(t.outbound.Load()) + o.pressure.unbilled
 	switch {
 	case o.ep.system:
-	case b.bytes > 0 && b.bytes+e.Size() > t.limits.Channel:
+	case b.bytes > 0 && b.bytes+e.Size() > t.limits.Load().Channel:
 		return fault.Full.New("%d bytes from %s wait for %s, which is the channel's limit", b.bytes, o.ep.name, b.To)
-	case held >= 2*t.limits.Node || held+e.Size() > t.limits.Node && int(b.dest.bytes.Load())+b.bytes-b.billed >= nearlyEmpty:
+	case held >= 2*t.limits.Load().Node || held+e.Size() > t.limits.Load().Node && int(b.dest.bytes.Load())+b.bytes-b.billed >= nearlyEmpty:
 		return fault.Full.New("%d bytes wait to leave node %s, which is its limit", held, t.cfg.Node)
 	}
 	return nil

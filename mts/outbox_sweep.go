@@ -15,7 +15,7 @@ func (o *outbox) tick(now int64) bool {
 	busy, probes := o.busy[:0], 0
 	for _, b := range o.busy {
 		if before := b.bytes; before > 0 {
-			regular, early := b.tick(now, int64(o.ep.t.limits.Grace))
+			regular, early := b.tick(now, int64(o.ep.t.limits.Load().Grace))
 			if regular || early && (probes < earlyProbes || o.lost) || b.bytes < before {
 				probes++
 				b.dest.post(chore{backlog: b, mode: transmitProbe})

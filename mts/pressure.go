@@ -26,7 +26,7 @@ type pressure struct {
 // stop short of its hard limit. One that was let past that before goes on to its
 // own limit: a few long runs make larger batches than many short ones.
 func (o *outbox) softLimit() int {
-	p, limits := &o.pressure, &o.ep.t.limits
+	p, limits := &o.pressure, o.ep.t.limits.Load()
 	soft := limits.Channel / 16
 	if held := int(o.ep.t.outbound.Load()); held <= limits.Node/2 {
 		p.running = !p.paused && p.bytes > nearlyEmpty/2
@@ -42,7 +42,7 @@ func (o *outbox) room() int {
 	if o.ep.system {
 		return math.MaxInt
 	}
-	room := min(t.limits.Channel-p.bytes, t.limits.Node-int(t.outbound.Load())-p.unbilled)
+	room := min(t.limits.Load().Channel-p.bytes, t.limits.Load().Node-int(t.outbound.Load())-p.unbilled)
 	if !p.over.Load() {
 		room = min(room, o.softLimit()-p.bytes)
 	}

@@ -49,9 +49,9 @@ type deliverer struct{ t *Transport }
 
 func (d deliverer) Deliver(f *Frame) {
 	if c := f.Channel.cursor.Load(); c != nil && c.ep.incarnation == f.Receiver && !c.ep.gone.Load() {
-		c.ep.receiveLink.Receive(f)
+		c.ep.receive(f)
 	} else if ep := d.t.registry.get(f.Receiver); ep != nil && ep.name == f.Channel.To {
-		ep.receiveLink.Receive(f)
+		ep.receive(f)
 	} else {
 		d.t.redirect(f.Channel, f.Origin, f.Receiver)
 	}
@@ -60,7 +60,7 @@ func (d deliverer) Deliver(f *Frame) {
 // redirect tells a sender where its receiver went, if this node knows, so that
 // the sender need not wait for gossip.
 func (t *Transport) redirect(ch *Channel, origin string, receiver uint64) {
-	if at, ok := t.names.Lookup(ch.To); ok && at.Incarnation == receiver && at.Node != t.cfg.Node {
+	if at, ok := t.lookUp(ch.To); ok && at.Incarnation == receiver && at.Node != t.cfg.Node {
 		t.acknowledge(t.waysTo(origin), Ack{Channel: ch, Receiver: receiver, Trouble: &Trouble{Moved: at}})
 	}
 }

@@ -1,6 +1,8 @@
 package mts
 
 import (
+	"sync/atomic"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rove-agents/rove/internal/stage"
@@ -10,29 +12,40 @@ import (
 type sendQueue struct {
 	mailbox stage.Mailbox
 	waiting stage.Queue[*Envelope]
-	prompt  bool
-	station SendQueue // itself, with its aspects
-	router  Router
+	wrapped atomic.Pointer[queueStations]
+}
+
+// queueStations is the stage's two stations, with their aspects.
+type queueStations struct {
+	SendQueue
+	Router
+	prompt bool
 }
 
 func newSendQueue(t *Transport) *sendQueue {
-	q := &sendQueue{prompt: t.aspect.Prompt, router: t.aspect.Router(router{})}
-	q.station = t.aspect.SendQueue(q)
+	q := new(sendQueue)
 	t.cfg.Runtime.Spawn(q, &q.mailbox)
 	return q
 }
 
+func (q *sendQueue) wrap(w *woven) {
+	q.wrapped.Store(&queueStations{w.SendQueue(q), w.Router(router{}), w.Prompt})
+}
+
+// enter is Enqueue through the aspects.
+func (q *sendQueue) enter(batch []*Envelope) { q.wrapped.Load().Enqueue(batch) }
+
 func (q *sendQueue) Enqueue(batch []*Envelope) {
-	if q.prompt && q.mailbox.Enter() {
+	if wrapped := q.wrapped.Load(); wrapped.prompt && q.mailbox.Enter() {
 		defer q.mailbox.Leave()
-		q.router.Route(batch)
+		wrapped.Route(batch)
 		return
 	}
 	q.waiting.Add(batch...)
 	q.mailbox.Wake()
 }
 
-func (q *sendQueue) Receive(actor.Context) { q.waiting.Drain(q.router.Route) }
+func (q *sendQueue) Receive(actor.Context) { q.waiting.Drain(q.wrapped.Load().Route) }
 
 // router is the Router. A channel finds its DestinationQueue when it opens.
 type router struct{}
@@ -40,7 +53,7 @@ type router struct{}
 func (router) Route(batch []*Envelope) {
 	for len(batch) > 0 {
 		n := sameChannel(batch)
-		batch[0].Channel.backlog.Load().dest.station.Dispatch(batch[:n])
+		batch[0].Channel.backlog.Load().dest.enter(batch[:n])
 		batch = batch[n:]
 	}
 }

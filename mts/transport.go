@@ -2,8 +2,6 @@ package mts
 
 import (
 	"cmp"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -66,20 +64,16 @@ type Config struct {
 
 // Transport is one node's stations. Agents use it through an [Endpoint].
 type Transport struct {
-	cfg       Config
-	limits    Limits
-	aspect    Aspect
-	names     NameSupport
-	queues    []*sendQueue
-	deliverer MessageDeliverer
-	recycles  bool
+	cfg     Config
+	queues  []*sendQueue
+	started bool
+	wiring
 
 	outbound atomic.Int64 // bytes that this node's senders hold
 	inbound  atomic.Int64 // bytes from other nodes in its mailboxes
 
 	registry     registry
 	destinations destinations
-	peers        sync.Map // node name → *ways
 	sweeper      sweeper
 	dead         deadLetters
 }
@@ -89,25 +83,21 @@ func New(cfg Config) *Transport {
 	if cfg.Policy == nil {
 		cfg.Policy = LowestCost
 	}
-	t := &Transport{cfg: cfg, limits: cfg.Limits.withDefaults(), aspect: weave(cfg.Aspects)}
+	t := &Transport{cfg: cfg}
 	t.sweeper.t = t
-	t.recycles = len(cfg.Aspects) == 0 && !slices.ContainsFunc(cfg.Links, func(l NamedLink) bool {
-		_, borrows := l.Link.(Borrower)
-		return !borrows
-	})
-	t.names = t.aspect.NameSupport(cfg.Names)
-	t.deliverer = t.aspect.MessageDeliverer(deliverer{t})
 	for range max(1, cfg.SendQueues) {
 		t.queues = append(t.queues, newSendQueue(t))
 	}
+	t.SetLimits(cfg.Limits)
+	t.SetAspects(cfg.Aspects)
+	t.SetLinks(cfg.Links)
 	for _, link := range cfg.Links {
-		link.Start(inlet{t.deliverer, t})
+		t.StartLink(link)
 	}
+	t.started = true
+	t.recycles.Store(t.mayRecycle())
 	return t
 }
-
-// Limits returns the limits in force.
-func (t *Transport) Limits() Limits { return t.limits }
 
 // Close stops the transport's timers and stages. Its links are the caller's to close.
 func (t *Transport) Close() {
@@ -136,37 +126,9 @@ func (t *Transport) AllNamesChanged() {
 	}
 }
 
-// ways is every link's way to one node.
-type ways struct {
-	peers []Peer
-	links []DestinationLink // the same, for the policy
-}
+type inlet struct{ t *Transport }
 
-func (t *Transport) waysTo(node string) *ways {
-	known, ok := t.peers.Load(node)
-	if !ok {
-		w := new(ways)
-		for _, link := range t.cfg.Links {
-			peer := link.Peer(node)
-			w.peers, w.links = append(w.peers, peer), append(w.links, peer)
-		}
-		known, _ = t.peers.LoadOrStore(node, w)
-	}
-	w, _ := known.(*ways)
-	return w
-}
-
-// acknowledge loses a if no link reaches the node: the sender asks again.
-func (t *Transport) acknowledge(w *ways, a Ack) {
-	if i := t.cfg.Policy(w.links); i >= 0 {
-		w.peers[i].Acknowledge(a)
-	}
-}
-
-type inlet struct {
-	MessageDeliverer
-	t *Transport
-}
+func (in inlet) Deliver(f *Frame) { in.t.aspects.Load().deliverer.Deliver(f) }
 
 func (in inlet) Acknowledged(a Ack) {
 	if b := a.Channel.backlog.Load(); b != nil && b.box.acknowledged(b, a) {

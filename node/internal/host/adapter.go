@@ -52,6 +52,9 @@ type local struct {
 	run   func()
 }
 
+// resumed is the notice that only begins a durable actor.
+type resumed struct{}
+
 // Receive implements [agent.Agent].
 func (a *adapter) Receive(_ *agent.Context, msg any) error {
 	if !a.begun {
@@ -59,7 +62,7 @@ func (a *adapter) Receive(_ *agent.Context, msg any) error {
 		a.deliver(a.contextFor(&actor.Started{}))
 	}
 	switch m := msg.(type) {
-	case agent.Started:
+	case agent.Started, resumed:
 	case agent.Stopping:
 		defer a.release() // now, while what it sends on Stopped is still in order
 		a.deliver(a.contextFor(&actor.Stopping{}))

@@ -59,7 +59,7 @@ func (c *cell) occasion(msg any) occasion {
 	switch msg.(type) {
 	case local: // it does not come again
 		return occasion{}
-	case agent.Started, agent.Moved, agent.MoveFailed, agent.Restarted, agent.Terminated, agent.Unreachable, agent.Reachable:
+	case resumed, agent.Started, agent.Moved, agent.MoveFailed, agent.Restarted, agent.Terminated, agent.Unreachable, agent.Reachable:
 		return occasion{text: fmt.Sprintf("%T%v", msg, msg)}
 	}
 	return c.durable.about
@@ -70,6 +70,9 @@ func (c *cell) invokeDurably(msg any) (err error) {
 	if len(d.culprits)+d.careful > 0 {
 		d.last = c.occasion(msg)
 		if i := slices.IndexFunc(d.culprits, func(k culprit) bool { return k.occasion == d.last }); i >= 0 {
+			if a, ok := c.agent.(*adapter); ok {
+				a.begun = true // or a panic on *actor.Started would fail its next message too
+			}
 			d.urgent = true
 			return d.culprits[i].err
 		}

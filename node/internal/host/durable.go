@@ -52,7 +52,8 @@ func (c *cell) stepDurably(n int) bool {
 		}
 		c.commit()
 	}
-	if c.phase != running || d.writing && c.h.db.away.Load() || !c.step(n) {
+	// An agent that ran on behind a commit that hangs would fill its node.
+	if c.phase != running || d.writing && (c.h.db.away.Load() || c.h.transport.Crowded()) || !c.step(n) {
 		return false
 	}
 	d.steps++

@@ -193,6 +193,9 @@ func (c *cell) resume(row *vault.Row, value any) error {
 	if !row.Ended && s.GetNode() != here && (s.GetBoundFor() == here || s.GetNextNode() == here) {
 		c.notices = append(c.notices, agent.Moved{From: s.GetNode(), To: here})
 	}
+	if c.kind.Actor && !row.Ended && len(c.notices) == 0 {
+		c.notices = []any{resumed{}}
+	}
 	if c.nextNode == here {
 		c.nextNode = ""
 	}

@@ -160,12 +160,10 @@ func (h *Host) memberChanged(old, m cluster.Member) {
 	case cluster.Failed:
 		state = whitepages.MemberFailed
 	case cluster.Left:
-		state, m.Links = whitepages.MemberLeft, nil
+		state = whitepages.MemberLeft
 	default:
 	}
-	for _, link := range h.cfg.Transport.Links {
-		link.SetAddress(m.Name, m.Run, m.Links[link.Type])
-	}
+	h.giveAddresses(&m)
 	h.cfg.Pages.SetMember(m.Name, m.Run, state)
 	h.transport.NamesChanged(gatewayName(m.Name), controlName(m.Name))
 	if old.Run != m.Run || !m.Status.Live() {
