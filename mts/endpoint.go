@@ -109,12 +109,13 @@ func (ep *Endpoint) SendPayload(to string, p *codec.Payload, h *Header) error {
 	return ep.out.send(to, p, h)
 }
 
-// Return makes a message that was never sent come back as if it had failed.
-func (ep *Endpoint) Return(to string, p codec.Payload, err error) {
+// Return makes a message that was never sent come back as if it had failed. Its
+// number only tells it from others.
+func (ep *Endpoint) Return(to string, number uint64, p codec.Payload, err error) {
 	ep.out.mu.Lock()
 	defer ep.out.unlock()
 	ch := &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}
-	ep.out.report(&Envelope{Channel: ch, Payload: p, size: int32(overhead + p.Size())}, err)
+	ep.out.report(&Envelope{Channel: ch, Seq: number, Payload: p, size: int32(overhead + p.Size())}, err)
 }
 
 // Returned takes the oldest message whose fate the agent has yet to be told.

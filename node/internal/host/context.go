@@ -148,5 +148,5 @@ func (c *cell) refuse(to string, msg any, cause error) {
 	if err != nil {
 		p = codec.Unsendable(msg)
 	}
-	c.ep.Return(to, p, cause)
+	c.ep.Return(to, c.newWait(0).id, p, cause)
 }

@@ -124,7 +124,7 @@ func (c *cell) finish(w *wait) {
 	switch w.sort {
 	case agentpb.Pending_TIMER:
 		if msg, err := w.payload.Value(); err != nil {
-			c.ep.Return(c.name, w.payload, err)
+			c.ep.Return(c.name, w.id, w.payload, err)
 		} else {
 			c.tell(msg)
 		}
