@@ -169,8 +169,8 @@ func durableVolleys(a assignment) map[string]float64 {
 	return map[string]float64{"rate": float64(timed*len(receivers)) / took.Seconds()}
 }
 
-// durableAsks takes turns at asks, bare commits and round trips to an ordinary
-// agent of the same peer, so that a disk's slow spell falls on both sides.
+// durableAsks takes turns at asks and bare commits, so that a disk's slow spell
+// falls on both sides. The round trips are to an ordinary agent of the same peer.
 func durableAsks(a assignment) map[string]float64 {
 	s, finish := joinRegisters(a)
 	row := newBareRow(a)
@@ -182,18 +182,15 @@ func durableAsks(a assignment) map[string]float64 {
 	}
 	timeEach(int(walFrames*min(1, a.Scale)), ask)
 
-	const turns = 5
-	var asks, commits, trips []time.Duration
-	for range turns {
-		asks = append(asks, timeEach(a.count()/turns, ask)...)
-		commits = append(commits, row.time(a.count()/turns)...)
-		v := &volley{count: a.count(), times: []time.Duration{}, over: make(chan struct{})}
-		s.trips(v)
-		<-v.over
-		trips = append(trips, v.times...)
+	const turn = 20
+	var asks, commits []time.Duration
+	for len(asks) < a.count() {
+		asks = append(asks, timeEach(turn, ask)...)
+		commits = append(commits, row.time(turn)...)
 	}
+	trip := timeTrips(a, s)["p50"]
 	finish(int(seq))
 	figures := percentiles(asks)
-	figures["commit and trip"] = percentiles(commits)["p50"] + percentiles(trips)["p50"]
+	figures["commit and trip"] = percentiles(commits)["p50"] + trip
 	return figures
 }
