@@ -120,10 +120,13 @@ func (c *component) agreed(places []int) argument {
 }
 
 // require returns an argument without which Cougaar would not load the class.
-func (c *component) require(name string) string {
+func (im *importer) require(c *component, name string) string {
 	a, _ := c.get(name)
 	if a.value == "" {
 		c.refuse(c.line, "%s needs the argument %s", c.class, name)
+	}
+	if !im.afford(c, a.value) { // every agent may inherit one long property
+		return ""
 	}
 	return a.value
 }
@@ -156,7 +159,7 @@ func (r *report) leaveComponent(to *comments, f fate, c *component) {
 func (r *report) leaveUnused(to *comments, c *component) {
 	for _, a := range c.args {
 		if !a.used {
-			r.leave(to, noEffect, fmt.Sprintf("%s of %s", cmp.Or(a.name, "a bare value"), c.class), fmt.Sprintf("%v of %s", a, c.class))
+			r.leave(to, noEffect, fmt.Sprintf("%s of %.200s", cmp.Or(a.name, "a bare value"), c.class), fmt.Sprintf("%v of %.200s", a, c.class))
 		}
 	}
 }

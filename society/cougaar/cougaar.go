@@ -66,11 +66,11 @@ func Import(file string, r io.Reader) (Result, error) {
 // importer is one import under way.
 type importer struct {
 	*report
-	society string
-	nodes   []*node
-	names   *nameBook // of agents
-	// members are the agents that answer pings to a community.
-	members []string
+	society     string
+	hosts       int
+	nodes       []*node
+	names       *nameBook // of agents
+	communities communities
 	// targetWeight bounds what ranges and communities expand to.
 	targetWeight int
 	out          output

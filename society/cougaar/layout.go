@@ -36,6 +36,10 @@ func (im *importer) group(e *element, outer *scope) {
 	for _, child := range im.sift(e, &own) {
 		switch child.tag {
 		case "host":
+			if im.hosts++; im.hosts > maxNodes {
+				im.refuse(child.line, "the society has more than %d hosts", maxNodes)
+				return
+			}
 			im.group(child, s)
 		case "node":
 			im.node(child, s)

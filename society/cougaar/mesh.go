@@ -40,7 +40,7 @@ func (im *importer) expandTargets(c *component) (targets []string) {
 		}
 		return im.afford(c, name)
 	}
-	for item := range strings.SplitSeq(c.require("targets"), ",") {
+	for item := range strings.SplitSeq(im.require(c, "targets"), ",") {
 		item = strings.TrimSpace(item)
 		m := bracketed.FindStringSubmatch(item)
 		if m == nil {

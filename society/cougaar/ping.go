@@ -14,35 +14,16 @@ const noTimeout = ", Timeout: 0s"
 // demoPing translates the tutorial's sender, which has one target.
 func (im *importer) demoPing(a *agent, c *component) {
 	if !im.displaced(a, c) {
-		a.addPings(im.resolve(a, c, c.require("target")), "Delay: "+millis(c.number("delayMillis", 5000))+noTimeout)
+		a.addPings(im.resolve(a, c, im.require(c, "target")), "Delay: "+millis(c.number("delayMillis", 5000))+noTimeout)
 	}
 }
 
 // testPing translates the regression suite's sender, whose pace a sequencer sets at run time.
 func (im *importer) testPing(a *agent, c *component) {
 	if !im.displaced(a, c) {
-		a.addPings(im.resolve(a, c, c.require("targetAgent")), "Delay: 1s"+noTimeout)
+		a.addPings(im.resolve(a, c, im.require(c, "targetAgent")), "Delay: 1s"+noTimeout)
 		im.note(&a.comments, c.line, "%.80q pings once a second from the start, since no sequencer runs", a.name)
 	}
-}
-
-// communityPing translates a sender to a community, whose members another file lists.
-func (im *importer) communityPing(a *agent, c *component) {
-	if im.displaced(a, c) {
-		return
-	}
-	var targets []string
-	for _, name := range im.members {
-		if !im.afford(c, name) {
-			return
-		}
-		if name != a.name {
-			targets = append(targets, name)
-		}
-	}
-	a.addPings(targets, "Delay: "+millis(c.number("delayMillis", 5000))+noTimeout)
-	im.note(&a.comments, c.line, "%.80q pings the %s with a PingReceiver, since this file does not say who is in its community",
-		a.name, counted(len(targets), "agent"))
 }
 
 // adderPing translates the sender of Cougaar's ping module.

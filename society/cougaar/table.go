@@ -12,10 +12,7 @@ type counterpart struct {
 	builtIn bool
 }
 
-const (
-	communityReceiver = "org.cougaar.demo.community.PingReceiver"
-	meshClass         = "org.cougaar.demo.mesh.MeshPlugin"
-)
+const meshClass = "org.cougaar.demo.mesh.MeshPlugin"
 
 // counterparts is the whole mapping; docs/cougaar.md repeats it. The message
 // transport's classes changed package between releases, so a key without one
@@ -33,13 +30,16 @@ var counterparts = map[string]counterpart{
 
 	"org.cougaar.demo.ping.PingSender":         {plugin: (*importer).demoPing},
 	"org.cougaar.demo.ping.PingReceiver":       {plugin: answers},
-	"org.cougaar.demo.community.PingSender":    {plugin: (*importer).communityPing},
-	communityReceiver:                          {plugin: answers},
 	"org.cougaar.test.ping.PingSenderPlugin":   {plugin: (*importer).testPing},
 	"org.cougaar.test.ping.PingReceiverPlugin": {plugin: answers},
 	"PingAdderPlugin":                          {plugin: (*importer).adderPing},
 	"PingTimerPlugin":                          {builtIn: true},
 	meshClass:                                  {plugin: (*importer).mesh},
+
+	"org.cougaar.demo.community.PingSender":       {plugin: (*importer).communityPing},
+	"org.cougaar.demo.community.LegacyPingSender": {plugin: (*importer).communityPing},
+	communityReceiver:                             {plugin: answers},
+	legacyReceiver:                                {plugin: answers},
 
 	"org.cougaar.core.wp.server.Server":                    {builtIn: true},
 	"org.cougaar.core.mobility.ldm.MobilityDomain":         {builtIn: true},

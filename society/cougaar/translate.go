@@ -41,11 +41,7 @@ func (im *importer) translate() {
 	for _, n := range im.nodes {
 		agents = append(agents, n.agents...)
 	}
-	for _, a := range agents {
-		if slices.ContainsFunc(a.components, func(c *component) bool { return c.class == communityReceiver }) {
-			im.members = append(im.members, a.name)
-		}
-	}
+	im.communities = findCommunities(agents)
 	for _, a := range agents {
 		// A mesh goes first: an agent has one kind, and the other members depend on it.
 		for _, c := range a.components {
