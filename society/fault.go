@@ -16,17 +16,22 @@ const (
 	FromFile
 	FromVariable
 	FromFlag
+	// FromEdit is an edit made at run time. It has the rank of the file.
+	FromEdit
 )
 
 // Source says where a value was given.
 type Source struct {
 	Layer Layer
-	Name  string // the file's path, the variable, or the flag with its dashes
+	Name  string // the file's path, the variable, the flag with its dashes, or a path within an edit
 	Line  int    // in a file, from 1; otherwise 0
 }
 
-// String returns "default", "shop.yaml:7", "ROVE_ADMIN" or "--admin".
+// String returns "default", "shop.yaml:7", "ROVE_ADMIN", "--admin" or "edit".
 func (s Source) String() string {
+	if s.Layer == FromEdit {
+		return "edit"
+	}
 	if s.Line > 0 {
 		return fmt.Sprintf("%s:%d", s.Name, s.Line)
 	}
@@ -44,7 +49,25 @@ type Fault struct {
 	Message string // the cause and, after a semicolon, a suggestion
 }
 
-func (f Fault) Error() string { return f.Source.String() + ": " + f.Message }
+// Path returns the attribute at fault in an [Edit], such as "params.Total". It is
+// empty for the edit as a whole, and for a file, whose faults have lines.
+func (f Fault) Path() string {
+	if f.Source.Layer != FromEdit {
+		return ""
+	}
+	return f.Source.Name
+}
+
+func (f Fault) Error() string {
+	switch path := f.Path(); {
+	case f.Source.Layer != FromEdit:
+		return f.Source.String() + ": " + f.Message
+	case path == "" || strings.HasPrefix(f.Message, path+":") || strings.HasPrefix(f.Message, path+" "):
+		return f.Message
+	default:
+		return path + ": " + f.Message
+	}
+}
 
 // Faults is everything wrong with a configuration: the file's faults by line,
 // then those of variables and flags. As an error it reads one to a line.
@@ -57,6 +80,9 @@ func (fs Faults) Error() string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// Is makes faults [ErrInvalid].
+func (fs Faults) Is(target error) bool { return target == ErrInvalid }
 
 func faultAt(at Source, format string, args ...any) error {
 	return Faults{{at, fmt.Sprintf(format, args...)}}

@@ -18,6 +18,8 @@ type Options struct {
 	Flags   Flags
 	// OnDemand is added to the file's rules, in place of those with the same prefixes.
 	OnDemand []OnDemand
+	// Limits that are not 0 override the others, as flags would.
+	Limits Limits
 }
 
 // Catalog lists what a program can run. Each name leads to the struct type that
@@ -31,11 +33,12 @@ type Catalog struct {
 }
 
 // Flags holds the command line's settings. An empty one was not given. All but
-// Society, Data and Database apply to the node being run.
+// Society, Data, Database and Store apply to the node being run.
 type Flags struct {
 	Society       string
 	Data          string
 	Database      string
+	Store         string // file, sql or memory
 	Name          string
 	Gossip        string
 	Advertise     string

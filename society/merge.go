@@ -18,10 +18,10 @@ type Merge struct {
 // Conflict is a runtime edit that the file overrode. Its values are JSON, with
 // variables not expanded, or a word such as "unset" or "removed".
 type Conflict struct {
-	Object    string // an id, such as "agent:counter"
-	Attribute string // empty when the whole object is concerned
-	Runtime   string // what the edit had left
-	File      string // what holds now
+	Object    string `json:"object"`              // an id, such as "agent:counter"
+	Attribute string `json:"attribute,omitempty"` // empty when the whole object is concerned
+	Runtime   string `json:"runtime"`             // what the edit had left
+	File      string `json:"file"`                // what holds now
 }
 
 func (c Conflict) String() string {
