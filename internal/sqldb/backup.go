@@ -63,18 +63,18 @@ func snapshot(ctx context.Context, path, draft string) error {
 	return err
 }
 
-// Restore makes a backup the database in file, which may be damaged or missing.
-// It refuses a backup that is not a whole database of a version that this build
-// reads, and fails with [ErrInUse] while any process has the database open. What
+// Restore makes a backup the database in to.File, which may be damaged or missing.
+// It refuses a backup that is not a whole database of that society, in a version that
+// this build reads, and fails with [ErrInUse] while any process has the database open. What
 // it replaces is kept, with its log, as FILE.replaced-TIME.
-func Restore(ctx context.Context, from, file string) error {
-	if err := restore(ctx, from, file); err != nil {
-		return fmt.Errorf("restore %s: %w", file, err)
+func Restore(ctx context.Context, from string, to Source) error {
+	if err := restore(ctx, from, to.File, to.Society); err != nil {
+		return fmt.Errorf("restore %s: %w", to.File, err)
 	}
 	return nil
 }
 
-func restore(ctx context.Context, from, file string) error {
+func restore(ctx context.Context, from, file, society string) error {
 	path, err := resolve(file)
 	if err != nil {
 		return err
@@ -91,6 +91,13 @@ func restore(ctx context.Context, from, file string) error {
 		return errors.New("the backup is the database itself")
 	} else if err == nil && !present.Mode().IsRegular() {
 		return errors.New("it is not a file")
+	}
+	stamp, err := inspect(ctx, source, checkQuickly, limits{})
+	if err == nil {
+		err = stamp.checkSociety(society)
+	}
+	if err != nil {
+		return fmt.Errorf("backup %s: %w", from, err)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

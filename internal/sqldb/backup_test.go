@@ -41,7 +41,7 @@ func TestBackupUnderLoad(t *testing.T) {
 		backup, restored := fmt.Sprint(source.File, ".", i), sqliteSource(t)
 		committed := int(pairs.Load())
 		check(t, Backup(t.Context(), source.File, backup))
-		check(t, Restore(t.Context(), backup, restored.File))
+		check(t, Restore(t.Context(), backup, restored))
 		copied := open(t, restored, Options{})
 		rows, sum := number(t, copied, `SELECT count(*) FROM rove.agent_parts`), number(t, copied, `SELECT coalesce(sum(incarnation), 0) FROM rove.agent_parts`)
 		if rows < 2*committed || sum != 0 || copied.ID() != db.ID() {
@@ -77,25 +77,25 @@ func TestRestoreWaitsForEveryone(t *testing.T) {
 	check(t, Backup(t.Context(), source.File, backup))
 
 	db := open(t, source, Options{})
-	refused(t, Restore(t.Context(), backup, source.File), ErrInUse)
+	refused(t, Restore(t.Context(), backup, source), ErrInUse)
 	check(t, db.Close())
 	for _, role := range []string{"stranger", "node"} {
 		c := startChild(t, role, source)
 		c.act()
 		c.line()
-		refused(t, Restore(t.Context(), backup, source.File), ErrInUse)
+		refused(t, Restore(t.Context(), backup, source), ErrInUse)
 		c.kill()
 	}
 
 	// The node has left its row in the log, which must go with the old file.
 	before := contents(source.File)
-	refused(t, Restore(t.Context(), backup+"?", source.File), fs.ErrNotExist)
-	refused(t, Restore(t.Context(), source.File, source.File), nil, "itself")
+	refused(t, Restore(t.Context(), backup+"?", source), fs.ErrNotExist)
+	refused(t, Restore(t.Context(), source.File, source), nil, "itself")
 	if !maps.Equal(contents(source.File), before) {
 		t.Error("a refusal has changed the files")
 	}
-	check(t, Restore(t.Context(), backup, source.File))
-	check(t, Restore(t.Context(), backup, source.File))
+	check(t, Restore(t.Context(), backup, source))
+	check(t, Restore(t.Context(), backup, source))
 	wantRows(t, open(t, source, Options{}), 3)
 	kept := must(filepath.Glob(source.File + ".replaced-*[Z0-9]"))
 	if len(kept) != 2 {
@@ -111,6 +111,6 @@ func TestRestoreOverLeftovers(t *testing.T) {
 	check(t, Backup(t.Context(), source.File, backup))
 	crash(t, source.File)
 	check(t, os.Rename(source.File, source.File+restoringFile))
-	check(t, Restore(t.Context(), backup, source.File))
+	check(t, Restore(t.Context(), backup, source))
 	wantRows(t, open(t, source, Options{}), 3)
 }

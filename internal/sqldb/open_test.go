@@ -119,12 +119,12 @@ func TestSpoiledFileIsRefusedUntouched(t *testing.T) {
 			_, err := Open(t.Context(), source, Options{})
 			refused(t, err, test.cause, source.File, test.words)
 			refused(t, Backup(t.Context(), source.File, backup+"2"), test.cause)
-			refused(t, Restore(t.Context(), source.File, backup), test.cause)
+			refused(t, Restore(t.Context(), source.File, Source{File: backup, Society: source.Society}), test.cause)
 			if !maps.Equal(contents(source.File), before) || exists(backup+"2") {
 				t.Error("the files have changed")
 			}
 
-			check(t, Restore(t.Context(), backup, source.File))
+			check(t, Restore(t.Context(), backup, source))
 			wantRows(t, open(t, source, Options{}), 300)
 			if kept := must(filepath.Glob(source.File + ".replaced-*Z")); len(kept) != 1 || !maps.Equal(contents(kept[0]), before) {
 				t.Errorf("what was replaced is not whole in %v", kept)

@@ -64,7 +64,7 @@ func (p *program) restore(ctx context.Context, s site, file string) error {
 		return fmt.Errorf("society %s is up; stop its nodes first", s.society)
 	}
 	_, absent := os.Stat(s.database())
-	if err := sqldb.Restore(ctx, file, s.database()); err != nil {
+	if err := sqldb.Restore(ctx, file, sqldb.Source{File: s.database(), Society: s.society}); err != nil {
 		return err
 	}
 	if p.note("restored %s from %s", s.database(), file); absent == nil {

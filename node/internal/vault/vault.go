@@ -11,7 +11,7 @@ package vault
 import "time"
 
 // Vault is one node's way to the database. Its methods block, but not for ever,
-// and are safe for concurrent use. Each is one transaction.
+// and are safe for concurrent use. Each write and each claim is atomic.
 type Vault interface {
 	// Open connects, creates or migrates the tables, and returns a number, never 0,
 	// that tells this society's database from any other. It comes before the other
