@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rove-agents/rove/internal/clock"
@@ -17,6 +18,8 @@ type Directory struct {
 	net   Network
 	clock clock.Clock
 	log   *slog.Logger
+
+	together atomic.Int32 // calls of Together that are running
 
 	mu     sync.RWMutex
 	rand   *rand.Rand
@@ -113,6 +116,27 @@ func (d *Directory) unlock() {
 	for _, call := range calls {
 		call()
 	}
+}
+
+// Together calls writes, and tells the watchers of its binds, hand-offs and
+// settlements once, when it returns.
+func (d *Directory) Together(writes func()) {
+	d.together.Add(1)
+	defer func() {
+		d.together.Add(-1)
+		d.mu.Lock()
+		d.unlock()
+	}()
+	writes()
+}
+
+// unlockAfterWrite leaves the effects of a write to [Directory.Together], if that is running.
+func (d *Directory) unlockAfterWrite() {
+	if d.together.Load() > 0 && len(d.steps) == 0 {
+		d.mu.Unlock()
+		return
+	}
+	d.unlock()
 }
 
 // soon runs step under the lock, once the present change is complete.

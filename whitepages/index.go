@@ -86,8 +86,14 @@ func (d *Directory) isSpent(it *item) bool {
 
 // spendHandOffs follows any advance in what is known of a node's set.
 func (d *Directory) spendHandOffs(target string) {
+	var waits *item // many hand-offs are settled at one version
 	for it := range d.inbound[target] {
-		if d.isSpent(it) {
+		if at := it.handOff.target; at.version == 0 || waits != nil && waits.set == it.set && waits.handOff.target == at {
+			continue
+		}
+		if !d.isSpent(it) {
+			waits = it
+		} else {
 			it.spent = true
 			d.removeInbound(it)
 			d.touch(it.name)

@@ -51,7 +51,7 @@ func (d *Directory) push() {
 	if len(p.updates)+len(d.freshForgotten) > 0 {
 		d.send(msg, d.audience()...)
 	}
-	if proto.Size(msg) > datagramBytes {
+	if p.changes > datagramBytes || proto.Size(msg) > datagramBytes {
 		d.quietUntil = d.clock.Now().Add(bulkPushDelay)
 	}
 	d.freshSets, d.freshForgotten = nil, nil
@@ -59,8 +59,8 @@ func (d *Directory) push() {
 
 // addOrAnnounce packs the fresh changes of s if they make a delta that fits.
 func (p *packer) addOrAnnounce(s *set) {
-	u, trial := s.since(s.pushed), packer{room: p.room}
-	if u.from != s.pushed || trial.add(&u, 0) < len(u.items) {
+	u := s.since(s.pushed)
+	if u.from != s.pushed || !u.fits(p.room) {
 		u = s.announcement()
 	}
 	p.add(&u, 0)

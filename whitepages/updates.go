@@ -17,6 +17,8 @@ const (
 type packer struct {
 	// room is how many more bytes may be started on.
 	room    int
+	changes int
+	target  *pagespb.Stamp // the last hand-off's, which the next may share
 	classes []*pagespb.Class
 	updates []*pagespb.Update
 	indexOf map[unique.Handle[class]]uint32
@@ -36,15 +38,45 @@ func (p *packer) add(u *update, first int) (next int) {
 	return next
 }
 
+func (it *item) wireSize() int {
+	if it.handOff != nil {
+		return changeBytes + len(it.name) + headerBytes + len(it.handOff.target.node)
+	}
+	return changeBytes + len(it.name)
+}
+
+func (c class) wireSize() int { return headerBytes + len(c.kind) + len(c.spec) }
+
+// fits reports whether a packer with that much room would take all of u.
+func (u *update) fits(room int) bool {
+	seen := map[unique.Handle[class]]bool{}
+	for _, it := range u.items {
+		if room <= 0 {
+			return false
+		}
+		if !u.carries(it) {
+			continue
+		}
+		if room -= it.wireSize(); !it.deleted && !seen[it.class] {
+			seen[it.class] = true
+			room -= it.class.Value().wireSize()
+		}
+	}
+	return true
+}
+
 func (p *packer) change(it *item) *pagespb.Change {
 	c := &pagespb.Change{
 		Name: it.name, Version: it.version, Deleted: it.deleted,
 		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers,
 	}
-	p.room -= changeBytes + len(it.name)
+	p.room -= it.wireSize()
+	p.changes++
 	if h := it.handOff; h != nil {
-		c.Target, c.Move = h.target.encode(), h.move
-		p.room -= headerBytes + len(h.target.node)
+		if p.target == nil || decodeStamp(p.target) != h.target {
+			p.target = h.target.encode()
+		}
+		c.Target, c.Move = p.target, h.move
 	}
 	if it.deleted {
 		return c
@@ -55,7 +87,7 @@ func (p *packer) change(it *item) *pagespb.Change {
 		index = uint32(len(p.classes))
 		put(&p.indexOf, it.class, index)
 		p.classes = append(p.classes, &pagespb.Class{Kind: class.kind, Spec: class.spec})
-		p.room -= headerBytes + len(class.kind) + len(class.spec)
+		p.room -= class.wireSize()
 	}
 	c.Class = index
 	return c

@@ -53,7 +53,7 @@ func (d *Directory) Open(initial []Binding) {
 // They can be looked up here on return, and on peers moments later, all at once.
 func (d *Directory) Bind(bs ...Binding) {
 	d.mu.Lock()
-	defer d.unlock()
+	defer d.unlockAfterWrite()
 	if d.own == nil {
 		kept := slices.Clone(bs)
 		d.early = append(d.early, func() { d.bind(kept) })
@@ -155,7 +155,7 @@ func (d *Directory) deleteSettled(now time.Time) {
 
 func (d *Directory) whenOpen(write func()) {
 	d.mu.Lock()
-	defer d.unlock()
+	defer d.unlockAfterWrite()
 	if d.own == nil {
 		d.early = append(d.early, write)
 		return

@@ -407,7 +407,12 @@ type MoveStep struct {
 	// With SETTLED: a version of the target's white pages that has seen the move.
 	Version uint64 `protobuf:"varint,8,opt,name=version,proto3" json:"version,omitempty"`
 	// With TAKE: the agent's row.
-	Incarnation   uint64 `protobuf:"fixed64,9,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Incarnation uint64 `protobuf:"fixed64,9,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// Further moves that take the same step, in order, each with its own agent or
+	// snapshot if the first has one.
+	MoreMoves     []uint64    `protobuf:"fixed64,10,rep,packed,name=more_moves,json=moreMoves,proto3" json:"more_moves,omitempty"`
+	MoreAgents    []*Tenant   `protobuf:"bytes,11,rep,name=more_agents,json=moreAgents,proto3" json:"more_agents,omitempty"`
+	MoreSnapshots []*Snapshot `protobuf:"bytes,12,rep,name=more_snapshots,json=moreSnapshots,proto3" json:"more_snapshots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -505,6 +510,27 @@ func (x *MoveStep) GetIncarnation() uint64 {
 	return 0
 }
 
+func (x *MoveStep) GetMoreMoves() []uint64 {
+	if x != nil {
+		return x.MoreMoves
+	}
+	return nil
+}
+
+func (x *MoveStep) GetMoreAgents() []*Tenant {
+	if x != nil {
+		return x.MoreAgents
+	}
+	return nil
+}
+
+func (x *MoveStep) GetMoreSnapshots() []*Snapshot {
+	if x != nil {
+		return x.MoreSnapshots
+	}
+	return nil
+}
+
 var File_agentpb_control_proto protoreflect.FileDescriptor
 
 const file_agentpb_control_proto_rawDesc = "" +
@@ -546,7 +572,7 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\tREDECLARE\x10\x10\x12\t\n" +
 	"\x05SERVE\x10\x11\"1\n" +
 	"\aOutcome\x12&\n" +
-	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\xfd\x03\n" +
+	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\x8e\x05\n" +
 	"\bMoveStep\x12-\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x19.rove.agent.MoveStep.StepR\x04step\x12\x12\n" +
 	"\x04move\x18\x02 \x01(\x06R\x04move\x12\x10\n" +
@@ -557,7 +583,13 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\bsnapshot\x18\x06 \x01(\v2\x14.rove.agent.SnapshotR\bsnapshot\x12&\n" +
 	"\x05fault\x18\a \x01(\v2\x10.rove.link.FaultR\x05fault\x12\x18\n" +
 	"\aversion\x18\b \x01(\x04R\aversion\x12 \n" +
-	"\vincarnation\x18\t \x01(\x06R\vincarnation\"\xbc\x01\n" +
+	"\vincarnation\x18\t \x01(\x06R\vincarnation\x12\x1d\n" +
+	"\n" +
+	"more_moves\x18\n" +
+	" \x03(\x06R\tmoreMoves\x123\n" +
+	"\vmore_agents\x18\v \x03(\v2\x12.rove.agent.TenantR\n" +
+	"moreAgents\x12;\n" +
+	"\x0emore_snapshots\x18\f \x03(\v2\x14.rove.agent.SnapshotR\rmoreSnapshots\"\xbc\x01\n" +
 	"\x04Step\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05OFFER\x10\x01\x12\v\n" +
@@ -603,19 +635,21 @@ var file_agentpb_control_proto_goTypes = []any{
 	(*Snapshot)(nil),     // 7: rove.agent.Snapshot
 }
 var file_agentpb_control_proto_depIdxs = []int32{
-	0, // 0: rove.agent.Order.verb:type_name -> rove.agent.Order.Verb
-	5, // 1: rove.agent.Order.agent:type_name -> rove.agent.Tenant
-	5, // 2: rove.agent.Order.rules:type_name -> rove.agent.Tenant
-	6, // 3: rove.agent.Outcome.fault:type_name -> rove.link.Fault
-	1, // 4: rove.agent.MoveStep.step:type_name -> rove.agent.MoveStep.Step
-	5, // 5: rove.agent.MoveStep.agent:type_name -> rove.agent.Tenant
-	7, // 6: rove.agent.MoveStep.snapshot:type_name -> rove.agent.Snapshot
-	6, // 7: rove.agent.MoveStep.fault:type_name -> rove.link.Fault
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	0,  // 0: rove.agent.Order.verb:type_name -> rove.agent.Order.Verb
+	5,  // 1: rove.agent.Order.agent:type_name -> rove.agent.Tenant
+	5,  // 2: rove.agent.Order.rules:type_name -> rove.agent.Tenant
+	6,  // 3: rove.agent.Outcome.fault:type_name -> rove.link.Fault
+	1,  // 4: rove.agent.MoveStep.step:type_name -> rove.agent.MoveStep.Step
+	5,  // 5: rove.agent.MoveStep.agent:type_name -> rove.agent.Tenant
+	7,  // 6: rove.agent.MoveStep.snapshot:type_name -> rove.agent.Snapshot
+	6,  // 7: rove.agent.MoveStep.fault:type_name -> rove.link.Fault
+	5,  // 8: rove.agent.MoveStep.more_agents:type_name -> rove.agent.Tenant
+	7,  // 9: rove.agent.MoveStep.more_snapshots:type_name -> rove.agent.Snapshot
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_control_proto_init() }

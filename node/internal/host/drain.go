@@ -16,7 +16,7 @@ const (
 	// transit. It starts with a few, until it knows how large they are.
 	drainBytes               = 16 << 20
 	fewestAtOnce, mostAtOnce = 4, 4096
-	// slowMove is the age at which a move that waits for a handler, or for its
+	// slowMove is the age by which a move that waits for a handler, or for its
 	// commit to be confirmed, lets another begin in its place.
 	slowMove = 250 * time.Millisecond
 	// pollEvery is how often a drain or a shutdown looks at what it waits for.
@@ -61,9 +61,17 @@ type drain struct {
 	tried   map[*cell][]string // the nodes that would not take each agent
 	stuck   map[*cell]error
 	load    map[string]int
-	moving  int // not counting slow moves
+	began   []*drainMove // those that may yet count as slow
+	moving  int          // not counting slow moves
 	moved   int
 	polling bool
+	due     bool // advance has been posted
+}
+
+type drainMove struct {
+	cell    *cell
+	counted bool // in moving
+	seen    bool // by the last look
 }
 
 func (h *Host) evacuate(deadline time.Time, done func(error)) {
@@ -75,6 +83,7 @@ func (h *Host) evacuate(deadline time.Time, done func(error)) {
 	slices.SortFunc(d.queue, func(a, b *cell) int { return cmp.Compare(a.name, b.name) })
 	d.timer = h.later(deadline.Sub(h.cfg.Clock.Now()), d.advance)
 	d.advance()
+	h.later(slowMove/2, d.look)
 }
 
 func (d *drain) advance() {
@@ -143,32 +152,42 @@ func (d *drain) move(c *cell) {
 	}
 	d.load[target]++
 	d.moving++
-	counted := true
-	release := func() {
-		if counted {
-			counted = false
-			d.moving--
-		}
-		h.do(d.advance)
-	}
-	var timer clock.Timer
-	var look func()
-	look = func() {
-		if !counted {
-			return
-		}
-		if op := c.operation; op == nil || op.move == nil || op.move.step == pausing {
-			release()
-		} else {
-			timer = h.later(slowMove, look)
-		}
-	}
-	timer = h.later(slowMove, look)
+	m := &drainMove{cell: c, counted: true}
+	d.began = append(d.began, m)
 	h.moveCell(c, target, d.deadline, func(err error) {
-		timer.Stop()
 		d.ended(c, target, err)
-		release()
+		d.release(m)
 	})
+}
+
+// release lets another move begin in the place of m.
+func (d *drain) release(m *drainMove) {
+	if m.counted {
+		m.counted = false
+		d.moving--
+	}
+	if !d.due {
+		d.due = true
+		d.h.do(func() {
+			d.due = false
+			d.advance()
+		})
+	}
+}
+
+// look releases the moves that are slow.
+func (d *drain) look() {
+	if d.done == nil {
+		return
+	}
+	d.began = slices.DeleteFunc(d.began, func(m *drainMove) bool {
+		if op := m.cell.operation; m.counted && m.seen && (op == nil || op.move == nil || op.move.step == pausing) {
+			d.release(m)
+		}
+		m.seen = true
+		return !m.counted
+	})
+	d.h.later(slowMove/2, d.look)
 }
 
 func (d *drain) ended(c *cell, target string, err error) {

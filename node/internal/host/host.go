@@ -121,6 +121,7 @@ type Host struct {
 	asks     table.Table[uint64, string] // the node that each open call went to
 	specs    map[string]*spec
 	journal  journal
+	wave     wave
 	lastMove uint64
 	// snapshotSize is a moving average, by which a drain paces itself.
 	snapshotSize int

@@ -16,6 +16,7 @@ const journalRetry = time.Second
 type journal struct {
 	h       *Host
 	changes []ledger.Change
+	spare   []ledger.Change // kept only from one write to one that follows it
 	waiting []func()
 	writing bool
 	err     error // of the last write
@@ -51,8 +52,9 @@ func (j *journal) putOff() {
 
 func (j *journal) flush() {
 	changes, waiting := j.changes, j.waiting
-	j.changes, j.waiting = nil, nil
+	j.changes, j.spare, j.waiting = j.spare, nil, nil
 	if j.writing = len(changes)+len(waiting) > 0; !j.writing {
+		j.changes = nil
 		return
 	}
 	j.h.offControl(func() error {
@@ -69,6 +71,9 @@ func (j *journal) flush() {
 		}
 		for _, stored := range waiting {
 			stored()
+		}
+		if clear(changes); len(j.changes) > 0 {
+			j.spare = changes[:0]
 		}
 		j.flush()
 	})

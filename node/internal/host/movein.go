@@ -26,6 +26,7 @@ const (
 type moveIn struct {
 	id        uint64
 	agent     tenant
+	record    *agentpb.Tenant // of agent, or nil
 	source    string
 	sourceRun uint64
 	step      inStep
@@ -48,7 +49,10 @@ func (m *moveIn) waitsFor() string {
 }
 
 func (m *moveIn) intent() ledger.Change {
-	return putIntent(&agentpb.Intent{Move: m.id, Agent: m.agent.record(), Peer: m.source, PeerRun: m.sourceRun, Committed: m.step == committed})
+	if m.record == nil {
+		m.record = m.agent.record()
+	}
+	return putIntent(&agentpb.Intent{Move: m.id, Agent: m.record, Peer: m.source, PeerRun: m.sourceRun, Committed: m.step == committed})
 }
 
 func (h *Host) stepFromSource(from string, s *agentpb.MoveStep) {
@@ -87,7 +91,7 @@ func (h *Host) refuse(source string, id uint64, cause error) {
 }
 
 func (h *Host) consider(from string, s *agentpb.MoveStep) {
-	m := &moveIn{id: s.GetMove(), agent: h.tenantOf(s.GetAgent()), source: from, sourceRun: s.GetRun(), began: h.cfg.Clock.Now()}
+	m := &moveIn{id: s.GetMove(), agent: h.tenantOf(s.GetAgent()), record: s.GetAgent(), source: from, sourceRun: s.GetRun(), began: h.cfg.Clock.Now()}
 	source, err := h.peer(from)
 	switch {
 	case err != nil:

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"encoding/binary"
-
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -40,8 +39,9 @@ const (
 
 type moveOut struct {
 	id        uint64
-	cell      *cell  // nil after the commit
-	next      tenant // the agent as it will be at the target
+	cell      *cell           // nil after the commit
+	next      tenant          // the agent as it will be at the target
+	record    *agentpb.Tenant // next, once it has been needed
 	target    string
 	targetRun uint64
 	step      outStep
@@ -81,20 +81,17 @@ func putIntent(i *agentpb.Intent) ledger.Change {
 	return ledger.Change{Table: ledger.Intents, Key: intentKey(i.GetMove()), Record: i}
 }
 
-func (m *moveOut) intent() ledger.Change {
-	return putIntent(&agentpb.Intent{
-		Move: m.id, Agent: m.next.record(), Peer: m.target, PeerRun: m.targetRun, Outgoing: true, Committed: m.step == settling,
-	})
+func (m *moveOut) agent() *agentpb.Tenant {
+	if m.record == nil {
+		m.record = m.next.record()
+	}
+	return m.record
 }
 
-func (h *Host) sendStep(node string, id uint64, step agentpb.MoveStep_Step, with *agentpb.MoveStep, o *hosting.SendOptions) {
-	if with == nil {
-		with = new(agentpb.MoveStep)
-	}
-	with.Step, with.Move, with.Run = step, id, h.cfg.Run
-	if err := h.control.Send(controlName(node), with, o); err != nil {
-		h.complain("cannot send a step of a move", "peer", node, "error", err)
-	}
+func (m *moveOut) intent() ledger.Change {
+	return putIntent(&agentpb.Intent{
+		Move: m.id, Agent: m.agent(), Peer: m.target, PeerRun: m.targetRun, Outgoing: true, Committed: m.step == settling,
+	})
 }
 
 // fetchWish starts the move that an agent has asked for. Until then the wish
@@ -162,7 +159,7 @@ func (h *Host) moveCell(c *cell, node string, deadline time.Time, done func(erro
 		h.handOver(m)
 		return
 	}
-	h.sendStep(node, m.id, agentpb.MoveStep_OFFER, &agentpb.MoveStep{Agent: m.next.record(), TargetRun: target.Run}, nil)
+	h.sendStep(node, m.id, agentpb.MoveStep_OFFER, &agentpb.MoveStep{Agent: m.agent(), TargetRun: target.Run}, nil)
 	h.journal.write(func() {
 		if m.step == offering {
 			m.stored = true
@@ -244,7 +241,7 @@ func (h *Host) commit(m *moveOut) {
 
 func (h *Host) handOff(m *moveOut, incarnation uint64) {
 	m.step, m.stored = settling, false
-	changes := []ledger.Change{m.intent()}
+	changes := append(make([]ledger.Change, 0, 2), m.intent())
 	if h.cells.Get(m.next.name) == nil { // after a doubt, the agent may be back already
 		h.cfg.Pages.HandOff(m.next.binding(m.target, m.targetRun, incarnation), m.id)
 		changes = append(changes, h.gone(&m.next))
@@ -262,18 +259,6 @@ func (h *Host) settle(m *moveOut, run, version uint64, err error) {
 	h.journal.write(nil, dropIntent(m.id))
 	if m.done != nil {
 		m.done(err)
-	}
-}
-
-func (h *Host) receiveStep(from string, s *agentpb.MoveStep) {
-	switch s.GetStep() {
-	case agentpb.MoveStep_OFFER, agentpb.MoveStep_PREPARE, agentpb.MoveStep_COMMIT,
-		agentpb.MoveStep_SETTLE, agentpb.MoveStep_DROP, agentpb.MoveStep_ABORT:
-		h.stepFromSource(from, s)
-	case agentpb.MoveStep_TAKE:
-		h.takeRow(from, s)
-	default:
-		h.stepFromTarget(from, s)
 	}
 }
 

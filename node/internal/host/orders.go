@@ -59,7 +59,7 @@ func (h *Host) submit(order *agentpb.Order, timeout time.Duration, done func(err
 func (h *Host) receiveAtControl(ctx *agent.Context, msg any) error {
 	switch m := msg.(type) {
 	case *agentpb.MoveStep:
-		h.receiveStep(ctx.Sender()[min(2, len(ctx.Sender())):], m)
+		h.receiveSteps(ctx.Sender()[min(2, len(ctx.Sender())):], m)
 	case *agentpb.Order:
 		caller, deadline := ctx.Caller(), time.Unix(0, cmp.Or(h.control.current.Header().Deadline, h.after(orderTimeout)))
 		h.take(m, h.sooner(deadline), func(err error) {
@@ -67,6 +67,7 @@ func (h *Host) receiveAtControl(ctx *agent.Context, msg any) error {
 			if err == nil && m.GetResult() != nil {
 				reply = m.GetResult()
 			}
+			h.sendWave()
 			_ = h.control.Send(caller.Name, reply,
 				&hosting.SendOptions{Answers: uint64(caller.Request), Deadline: deadline}) // no limit applies
 		})
@@ -291,6 +292,7 @@ func (h *Host) ask(node string, order *agentpb.Order, deadline time.Time, done f
 		})
 	})
 	h.asks.Put(id, node)
+	h.sendWave()
 	if err := h.control.Send(controlName(node), order, &hosting.SendOptions{Request: id, Deadline: deadline}); err != nil {
 		h.control.calls.end(id, nil, err)
 	}

@@ -181,6 +181,7 @@ func (s *shutdown) flush() {
 }
 
 func (s *shutdown) owesAnswers() bool {
+	s.h.sendWave()
 	for _, u := range s.h.control.ep.Unsettled() {
 		if at, known := s.h.Lookup(u.To); known && at.Node != s.h.cfg.Node && !s.h.roster.view().lost(at.Node) {
 			return true

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -98,7 +98,9 @@ func begin(tx *bbolt.Tx, c *Contents, now time.Time) error {
 	if bucket == nil {
 		return fmt.Errorf("%w: it has no identity", errDamaged)
 	}
-	if err := decode(identityKey, bucket.Get(identityKey), identity); err != nil {
+	if body, err := unseal(identityKey, bucket.Get(identityKey)); err != nil {
+		return err
+	} else if err := decode(identityKey, body, identity); err != nil {
 		return err
 	}
 	if identity.GetVersion() > version {
@@ -109,7 +111,11 @@ func begin(tx *bbolt.Tx, c *Contents, now time.Time) error {
 		if records == nil {
 			return fmt.Errorf("%w: it has no table of %s", errDamaged, table)
 		}
-		if err := records.ForEach(func(key, value []byte) error { return c.add(table, key, value) }); err != nil {
+		add := func(key, value []byte) error { return c.addSealed(table, key, value) }
+		if table == Intents {
+			add = c.addGroup
+		}
+		if err := records.ForEach(add); err != nil {
 			return err
 		}
 	}
@@ -143,20 +149,46 @@ func put(bucket *bbolt.Bucket, key []byte, record proto.Message) error {
 }
 
 func (f file) Apply(changes []Change) error {
-	// bbolt splits its pages only at the commit, so keys out of order cost quadratic time.
-	slices.SortStableFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Key, b.Key))
-	})
 	return guard(func() error {
 		return f.db.Update(func(tx *bbolt.Tx) error {
-			for _, change := range changes {
-				if err := put(tx.Bucket([]byte(change.Table)), []byte(change.Key), change.Record); err != nil {
+			for _, table := range tables {
+				if err := putAll(tx, table, lastOfEach(table, changes)); err != nil {
 					return err
 				}
 			}
 			return nil
 		})
 	})
+}
+
+// lastOfEach returns the last change to each key of a table, in key order. bbolt
+// splits its pages only at the commit, so keys out of order cost quadratic time.
+func lastOfEach(table Table, changes []Change) (last []*Change) {
+	for i := range changes {
+		if changes[i].Table == table {
+			last = append(last, &changes[i])
+		}
+	}
+	slices.SortStableFunc(last, func(a, b *Change) int { return strings.Compare(a.Key, b.Key) })
+	slices.Reverse(last)
+	last = slices.CompactFunc(last, func(a, b *Change) bool { return a.Key == b.Key })
+	slices.Reverse(last)
+	return last
+}
+
+func putAll(tx *bbolt.Tx, table Table, changes []*Change) (err error) {
+	bucket := tx.Bucket([]byte(table))
+	for n := 1; err == nil && len(changes) > 0; changes, n = changes[n:], 1 {
+		if table != Intents {
+			err = put(bucket, []byte(changes[0].Key), changes[0].Record)
+			continue
+		}
+		for n < len(changes) && sameGroup(changes[n].Key, changes[0].Key) {
+			n++
+		}
+		err = putGroup(bucket, changes[:n])
+	}
+	return err
 }
 
 func (f file) Close() error { return f.db.Close() }

@@ -32,7 +32,7 @@ type Change struct {
 
 // Ledger is an open store.
 type Ledger interface {
-	// Apply stores all the changes, in order, or none. It may reorder the slice.
+	// Apply stores all the changes, in order, or none.
 	Apply(changes []Change) error
 	Close() error
 }
@@ -45,6 +45,14 @@ type Contents struct {
 	Tenants []*agentpb.Tenant
 	Intents []*agentpb.Intent
 	Roster  []*agentpb.Member
+}
+
+func (c *Contents) addSealed(table Table, key, value []byte) error {
+	body, err := unseal(key, value)
+	if err != nil {
+		return err
+	}
+	return c.add(table, key, body)
 }
 
 func (c *Contents) add(table Table, key, value []byte) (err error) {

@@ -59,6 +59,29 @@ func TestChangesApplyInOrderAndOutliveTheRun(t *testing.T) {
 	})
 }
 
+func TestIntentsOfOneGroupChangeApart(t *testing.T) {
+	intent := func(key string, move uint64) Change { return Change{Intents, key, &agentpb.Intent{Move: move}} }
+	forEachStore(t, func(t *testing.T, open opener) {
+		for _, step := range []struct {
+			changes []Change
+			want    string
+		}{
+			{[]Change{intent("ad", 4), intent("ab", 2), intent("ba", 9), intent("af", 6)}, "2 4 6 9 "},
+			{[]Change{intent("ac", 3), intent("ad", 5), intent("aa", 1), {Table: Intents, Key: "ab"}}, "1 3 5 6 9 "},
+			{[]Change{{Table: Intents, Key: "ba"}, intent("ag", 7), {Table: Intents, Key: "ag"}, {Table: Intents, Key: "ca"}}, "1 3 5 6 "},
+		} {
+			run(t, open, time.Now(), step.changes...)
+			got := ""
+			for _, i := range run(t, open, time.Now()).Intents {
+				got += fmt.Sprint(i.GetMove(), " ")
+			}
+			if got != step.want {
+				t.Errorf("holds %q, want %q", got, step.want)
+			}
+		}
+	})
+}
+
 func TestAFailedWriteStoresNothing(t *testing.T) {
 	forEachStore(t, func(t *testing.T, open opener) {
 		l, _, err := open(time.Now())

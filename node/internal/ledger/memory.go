@@ -41,7 +41,7 @@ func (d *Disk) Open(now time.Time) (Ledger, *Contents, error) {
 	d.run, d.open = c.Run, true
 	for _, table := range tables {
 		for _, key := range slices.Sorted(maps.Keys(d.records[table])) {
-			if err := c.add(table, []byte(key), d.records[table][key]); err != nil {
+			if err := c.addSealed(table, []byte(key), d.records[table][key]); err != nil {
 				return nil, nil, err
 			}
 		}

@@ -18,20 +18,23 @@ func checksum(key, body []byte) uint32 {
 	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, body)
 }
 
-func encode(key []byte, record proto.Message) ([]byte, error) {
-	body, err := proto.Marshal(record)
-	if err != nil {
-		return nil, err
-	}
-	return binary.BigEndian.AppendUint32(body, checksum(key, body)), nil
-}
+func seal(key, body []byte) []byte { return binary.BigEndian.AppendUint32(body, checksum(key, body)) }
 
-func decode(key, value []byte, record proto.Message) error {
+func unseal(key, value []byte) ([]byte, error) {
 	end := len(value) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(value[end:]) != checksum(key, value[:end]) {
-		return fmt.Errorf("%w: record %.80q is missing or fails its checksum", errDamaged, key)
+		return nil, fmt.Errorf("%w: record %.80q is missing or fails its checksum", errDamaged, key)
 	}
-	if err := proto.Unmarshal(value[:end], record); err != nil {
+	return value[:end], nil
+}
+
+func encode(key []byte, record proto.Message) ([]byte, error) {
+	body, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, 0, 48), record)
+	return seal(key, body), err
+}
+
+func decode(key, body []byte, record proto.Message) error {
+	if err := proto.Unmarshal(body, record); err != nil {
 		return fmt.Errorf("%w: record %.80q: %w", errDamaged, key, err)
 	}
 	return nil
