@@ -92,8 +92,8 @@ func (s *starter) findDatabase(context.Context) error {
 	return nil
 }
 
-func (s *starter) onDemand() (rules []host.OnDemand) {
-	for _, r := range s.config.OnDemand() {
+func onDemand(configured []society.OnDemand) (rules []host.OnDemand) {
+	for _, r := range configured {
 		rules = append(rules, host.OnDemand{Prefix: r.Prefix, Kind: r.Kind, Params: r.Params, Requires: r.Requires, Durable: r.Durable, Idle: r.Idle})
 	}
 	return rules

@@ -66,7 +66,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 // After nil it runs there. After an error it runs on, whole, where it was, unless
 // the error says that the move is committed or that a node failed.
 func (n *Node) Move(ctx context.Context, name, node string) error {
-	return n.order(ctx, "move "+name+" to "+node, n.limits.Move+orderTimeout, func(d time.Duration, done func(error)) {
+	return n.order(ctx, "move "+name+" to "+node, n.Limits().Move+orderTimeout, func(d time.Duration, done func(error)) {
 		n.host.Move(name, node, d, done)
 	})
 }
@@ -80,13 +80,13 @@ func (n *Node) Restart(ctx context.Context, name string) error {
 // Evacuate moves every agent off this node, which then accepts no more. If some
 // cannot be moved the error names them, and the node accepts agents again.
 func (n *Node) Evacuate(ctx context.Context) error {
-	return n.order(ctx, "drain "+n.Name(), n.limits.Drain, n.host.Evacuate)
+	return n.order(ctx, "drain "+n.Name(), n.Limits().Drain, n.host.Evacuate)
 }
 
 // Drain evacuates any node and, if that succeeds, waits until it has shut down.
 func (n *Node) Drain(ctx context.Context, node string) error {
 	before, _ := n.cluster.Member(node)
-	err := n.order(ctx, "drain "+node, n.limits.Drain, func(d time.Duration, done func(error)) { n.host.Drain(node, d, done) })
+	err := n.order(ctx, "drain "+node, n.Limits().Drain, func(d time.Duration, done func(error)) { n.host.Drain(node, d, done) })
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (n *Node) Drain(ctx context.Context, node string) error {
 // return. Its agents start afresh on other nodes, where their mail reaches them.
 // If the node was only cut off, it shuts down when it hears of this.
 func (n *Node) Forget(ctx context.Context, node string) error {
-	return n.order(ctx, "forget "+node, n.limits.Drain, func(d time.Duration, done func(error)) { n.host.Forget(node, d, done) })
+	return n.order(ctx, "forget "+node, n.Limits().Drain, func(d time.Duration, done func(error)) { n.host.Forget(node, d, done) })
 }
 
 // Relocation is one move of a rebalancing, and its error if it failed.

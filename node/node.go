@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -20,6 +21,7 @@ import (
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/stage"
+	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/society"
 	"github.com/rove-agents/rove/whitepages"
@@ -36,10 +38,13 @@ const (
 type Node struct {
 	program  *program
 	logger   *slog.Logger
-	limits   society.Limits
 	folder   string
 	database string // its source, without secrets
-	reports  map[string]func() any
+
+	store     *society.Store
+	env       mts.Env
+	parts     atomic.Pointer[parts]
+	following chan struct{} // the lock of a change of parts, which is held across timers
 
 	courier courier
 	cluster *cluster.Cluster
@@ -53,6 +58,8 @@ type Node struct {
 	quit      chan error // the node is to end, for that cause
 	stopping  sync.Once
 	releasing sync.Once
+	ending    context.Context // ends when the node begins to close, and done when it has
+	end       context.CancelFunc
 	done      chan struct{}
 	resending sync.Mutex
 
@@ -73,7 +80,7 @@ func (n *Node) GossipAddress() string { return n.cluster.Self().Gossip }
 func (n *Node) Folder() string { return n.folder }
 
 // Limits returns the limits in force.
-func (n *Node) Limits() society.Limits { return n.limits }
+func (n *Node) Limits() society.Limits { return n.parts.Load().limits }
 
 // ActorSystem returns the protoactor system that the node's agents run in.
 // Ordinary actors in it reach any agent through [agent.PID].
@@ -140,6 +147,7 @@ func (n *Node) Close() { n.release(context.Background()) }
 func (n *Node) release(ctx context.Context) {
 	n.releasing.Do(func() {
 		defer close(n.done)
+		n.end()
 		n.floor = nil
 		if n.host != nil {
 			closed := make(chan struct{})

@@ -37,6 +37,8 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 		return nil, err
 	}
 	s := &starter{program: p, n: &Node{program: p, pool: stage.NewPool(), floor: holdHeapFloor(), done: make(chan struct{}), quit: make(chan error, 1)}}
+	s.n.following = make(chan struct{}, 1)
+	s.n.ending, s.n.end = context.WithCancel(context.Background())
 	if s.Network == nil {
 		s.Network = netx.System{}
 	}
@@ -125,54 +127,23 @@ func (s *starter) openStore() error {
 }
 
 func (s *starter) makeTransport(context.Context) error {
-	s.n.limits = overrideLimits(s.self.Limits, s.Limits)
-	l := s.n.limits
+	n := s.n
+	n.env = mts.Env{
+		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Secret: s.config.Secret(),
+		Logger: n.logger, Network: s.Network, Types: s.types, Pool: n.pool,
+	}
+	p, err := n.makeParts(new(parts), s.self)
+	if err != nil {
+		return err
+	}
+	n.parts.Store(p)
+	n.closers = append(n.closers, n.closeParts)
+	s.gossip.Profile.Links = p.addresses()
 	s.transport = mts.Config{
-		Limits: mts.Limits{Message: int(l.Message), Channel: int(l.Channel), Node: int(l.Node), Grace: l.Grace},
+		Limits: p.transportLimits(), Links: p.namedLinks(), Aspects: p.woven(s.Aspects),
 		Policy: s.Policy, SendQueues: 4 * runtime.GOMAXPROCS(0),
 	}
-	env := mts.Env{
-		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Secret: s.config.Secret(),
-		Logger: s.n.logger, Network: s.Network, Types: s.types, Pool: s.n.pool,
-	}
-	s.gossip.Profile.Links = map[string]string{}
-	for _, entry := range s.self.Links {
-		if s.IgnoreAddresses && entry.Type == "tcp" {
-			entry.Settings = nil
-		}
-		link, err := create(s.links, "link", entry.Type, entry.Settings, env)
-		if err != nil {
-			return err
-		}
-		s.n.closers = append(s.n.closers, link.Close)
-		s.transport.Links = append(s.transport.Links, mts.NamedLink{Type: entry.Type, Link: link})
-		if address := link.Address(); address != "" {
-			s.gossip.Profile.Links[entry.Type] = address
-		}
-	}
-	s.n.reports = map[string]func() any{}
-	for _, entry := range s.self.Aspects {
-		aspect, err := create(s.aspects, "aspect", entry.Type, entry.Settings, env)
-		if err != nil {
-			return err
-		}
-		if s.transport.Aspects = append(s.transport.Aspects, aspect); aspect.Report != nil {
-			s.n.reports[entry.Type] = aspect.Report
-		}
-	}
-	s.transport.Aspects = append(s.transport.Aspects, s.Aspects...)
 	return nil
-}
-
-func create[T any](plugins map[string]mts.Plugin[T], what, name string, settings []byte, env mts.Env) (made T, err error) {
-	plugin, ok := plugins[name]
-	if !ok {
-		return made, fmt.Errorf("its stored configuration has a %s of type %q, which this program lacks", what, name)
-	}
-	if made, err = plugin.New(settings, env); err != nil {
-		err = fmt.Errorf("%s %w", what, err)
-	}
-	return made, err
 }
 
 func (s *starter) join(ctx context.Context) (err error) {
@@ -205,10 +176,10 @@ func (s *starter) startAgents(ctx context.Context) error {
 	n := s.n
 	n.system = stage.NewSystem(slog.New(quieter{n.logger.Handler()}))
 	n.host = host.New(host.Config{
-		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.limits.Move,
+		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.Limits().Move,
 		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,
 		Store: store{s.store}, Ledger: s.ledger, Stored: s.stored,
-		Vault: s.vault, OpenVault: s.vaultInUse, OnDemand: s.onDemand(),
+		Vault: s.vault, OpenVault: s.vaultInUse, OnDemand: onDemand(s.store.OnDemand()),
 		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Quit: func(cause error) {
@@ -218,6 +189,8 @@ func (s *starter) startAgents(ctx context.Context) error {
 			}
 		},
 	})
+	n.store = s.store
+	n.store.Follow(follower{n})
 	n.system.ProcessRegistry.RegisterAddressResolver(n.host.Resolve)
 	started := make(chan struct{})
 	n.host.Start(func() { close(started) })
@@ -241,14 +214,7 @@ func (n *Node) publish(ctx context.Context) {
 	}
 }
 
-func (s *starter) declarations() (all []host.Declaration) {
-	nodes := slices.DeleteFunc(s.config.Nodes(), func(n society.Node) bool { return n.Name == s.self.Name })
-	for _, home := range append(nodes, s.store.Node()) {
-		for _, a := range home.Agents {
-			all = append(all, host.Declaration{
-				Name: a.Name, Kind: a.Kind, Home: home.Name, Params: a.Params, Restart: a.Restart, Durable: a.Durable, Requires: a.Requires,
-			})
-		}
-	}
-	return all
+func (s *starter) declarations() []host.Declaration {
+	others := slices.DeleteFunc(s.config.Nodes(), func(n society.Node) bool { return n.Name == s.self.Name })
+	return declarations(append(others, s.store.Node())...)
 }

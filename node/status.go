@@ -28,8 +28,10 @@ type Status struct {
 // Status returns this node's.
 func (n *Node) Status(ctx context.Context) (Status, error) {
 	s := Status{Transport: n.host.Transport().Usage(), Aspects: map[string]any{}}
-	for name, made := range n.reports {
-		s.Aspects[name] = made()
+	for _, a := range n.parts.Load().aspects {
+		if a.made.Report != nil {
+			s.Aspects[a.Type] = a.made.Report()
+		}
 	}
 	moves, err := report(ctx, n, n.host.Moves)
 	if err != nil {

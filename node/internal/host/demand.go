@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -74,7 +75,7 @@ func (h *Host) setRules(offered []*agentpb.Tenant) {
 // SetOnDemand replaces the node's own rules. Agents that run are not touched.
 func (h *Host) SetOnDemand(rules []OnDemand) {
 	h.do(func() {
-		if len(rules)+len(h.cfg.OnDemand) == 0 {
+		if len(rules)+len(h.cfg.OnDemand) == 0 || reflect.DeepEqual(rules, h.cfg.OnDemand) {
 			return
 		}
 		h.cfg.OnDemand = rules

@@ -19,11 +19,14 @@ type Redeclaration struct {
 	// Declared has those that are new or different, and Removed the names that go.
 	Declared []Declaration
 	Removed  []string
-	// Society is every declaration of a file that the change comes from, or nil. A
-	// file may give a running agent another home, and deletes no durable state.
+	// Whole is set for a file or a rollback, which deletes no durable state.
+	Whole bool
+	// Society is every declaration of a file that the change comes from, or nil.
+	// Only a file may give a running agent another home.
 	Society []Declaration
 
 	fresh, replaced, kept []tenant
+	aborted               bool
 	claimed               []string
 	values                map[string]any
 	stopped               []string
@@ -37,7 +40,7 @@ func (h *Host) Prepare(r *Redeclaration, done func(error)) {
 			var failed failures
 			h.sortOut(r, &failed)
 			all := join(func() {
-				if failed.count > 0 {
+				if failed.count > 0 || r.aborted {
 					h.releaseNames(r)
 				}
 				done(failed.err("cannot be changed"))
@@ -84,7 +87,7 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 		e, bound := h.cfg.Pages.Lookup(name)
 		switch was := h.spec(e.Spec); {
 		case !bound || was.GetHome() != h.cfg.Node || elsewhere[name]:
-		case was.GetDurable() && r.Society != nil:
+		case was.GetDurable() && r.Whole:
 			h.complain("a durable agent that is no longer declared runs on until it is stopped", "agent", name)
 		case !e.Reachable:
 			failed.add(name, errOutOfReach(e))
@@ -121,13 +124,19 @@ func (h *Host) prepareFresh(r *Redeclaration, t tenant, failed *failures, done f
 	}
 }
 
-// Abort gives up a change that has been prepared.
-func (h *Host) Abort(r *Redeclaration) { h.do(func() { h.releaseNames(r) }) }
+// Abort gives up a change that has been prepared, or is still being.
+func (h *Host) Abort(r *Redeclaration) {
+	h.do(func() {
+		r.aborted = true
+		h.releaseNames(r)
+	})
+}
 
 func (h *Host) releaseNames(r *Redeclaration) {
 	for _, name := range r.claimed {
 		h.cfg.Pages.Release(name)
 	}
+	r.claimed = nil
 }
 
 // Commit starts, changes and stops the agents. The error names those for which
