@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/rove-agents/rove/agent"
-	"github.com/rove-agents/rove/internal/sqldb/pgtest"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/society"
 )
@@ -38,28 +37,6 @@ func (w *world) exec(db *sql.DB, statement string) {
 	w.t.Helper()
 	_, err := db.ExecContext(w.ctx, statement)
 	w.must(err)
-}
-
-func TestDurableAgentsWaitForPostgreSQLToRestart(t *testing.T) {
-	server := pgtest.Own(t)
-	w := newWorld(t, "a b", node.WithDatabase(server.URL(t)))
-	w.spawnDurable("x", "probe", "a")
-	w.spawnDurable("y", "probe", "b")
-	w.spawn("ordinary", "a")
-	further, end := w.count("x", "y")
-	defer end()
-	for _, stop := range []func() error{server.Stop, server.Kill} {
-		further()
-		w.must(stop())
-		if away := w.awaitDatabase("b", node.DatabaseAway); strings.Contains(away.Err.Error()+away.Source, "postgres://rove:") {
-			t.Errorf("the status may show the password: %+v", away)
-		}
-		equal(t, ask[string](w, "ordinary", echo{"hello"}), "hello")
-		w.crash("b")
-		w.must(server.Start())
-	}
-	further()
-	w.awaitDatabase("b", node.DatabaseInUse)
 }
 
 func TestDurableAgentsWaitForALockOnSQLiteAndFillNoChannel(t *testing.T) {

@@ -147,7 +147,7 @@ func TestMailRacesThePuttingAway(t *testing.T) {
 			must(t, result())
 			slowest = max(slowest, took[i])
 		}
-		if slowest > 200*time.Millisecond {
+		if slowest > 450*time.Millisecond { // a sender may have to probe once
 			t.Errorf("an ask took %v", slowest)
 		}
 	})

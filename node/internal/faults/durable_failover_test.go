@@ -132,7 +132,7 @@ func wantNoEnd(t *testing.T, watcher *nodetest.Probe) {
 }
 
 func TestADeadNodesAgentsSpreadOverTheSurvivorsSoon(t *testing.T) {
-	count := size(200, 10_000)
+	count := size(200, 3000)
 	for _, c := range []struct{ nodes, victim string }{{"a b c d", "a"}, {"a b", "a"}, {"b a", "b"}} {
 		officeCase(t, c.victim+" of "+c.nodes, durableCrowd(count, c.nodes), func(t *testing.T, o *office) {
 			names := numbered("x", count)

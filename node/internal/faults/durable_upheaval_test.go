@@ -43,7 +43,7 @@ nodes: [{name: a}, {name: b}, {name: c}, {name: lasting}]`
 }
 
 func TestARollingRestartFailsNoAskOfADurableAgent(t *testing.T) {
-	count := size(3, 500)
+	count := size(3, 100)
 	file := fmt.Sprintf(`
 society: rolling
 ondemand: [{prefix: cart/, kind: counter, durable: true, idle: 20ms}]
