@@ -165,7 +165,7 @@ func (ep *Endpoint) End(cause error) {
 			o.close(b)
 		}
 	}
-	o.mu.Unlock()
+	o.unlock()
 	if ep.hold == nil {
 		ep.t.sweeper.noteEnded(ep)
 	}

@@ -95,7 +95,7 @@ func (ep *Endpoint) Suspend() {
 func (ep *Endpoint) CloseIdle() {
 	o := &ep.out
 	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer o.unlock()
 	for _, b := range o.backlogs.All() {
 		if b.settled() {
 			o.close(b)

@@ -39,7 +39,9 @@ func merge(checkpoints [][]byte) (*agentpb.Endpoint, error) {
 				if passed > had || kept > had-passed {
 					return nil, fmt.Errorf("messages to %s from number %d on are missing", b.GetTo(), b.GetLow())
 				}
-				b.Letters = append(old.GetLetters()[passed:passed+kept], b.GetLetters()...)
+				letters := old.GetLetters()[passed : passed+kept] // whose room is used again, to stay linear
+				letters = append(letters, b.GetLetters()...)
+				b.Letters = letters
 			}
 			// Any of them may have been transmitted since.
 			b.Exposed = b.GetLow() + uint64(len(b.GetLetters())) - 1

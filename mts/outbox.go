@@ -28,6 +28,7 @@ type outbox struct {
 	pressure pressure
 	spares   Spares
 	burst    burst
+	toWake   []*destination
 
 	frozen   bool // by a move: it neither transmits nor hears
 	ended    bool // its agent takes no more mail, and sends no more
@@ -173,7 +174,14 @@ func (o *outbox) close(b *backlog) {
 	o.floor = max(o.floor, b.next()-1)
 	o.backlogs.Delete(b.To)
 	b.closed, o.last = true, nil
-	b.dest.post(chore{backlog: b, mode: transmitLast})
+	o.postLater(b, transmitLast)
+}
+
+// postLater leaves the waking of b's stage to [outbox.unlock]. Thousands that were
+// woken under the lock would each hold a goroutine while they waited for it.
+func (o *outbox) postLater(b *backlog, mode transmitMode) {
+	b.dest.chores.Add(chore{backlog: b, mode: mode})
+	o.toWake = append(o.toWake, b.dest)
 }
 
 func (o *outbox) find(to string) *backlog {
@@ -202,9 +210,14 @@ func (o *outbox) markBusy(b *backlog) {
 
 // unlock frees the lock, and then wakes the agent if it has news.
 func (o *outbox) unlock() {
-	news := o.news
-	o.news = false
+	news, toWake := o.news, o.toWake
+	if o.news = false; toWake != nil {
+		o.toWake = nil
+	}
 	o.mu.Unlock()
+	for _, d := range toWake {
+		d.mailbox.Wake()
+	}
 	if news {
 		o.ep.owner.Wake()
 	}
@@ -240,11 +253,11 @@ func (o *outbox) apply(b *backlog, a Ack) {
 
 func (o *outbox) reconnected(node string) {
 	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer o.unlock()
 	for _, b := range o.busy {
 		if b.node == node {
 			b.rewind(b.low)
-			b.dest.post(chore{backlog: b})
+			o.postLater(b, transmitNew)
 		}
 	}
 }

@@ -18,7 +18,7 @@ func (o *outbox) tick(now int64) bool {
 			regular, early := b.tick(now, int64(o.ep.t.limits.Load().Grace))
 			if regular || early && (probes < earlyProbes || o.lost) || b.bytes < before {
 				probes++
-				b.dest.post(chore{backlog: b, mode: transmitProbe})
+				o.postLater(b, transmitProbe)
 			}
 			o.resized(b, b.bytes-before)
 		}
@@ -41,7 +41,7 @@ func (o *outbox) tick(now int64) bool {
 // sweep closes the channels that have been idle, and reports whether any is left.
 func (o *outbox) sweep() bool {
 	o.mu.Lock()
-	defer o.mu.Unlock()
+	defer o.unlock()
 	for _, b := range o.backlogs.All() {
 		b.queue.Shrink()
 		if !b.settled() || o.frozen {

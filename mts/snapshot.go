@@ -70,10 +70,10 @@ func (ep *Endpoint) Thaw() {
 	o.mu.Lock()
 	o.frozen = false
 	for _, b := range o.busy {
-		b.dest.post(chore{backlog: b, mode: transmitProbe})
+		o.postLater(b, transmitProbe)
 	}
 	ended := o.ended
-	o.mu.Unlock()
+	o.unlock()
 	if ended && ep.hold == nil {
 		ep.t.sweeper.noteEnded(ep)
 	}

@@ -178,7 +178,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 	n.host = host.New(host.Config{
 		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.Limits().Move,
 		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,
-		Store: store{s.store}, Ledger: s.ledger, Stored: s.stored,
+		Store: store{s.store}, Serve: n.serveConfig, Ledger: s.ledger, Stored: s.stored,
 		Vault: s.vault, OpenVault: s.vaultInUse, OnDemand: onDemand(s.store.OnDemand()),
 		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),

@@ -134,7 +134,7 @@ func (a *worker) act(ctx *agent.Context) {
 			a.sent(to, m).request = id
 		}
 	case n < 28:
-		for range 20 {
+		for range 20 + 20*w.rand.IntN(2)*w.rand.IntN(3) {
 			a.send(ctx, to, note{Padding: padding})
 		}
 	default:
