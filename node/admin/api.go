@@ -1,13 +1,15 @@
 // Package admin is a node's HTTP admin API, and a client for it.
 //
 // Any node answers for the whole society, except about its status and its dead
-// letters. Names travel in JSON bodies and queries, never in paths, where they
-// would be cleaned. This file has the API's vocabulary.
+// letters. This file has the API's vocabulary; /api/v1/openapi.json describes it
+// to other languages.
 package admin
 
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/rove-agents/rove/society"
 )
 
 const root = "/api/v1/"
@@ -140,6 +142,21 @@ type OpenMove struct {
 	Began    time.Time `json:"began"`
 }
 
+// Outcome is what a change of configuration did to one node, or would do.
+type Outcome struct {
+	Node string `json:"node"`
+	society.Result
+	// Error says why the node refused a file, or has not followed a change that it stored.
+	Error string `json:"error,omitempty"`
+}
+
+// Export is the society's configuration. The fields are those of node.Export.
+type Export struct {
+	File    string   `json:"file"`
+	Notes   []string `json:"notes,omitempty"`
+	Missing []string `json:"missing,omitempty"`
+}
+
 // The bodies that the client's callers have no need to see.
 type (
 	nothing    struct{}
@@ -155,6 +172,9 @@ type (
 	}
 	resendOrder struct {
 		IDs []uint64 `json:"ids"`
+	}
+	rollbackOrder struct {
+		Version uint64 `json:"version"`
 	}
 	resent struct {
 		Sent int `json:"sent"`

@@ -2,11 +2,13 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -42,15 +44,25 @@ func NewClient(address, secret string) *Client {
 	}
 }
 
+type request struct {
+	method string
+	path   string // escaped
+	query  url.Values
+	body   []byte
+	// media is that of the body, if it is not JSON.
+	media     string
+	ifVersion uint64
+}
+
 func get[Out any](ctx context.Context, c *Client, name string, query url.Values) (out Out, err error) {
-	err = c.call(ctx, http.MethodGet, root+name, query, nil, &out)
+	err = c.call(ctx, request{method: http.MethodGet, path: root + name, query: query}, &out)
 	return out, err
 }
 
 func post[Out any](ctx context.Context, c *Client, name string, in any) (out Out, err error) {
 	body, err := marshal(in)
 	if err == nil {
-		err = c.call(ctx, http.MethodPost, root+name, url.Values{}, body, &out)
+		err = c.call(ctx, request{method: http.MethodPost, path: root + name, body: body}, &out)
 	}
 	return out, err
 }
@@ -60,21 +72,26 @@ func (c *Client) order(ctx context.Context, name string, in any) error {
 	return err
 }
 
-func (c *Client) call(ctx context.Context, method, path string, query url.Values, body []byte, out any) error {
+func (c *Client) call(ctx context.Context, r request, out any) error {
+	query := url.Values{}
+	maps.Copy(query, r.query)
 	if deadline, ok := ctx.Deadline(); ok {
 		// The node gives up a little sooner, so that it can say what it waited for.
 		left := time.Until(deadline)
 		query.Set("timeout", max(time.Millisecond, left-min(left/10, 250*time.Millisecond)).String())
 	}
-	target := url.URL{Scheme: "http", Host: c.address, Path: path, RawQuery: query.Encode()}
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	server := url.URL{Scheme: "http", Host: c.address}
+	request, err := http.NewRequestWithContext(ctx, r.method, server.String()+r.path+"?"+query.Encode(), bytes.NewReader(r.body))
 	if _, _, bad := net.SplitHostPort(c.address); err != nil || bad != nil {
 		return fault.Invalid.New("%q is not an admin address; write host:port", c.address)
 	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
+	if r.body != nil {
+		request.Header.Set("Content-Type", cmp.Or(r.media, jsonMedia))
 	}
-	if c.secret != "" && path != readyPath {
+	if r.ifVersion != 0 {
+		request.Header.Set("If-Match", etag(r.ifVersion))
+	}
+	if c.secret != "" && r.path != readyPath {
 		request.Header.Set("Authorization", "Bearer "+bearerToken(c.secret))
 	}
 	response, err := c.transport.RoundTrip(request)
@@ -86,14 +103,14 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 	if err != nil {
 		return c.explain(ctx, err)
 	}
-	if response.StatusCode == http.StatusOK && json.Unmarshal(text, out) == nil {
+	if response.StatusCode/100 == 2 && json.Unmarshal(text, out) == nil {
 		return nil
 	}
 	var f failure
 	if json.Unmarshal(text, &f) == nil && f.Class != "" {
 		return f.err()
 	}
-	return fault.Unreachable.New("what answers at %s is not a node's admin API: %s gave %s", c.address, path, response.Status)
+	return fault.Unreachable.New("what answers at %s is not a node's admin API: %s gave %s", c.address, r.path, response.Status)
 }
 
 // explain puts a failure of the connection in one line.

@@ -12,7 +12,7 @@ import (
 // Ready returns nil if the node has started. It needs no secret.
 func (c *Client) Ready(ctx context.Context) error {
 	var answer string
-	return c.call(ctx, http.MethodGet, readyPath, url.Values{}, nil, &answer)
+	return c.call(ctx, request{method: http.MethodGet, path: readyPath}, &answer)
 }
 
 // View returns what the node knows, without waiting for any other.

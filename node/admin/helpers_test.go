@@ -83,6 +83,15 @@ func startTwo(t *testing.T, second string) (a, b site) {
 // request makes a call such as "GET /readyz" by hand. The headers are in pairs.
 func request(t *testing.T, server *admin.Server, call, body string, headers ...string) (int, string) {
 	t.Helper()
+	response := roundTrip(t, server, call, body, headers...)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	must(t, err)
+	return response.StatusCode, string(text)
+}
+
+func roundTrip(t *testing.T, server *admin.Server, call, body string, headers ...string) *http.Response {
+	t.Helper()
 	method, path, _ := strings.Cut(call, " ")
 	r, err := http.NewRequestWithContext(t.Context(), method, "http://"+server.Address()+path, strings.NewReader(body))
 	must(t, err)
@@ -93,8 +102,5 @@ func request(t *testing.T, server *admin.Server, call, body string, headers ...s
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
 	must(t, err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	must(t, err)
-	return response.StatusCode, string(text)
+	return response
 }

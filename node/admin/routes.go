@@ -1,153 +1,152 @@
 package admin
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
+	"maps"
 	"net/http"
 	"net/url"
-	"time"
+	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/rove-agents/rove/internal/fault"
-	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/internal/suggest"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/society"
 )
 
+// The media types of bodies. The server reads a body alike whichever is named.
 const (
-	// maxBody bounds a request, beside any message in it.
-	maxBody = 1 << 20
-	// maxTimeout is the longest that a request can ask to be given.
-	maxTimeout = 24 * time.Hour
+	jsonMedia  = "application/json"
+	patchMedia = "application/merge-patch+json"
+	fileMedia  = "application/octet-stream"
 )
+
+// route is one operation. The server and the OpenAPI description are both made from these.
+type route struct {
+	method string
+	path   string // below root, as a pattern of [http.ServeMux]
+	// id names it in generated clients.
+	id, summary string
+	params      []parameter
+	in, out     shape
+	// tagged operations answer with an ETag. All but GET also take If-Match.
+	tagged, creates bool
+	handle          handler
+}
+
+// shape describes a body. The zero shape is none.
+type shape struct {
+	media string
+	of    reflect.Type
+	// attributes, if set, is the type of configured object that the body is, or holds.
+	attributes society.Type
+}
+
+func shapeOf[T any]() shape { return shape{media: jsonMedia, of: reflect.TypeFor[T]()} }
+
+// parameter is one of a query.
+type parameter struct {
+	name, typ, help string
+	required        bool
+}
+
+var timeoutParam = parameter{name: "timeout", typ: "string", help: "How long the node may take, such as 2s."}
+
+func routes() []route {
+	return append([]route{
+		query("node", "The node's name and the members that it knows, without waiting for others", view),
+		query("members", "The nodes", members),
+		query("agents", "The white pages", agents, parameter{name: "prefix", typ: "string", help: "The beginning of the names."}),
+		query("inspect", "An agent's state", inspect, parameter{name: "agent", typ: "string", help: "Its name.", required: true}),
+		query("status", "What this node is doing and holding", status),
+		query("dead-letters", "This node's messages that were not handled", deadLetters),
+		query("openapi.json", "This description", describe),
+		order("send", "Send a message, and wait until it is handled", send),
+		order("ask", "Send a message, and return the reply", ask),
+		order("spawn", "Start and declare an agent", spawn),
+		order("move", "Move an agent", move),
+		order("stop", "Stop an agent, and end its declaration", stop),
+		order("restart", "Restore an agent in place from its snapshot", restart),
+		order("drain", "Move a node's agents away, and shut it down", drain),
+		order("forget", "Give up on a node that has failed or left", forget),
+		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
+		order("resend", "Send dead letters of this node again", resend),
+	}, slices.Concat(societyRoutes(), treeRoutes())...)
+}
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+readyPath, s.ready)
-	for name, handler := range map[string]handler{
-		"node":         query(view),
-		"members":      query(members),
-		"agents":       query(agents),
-		"inspect":      query(inspect),
-		"status":       query(status),
-		"dead-letters": query(deadLetters),
-	} {
-		mux.Handle("GET "+root+name, s.serve(handler))
+	for _, rt := range routes() {
+		mux.Handle(rt.method+" "+root+rt.path, endpoint{s, rt})
 	}
-	for name, handler := range map[string]handler{
-		"send":      order(send),
-		"ask":       order(ask),
-		"spawn":     order(spawn),
-		"move":      order(move),
-		"stop":      order(stop),
-		"restart":   order(restart),
-		"drain":     order(drain),
-		"forget":    order(forget),
-		"rebalance": order(rebalance),
-		"resend":    order(resend),
-	} {
-		mux.Handle("POST "+root+name, s.serve(handler))
-	}
-	return mux
+	return strictMux{mux}
 }
 
-// handler returns the body of a successful answer.
-type handler func(ctx context.Context, n *node.Node, w http.ResponseWriter, r *http.Request) (any, error)
+// strictMux redirects no request to the API: the cleaned path of agent "a//b" is another agent's.
+type strictMux struct{ *http.ServeMux }
 
-func query[Out any](f func(context.Context, *node.Node, url.Values) (Out, error)) handler {
-	return func(ctx context.Context, n *node.Node, _ http.ResponseWriter, r *http.Request) (any, error) {
-		return f(ctx, n, r.URL.Query())
-	}
-}
-
-func order[In, Out any](f func(context.Context, *node.Node, In) (Out, error)) handler {
-	return func(ctx context.Context, n *node.Node, w http.ResponseWriter, r *http.Request) (any, error) {
-		var in In
-		limit := int64(maxBody)
-		if _, ok := any(in).(Message); ok {
-			limit += n.Limits().Message / 2 * 3 // room for base64
-		}
-		if err := decode(http.MaxBytesReader(w, r.Body, limit), &in); err != nil {
-			return nil, err
-		}
-		return f(ctx, n, in)
-	}
-}
-
-// decode reads one JSON object with no unknown key. No text is an empty one.
-func decode(body io.Reader, into any) error {
-	dec := json.NewDecoder(body)
-	dec.DisallowUnknownFields()
-	err := dec.Decode(into)
-	if err == nil {
-		if _, err = dec.Token(); err == nil {
-			err = errors.New("more text follows the JSON object")
-		}
-	}
-	if big, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return fault.TooBig.New("the request is over the limit of %d bytes", big.Limit)
-	}
-	if !errors.Is(err, io.EOF) {
-		return fault.Invalid.New("cannot read the request: %v", err)
-	}
-	return nil
-}
-
-func (s *Server) serve(h handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if out, err := s.run(h, w, r); err != nil {
-			fail(w, err)
-		} else {
-			respond(w, http.StatusOK, out)
-		}
-	}
-}
-
-func (s *Server) run(h handler, w http.ResponseWriter, r *http.Request) (any, error) {
-	n, err := s.running()
-	if err != nil {
-		return nil, err
-	}
-	values, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return nil, fault.Invalid.New("cannot read the query: %v", err)
-	}
-	if !values.Has("timeout") {
-		return h(r.Context(), n, w, r)
-	}
-	timeout, err := params.Duration(values.Get("timeout"))
-	if err != nil {
-		return nil, fault.Invalid.New("timeout: %v", err)
-	}
-	if timeout <= 0 {
-		return nil, fault.Invalid.New("timeout: it must be above zero")
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), min(timeout, maxTimeout))
-	defer cancel()
-	return h(ctx, n, w, r)
-}
-
-func respond(w http.ResponseWriter, status int, body any) {
-	text, err := marshal(body)
-	if err != nil {
-		fail(w, err)
+func (m strictMux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !strings.HasPrefix(r.URL.Path, root) || m.has(r.Method, *r) {
+		m.ServeMux.ServeHTTP(w, r)
 		return
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
-	// If either fails the caller has gone, and there is nobody to tell.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
-	w.WriteHeader(status)
-	_, _ = w.Write(text)
+	allowed := slices.DeleteFunc([]string{"GET", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool { return !m.has(method, *r) })
+	if len(allowed) == 0 {
+		failWith(w, http.StatusNotFound, fault.Invalid.New("the API has no path %.200q; percent-encode names, and see %sopenapi.json", r.URL.Path, root))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	failWith(w, http.StatusMethodNotAllowed, fault.Invalid.New("this path takes only %s", strings.Join(allowed, ", ")))
 }
 
-// marshal leaves the users' JSON inside a value as it was written.
-func marshal(v any) ([]byte, error) {
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return text.Bytes(), err
+func (m strictMux) has(method string, r http.Request) bool {
+	r.Method = method
+	h, _ := m.Handler(&r)
+	_, ok := h.(endpoint)
+	return ok
+}
+
+func query[Out any](path, summary string, f func(context.Context, *node.Node, url.Values) (Out, error), params ...parameter) route {
+	return route{
+		method: http.MethodGet, path: path, id: "get-" + path, summary: summary, params: params, out: shapeOf[Out](),
+		handle: func(ctx context.Context, n *node.Node, _ http.ResponseWriter, r *http.Request) (any, error) {
+			return f(ctx, n, r.URL.Query())
+		},
+	}
+}
+
+func order[In, Out any](path, summary string, f func(context.Context, *node.Node, In) (Out, error)) route {
+	return route{
+		method: http.MethodPost, path: path, id: path, summary: summary, in: shapeOf[In](), out: shapeOf[Out](),
+		handle: func(ctx context.Context, n *node.Node, w http.ResponseWriter, r *http.Request) (any, error) {
+			var in In
+			limit := int64(maxBody)
+			if _, ok := any(in).(Message); ok {
+				limit += n.Limits().Message / 2 * 3 // room for base64
+			}
+			if err := decode(http.MaxBytesReader(w, r.Body, limit), &in); err != nil {
+				return nil, err
+			}
+			return f(ctx, n, in)
+		},
+	}
+}
+
+// checkQuery is strict, since a misspelt dry_run would make the change.
+func (rt route) checkQuery(values url.Values) error {
+	known := []string{timeoutParam.name}
+	for _, p := range rt.params {
+		known = append(known, p.name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(known, name) {
+			return fault.Invalid.New("this request takes no parameter %.60q; %s", name, suggest.Hint(name, known))
+		}
+		if len(values[name]) > 1 {
+			return fault.Invalid.New("parameter %s is given twice", name)
+		}
+	}
+	return nil
 }

@@ -117,18 +117,16 @@ func paramsOf(args []string) (json.RawMessage, error) {
 	if len(args) == 0 {
 		return nil, nil
 	}
-	if len(args) == 1 && strings.HasPrefix(strings.TrimSpace(args[0]), "{") {
+	if len(args) == 1 && isMap(args[0]) {
 		return json.RawMessage(args[0]), nil
 	}
 	texts, err := pairsOf(args)
 	if err != nil {
 		return nil, err
 	}
-	values := map[string]any{}
+	values := map[string]json.RawMessage{}
 	for key, text := range texts {
-		if values[key] = text; json.Valid([]byte(text)) && text == strings.TrimSpace(text) {
-			values[key] = json.RawMessage(text)
-		}
+		values[key] = valueOf(text)
 	}
 	return json.Marshal(values)
 }

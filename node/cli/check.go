@@ -21,7 +21,7 @@ It lists every fault, or else each setting with its source. With --json it
 prints the resolved society in the file's own shape.`,
 		Args: takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			config, err := node.Check(p.options(fromFile(args, flags)...)...)
+			config, err := node.Check(p.options(node.WithFile(args[0]), node.WithFlags(flags))...)
 			if err != nil {
 				return err
 			}

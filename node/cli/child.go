@@ -19,6 +19,7 @@ type child struct {
 	name     string
 	process  *os.Process
 	lifeline io.Closer
+	files    newest
 
 	gossip, admin string
 	met, exited   bool
@@ -39,7 +40,7 @@ func (s *supervisor) launch(name string, args []string, b briefing) error {
 	if err != nil {
 		return fmt.Errorf("find this program: %w", err)
 	}
-	c := &child{name: name}
+	c := &child{name: name, files: make(newest, 1)}
 	stdout := &lines{emit: func(line []byte) { s.pass(s.stdout, line) }}
 	stderr := &lines{emit: func(line []byte) { s.sift(c, line) }}
 	cmd := &exec.Cmd{
@@ -56,9 +57,11 @@ func (s *supervisor) launch(name string, args []string, b briefing) error {
 	}
 	c.process, c.lifeline = cmd.Process, stdin
 	s.children = append(s.children, c)
+	ended := make(chan struct{})
+	s.waiters.Go(func() { c.brief(stdin, b, ended) })
 	s.waiters.Go(func() {
-		_ = json.NewEncoder(stdin).Encode(b) // if the child has died, Wait says how
 		status := cmd.Wait()
+		close(ended)
 		if errors.Is(status, exec.ErrWaitDelay) {
 			status = nil
 		}
@@ -67,6 +70,18 @@ func (s *supervisor) launch(name string, args []string, b briefing) error {
 		s.events <- event{child: c, exited: true, status: status}
 	})
 	return nil
+}
+
+// brief sends the first briefing, and then each new file. If the child has died, Wait says how.
+func (c *child) brief(stdin io.Writer, b briefing, ended <-chan struct{}) {
+	for enc := json.NewEncoder(stdin); enc.Encode(b) == nil; {
+		select {
+		case text := <-c.files:
+			b = briefing{Text: text}
+		case <-ended:
+			return
+		}
+	}
 }
 
 // sift takes the bulletins out of a child's standard error.

@@ -21,7 +21,7 @@ import (
 )
 
 // Main runs the command in the program's arguments, and exits: with 0 if it
-// succeeded, and with 1 if not.
+// succeeded, and with 1 if not. Only "diff" has the statuses of diff(1).
 //
 // The options apply to every node that it runs; a command's flags override
 // them. The stock kinds are always there, but give way to a kind of the same
@@ -33,12 +33,15 @@ func Main(options ...node.Option) {
 		given: options, stock: stock.Kinds(),
 		stdout: os.Stdout, stderr: os.Stderr,
 	}
-	err := p.command().ExecuteContext(context.Background())
+	cmd, err := p.command().ExecuteContextC(context.Background())
 	if err == nil {
 		os.Exit(0)
 	}
 	if !errors.Is(err, errReported) {
 		p.complain(err)
+	}
+	if cmd.Name() == diffName && !errors.Is(err, errDiffers) {
+		os.Exit(2)
 	}
 	os.Exit(1)
 }
@@ -79,6 +82,7 @@ func (p *program) command() *cobra.Command {
 	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand())
 	group("Manage agents:", p.sendCommand(), p.askCommand(), p.spawnCommand(), p.stopCommand(), p.restartCommand(), p.moveCommand())
 	group("Manage nodes:", p.drainCommand(), p.rebalanceCommand(), p.forgetCommand())
+	group("Change the configuration:", p.configCommand(), p.diffCommand(), p.applyCommand())
 	group("Manage the database:", p.backupCommand(), p.restoreCommand())
 	root.AddCommand(p.versionCommand())
 	return root

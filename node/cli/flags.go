@@ -65,8 +65,10 @@ func addFolderFlags(cmd *cobra.Command, f *society.Flags) {
 func addSocietyFlags(cmd *cobra.Command, f *society.Flags) {
 	addFolderFlags(cmd, f)
 	cmd.Flags().StringVar(&f.Database, "database", "", "a PostgreSQL `URL`; one with a password is safer in $ROVE_DATABASE (default SQLite in the data folder)")
-	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "toml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
+	cmd.ValidArgsFunction = societyFiles
 }
+
+var societyFiles = cobra.FixedCompletions([]string{"yaml", "yml", "toml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
 
 func addNodeFlags(cmd *cobra.Command, f *society.Flags) {
 	addSocietyFlags(cmd, f)

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"syscall"
 	"time"
@@ -28,3 +29,9 @@ func awaitParent(ctx context.Context) {
 
 // exists reports whether the user has a process with that id.
 func exists(pid int) bool { return syscall.Kill(pid, 0) == nil }
+
+// terminalGone reports whether standard error is a terminal that has been closed.
+func terminalGone() bool {
+	_, err := syscall.Write(syscall.Stderr, nil)
+	return errors.Is(err, syscall.EIO) || errors.Is(err, syscall.ENXIO) || errors.Is(err, syscall.EBADF)
+}

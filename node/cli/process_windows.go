@@ -32,3 +32,6 @@ func exists(pid int) bool {
 	process, err := os.FindProcess(pid)
 	return err == nil && process.Release() == nil
 }
+
+// terminalGone is never asked here, where the end of a console is a SIGTERM.
+func terminalGone() bool { return false }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -14,40 +15,49 @@ func (p *program) runCommand() *cobra.Command {
 	var flags society.Flags
 	var level slog.Level
 	var supervised bool
+	var file ownFile
 	cmd := &cobra.Command{
 		Use:   "run [FILE]",
 		Short: "Run one node",
 		Long: `Run one node of a society file, or with --join a node that no file lists.
 
 SIGTERM or Ctrl-C moves its agents to other nodes and then ends it.
-A second signal ends it at once.`,
+A second signal ends it at once. SIGHUP applies the file again.`,
 		Example: "  " + p.name + " run society.yaml --name a\n  " + p.name + " run --name d --join 127.0.0.1:7101",
 		Args:    takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if supervised {
 				return p.runSupervised(cmd.Context(), level, flags)
 			}
-			return p.run(cmd.Context(), level, fromFile(args, flags))
+			options := []node.Option{node.WithFlags(flags)}
+			if own := p.setup(); len(args) == 0 && own.File != "" && own.FileText == nil {
+				args = []string{own.File}
+			}
+			if len(args) > 0 {
+				if err := file.read(args[0]); err != nil {
+					return err
+				}
+				options = append(options, node.WithFileText(file.path, file.text))
+			} else if file.watch {
+				return errors.New("--watch needs a file")
+			}
+			return p.run(cmd.Context(), level, file, options)
 		},
 	}
 	addNodeFlags(cmd, &flags)
 	addLogFlag(cmd, &level)
+	addWatchFlag(cmd, &file)
 	cmd.Flags().BoolVar(&supervised, supervisedFlag, false, "take orders from up")
 	cmd.Flags().Lookup(supervisedFlag).Hidden = true
 	return cmd
 }
 
-// fromFile returns the options for a command's flags and its file, if it has one.
-func fromFile(args []string, flags society.Flags) []node.Option {
-	if len(args) == 0 {
-		return []node.Option{node.WithFlags(flags)}
-	}
-	return []node.Option{node.WithFile(args[0]), node.WithFlags(flags)}
-}
-
-func (p *program) run(ctx context.Context, level slog.Level, options []node.Option) error {
+func (p *program) run(ctx context.Context, level slog.Level, file ownFile, options []node.Option) error {
 	stop, abort, release := watchSignals(ctx, false)
 	defer release()
+	stop, quit := context.WithCancel(stop)
+	defer quit()
+	hangups := catchHangups()
 	s, err := p.serve(stop, newLogHandler(p.stderr, level, false), slog.LevelDebug, options...)
 	if err != nil {
 		if stop.Err() != nil {
@@ -56,6 +66,7 @@ func (p *program) run(ctx context.Context, level slog.Level, options []node.Opti
 		return err
 	}
 	defer s.release()
+	defer file.follow(stop, hangups, quit, s.reload)()
 	s.logger.Info("ready", "society", s.Society(), "gossip", s.GossipAddress(), "admin", s.admin, "agents", s.Count(s.Name()))
 	select {
 	case <-s.Done():

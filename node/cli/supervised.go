@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -18,7 +17,7 @@ import (
 	"github.com/rove-agents/rove/society"
 )
 
-// This file is a node's side of "up". The node reads a briefing from its standard
+// This file is a node's side of "up". The node reads briefings from its standard
 // input, and shuts down when that closes, which it does however "up" ends. It
 // answers in marked lines on its standard error: the three standard streams are
 // all that a child inherits on every system.
@@ -30,7 +29,7 @@ const (
 	shutdownTime = 4 * time.Second
 )
 
-// briefing is what "up" tells a node, beside its flags.
+// briefing is what "up" tells a node, beside its flags. Later ones have only a new Text.
 type briefing struct {
 	File string
 	Text []byte
@@ -39,6 +38,18 @@ type briefing struct {
 	Peers []string
 	// Database is that flag, whose password a command line would show to all.
 	Database string
+}
+
+// newest holds the latest content of the file that has yet to be taken. It has room for one.
+type newest chan []byte
+
+// offer never waits. It is for one goroutine.
+func (n newest) offer(text []byte) {
+	select {
+	case <-n:
+	default:
+	}
+	n <- text
 }
 
 // bulletin is what a node tells "up": its addresses once it has started, then
@@ -57,8 +68,11 @@ func (p *program) post(b bulletin) {
 func (p *program) runSupervised(ctx context.Context, level slog.Level, flags society.Flags) error {
 	// Once "up" is gone, a line of log must not cut the shutdown short.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// "up" passes the file on. A SIGHUP to all processes of this name must not kill the nodes.
+	catchHangups()
 	var b briefing
-	if err := json.NewDecoder(os.Stdin).Decode(&b); err != nil {
+	briefings := json.NewDecoder(os.Stdin)
+	if err := briefings.Decode(&b); err != nil {
 		return fmt.Errorf("read the briefing from up: %w", err)
 	}
 	flags.Database = b.Database
@@ -72,8 +86,11 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 	muffle(slog.LevelWarn)
 	dismissed, dismiss := context.WithCancel(ctx)
 	defer dismiss()
+	files := make(newest, 1)
 	go func() { // it ends with the process
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		for next := new(briefing); briefings.Decode(next) == nil; next = new(briefing) {
+			files.offer(next.Text)
+		}
 		muffle(slog.LevelError)
 		dismiss()
 		time.Sleep(2 * shutdownTime) // in case nobody is left to kill a node that hangs
@@ -88,7 +105,7 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 		defer s.release()
 		p.post(bulletin{Gossip: s.GossipAddress(), Admin: s.admin})
 		defer onMeeting(s.Node, b.Peers, func() { p.post(bulletin{Met: true}) })()
-		err = s.obey(dismissed, stop, abort)
+		err = s.obey(dismissed, stop, abort, files)
 	}
 	if err != nil && dismissed.Err() == nil {
 		p.post(bulletin{Failure: err.Error()})
@@ -98,11 +115,15 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 }
 
 // obey runs the node until it ends, is told to drain, or is dismissed with all the others.
-func (s *served) obey(dismissed, stop, abort context.Context) error {
-	select {
-	case <-s.Done():
-		return s.ended()
-	case <-stop.Done():
+func (s *served) obey(dismissed, stop, abort context.Context, files newest) error {
+	for stop.Err() == nil {
+		select {
+		case <-s.Done():
+			return s.ended()
+		case text := <-files:
+			s.reload(stop, text, nil)
+		case <-stop.Done():
+		}
 	}
 	if dismissed.Err() == nil {
 		if err := s.drain(abort); dismissed.Err() == nil {

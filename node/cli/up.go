@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -18,12 +16,8 @@ import (
 	"github.com/rove-agents/rove/society"
 )
 
-const (
-	// meetTime is how long nodes that have all started may take to find each other.
-	meetTime = 30 * time.Second
-	// maxFile is just over what a society file may hold, so that the reader says so.
-	maxFile = 64<<20 + 1
-)
+// meetTime is how long nodes that have all started may take to find each other.
+const meetTime = 30 * time.Second
 
 // nodeVariables are the settings that only one node can have.
 var nodeVariables = []string{"ROVE_GOSSIP", "ROVE_ADVERTISE", "ROVE_ADMIN", "ROVE_JOIN", "ROVE_LISTEN", "ROVE_LINK_ADVERTISE"}
@@ -34,8 +28,7 @@ type plan struct {
 	level slog.Level
 	limit duration
 
-	file   string
-	text   []byte
+	ownFile
 	env    []string
 	config *society.Society
 	// first starts ahead of the others, which join it. The nodeVariables are its.
@@ -48,7 +41,8 @@ func (p *program) upCommand() *cobra.Command {
 		Use:   "up FILE",
 		Short: "Run every node of a society file on this machine",
 		Long: `Run every node of a society file on this machine, each in a process of its own,
-until Ctrl-C or the end of --for. The nodes then stop together, and move no agents.`,
+until Ctrl-C or the end of --for. The nodes then stop together, and move no agents.
+SIGHUP has every node apply the file again.`,
 		Example: "  " + p.name + " up society.yaml --for 10s",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -60,41 +54,43 @@ until Ctrl-C or the end of --for. The nodes then stop together, and move no agen
 	}
 	addSocietyFlags(cmd, &pl.flags)
 	addLogFlag(cmd, &pl.level)
+	addWatchFlag(cmd, &pl.ownFile)
 	cmd.Flags().Var(&pl.limit, "for", "stop this long after all nodes are ready")
 	return cmd
 }
 
-// load reads the file once for all nodes, since it may change or be a pipe.
-func (p *program) load(pl *plan, file string) error {
-	f, err := os.Open(file)
-	if err == nil {
-		pl.text, err = io.ReadAll(io.LimitReader(f, maxFile))
-		err = cmp.Or(err, f.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("read the society file: %w", err)
-	}
-	pl.file, pl.env = file, p.setup().Env
-	check := func(name string) (err error) {
-		pl.config, err = node.Check(p.options(node.WithFileText(file, pl.text), node.WithFlags(pl.flags), node.WithName(name))...)
+func (p *program) load(pl *plan, file string) (err error) {
+	if err := pl.read(file); err != nil {
 		return err
 	}
-	if err := check(""); err != nil {
-		return err
+	pl.env = p.setup().Env
+	if pl.config, err = p.check(pl, pl.text); err == nil {
+		pl.first, err = pl.config.Self()
 	}
-	if pl.first, err = pl.config.Self(); err == nil {
-		return nil
-	}
-	if err := check(pl.config.Nodes()[0].Name); err != nil {
-		return err
-	}
-	pl.first, err = pl.config.Self()
 	return err
+}
+
+// check reads a file's content as the first node would.
+func (p *program) check(pl *plan, text []byte) (*society.Society, error) {
+	as := func(name string) (*society.Society, error) {
+		return node.Check(p.options(node.WithFileText(pl.path, text), node.WithFlags(pl.flags), node.WithName(name))...)
+	}
+	config, err := as("")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := config.Self(); err != nil {
+		return as(config.Nodes()[0].Name)
+	}
+	return config, nil
 }
 
 func (p *program) up(ctx context.Context, pl *plan) error {
 	stop, abort, release := watchSignals(ctx, false)
 	defer release()
+	stop, quit := context.WithCancel(stop)
+	defer quit()
+	hangups := catchHangups()
 	s := newSupervisor(p, len(pl.config.Nodes()))
 	if err := s.start(stop, pl); err != nil {
 		interrupted := stop.Err() != nil
@@ -111,7 +107,9 @@ func (p *program) up(ctx context.Context, pl *plan) error {
 		stop, cancel = context.WithTimeout(stop, time.Duration(pl.limit))
 		defer cancel()
 	}
+	unfollow := pl.follow(stop, hangups, quit, func(_ context.Context, text []byte, err error) { s.reload(pl, text, err) })
 	died := s.watch(stop)
+	unfollow()
 	last := s.summarize(abort, pl.config)
 	s.dismiss(abort)
 	if err := cmp.Or(died, context.Cause(abort)); err != nil {
@@ -124,7 +122,7 @@ func (p *program) up(ctx context.Context, pl *plan) error {
 // their own ports, so the first must be up before the rest know where to join.
 func (s *supervisor) start(ctx context.Context, pl *plan) error {
 	nodes := pl.config.Nodes()
-	b := briefing{File: pl.file, Text: pl.text, Env: pl.env, Database: pl.flags.Database}
+	b := briefing{File: pl.path, Text: pl.text, Env: pl.env, Database: pl.flags.Database}
 	for _, n := range nodes {
 		b.Peers = append(b.Peers, n.Name)
 	}
@@ -166,5 +164,5 @@ func (pl *plan) args(name string, join []string) []string {
 			args = append(args, flag...)
 		}
 	}
-	return append(args, "--", pl.file)
+	return append(args, "--", pl.path)
 }

@@ -18,8 +18,8 @@ const (
 	// half of a file can be valid, and say something else than the whole.
 	Settle = time.Second
 	every  = Settle / 5
-	// maxFile is just over what a society file may hold, so that its reader says so.
-	maxFile = 64<<20 + 1
+	// MaxRead is just over what a society file may hold, so that its reader says so.
+	MaxRead = 64<<20 + 1
 	// large is the size from which a file's times and size are trusted to show a change.
 	large = 1 << 20
 )
@@ -31,7 +31,7 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	return io.ReadAll(io.LimitReader(f, maxFile))
+	return io.ReadAll(io.LimitReader(f, MaxRead))
 }
 
 // Watcher passes on a file's content once that has settled.
