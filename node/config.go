@@ -117,7 +117,8 @@ func overrideFlags(old, f society.Flags) society.Flags {
 		Society: cmp.Or(f.Society, old.Society), Data: cmp.Or(f.Data, old.Data), Name: cmp.Or(f.Name, old.Name),
 		Gossip: cmp.Or(f.Gossip, old.Gossip), Advertise: cmp.Or(f.Advertise, old.Advertise), Admin: cmp.Or(f.Admin, old.Admin),
 		Listen: cmp.Or(f.Listen, old.Listen), LinkAdvertise: cmp.Or(f.LinkAdvertise, old.LinkAdvertise),
-		Database: cmp.Or(f.Database, old.Database), Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
+		Database: cmp.Or(f.Database, old.Database), Store: cmp.Or(f.Store, old.Store),
+		Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
 	}
 }
 

@@ -93,33 +93,35 @@ func (s *starter) configure(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *starter) openFolder(context.Context) (err error) {
+func (s *starter) openFolder(ctx context.Context) (err error) {
+	where := society.StoreOptions{Society: s.gossip.Society}
 	switch {
 	case s.Disk != nil:
-		if s.ledger, s.stored, err = s.Disk.Ledger.Open(time.Now()); err == nil {
-			s.store, err = s.Disk.OpenStore(s.config)
-		}
+		where.Memory = &s.Disk.Store
+		s.ledger, s.stored, err = s.Disk.Ledger.Open(time.Now())
 	case s.Flags.Data == "":
 		s.stored = ledger.Blank(time.Now())
-		s.store, err = society.NewMemoryStore(s.config)
 	default:
 		s.n.folder = society.Folder(s.config.Data(), s.gossip.Society, s.self.Name)
-		if s.ledger, s.stored, err = ledger.Open(s.n.folder, time.Now()); err == nil {
-			err = s.openStore()
-		}
+		where.Folder = s.n.folder
+		s.ledger, s.stored, err = ledger.Open(s.n.folder, time.Now())
 	}
 	if s.ledger != nil {
 		s.n.closers = append(s.n.closers, s.ledger.Close)
 	}
-	return err
-}
-
-func (s *starter) openStore() error {
-	store, merge, err := society.OpenStore(s.n.folder, s.config)
 	if err != nil {
 		return err
 	}
-	for _, conflict := range merge.Conflicts {
+	return s.openStore(ctx, where)
+}
+
+func (s *starter) openStore(ctx context.Context, where society.StoreOptions) error {
+	store, merged, err := society.Open(ctx, s.config, where)
+	if err != nil {
+		return err
+	}
+	s.n.closers = append(s.n.closers, store.Close)
+	for _, conflict := range merged.Conflicts {
 		s.n.logger.Warn("the society file overrides an edit made at run time", "edit", conflict.String())
 	}
 	s.store, s.self = store, store.Node()

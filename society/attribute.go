@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,13 +22,41 @@ func (a *attribute) accept(v *value, r *report) *value {
 		return nil
 	}
 	if !v.broken && a.fits(v, r) {
-		return v
+		return a.canonical(v)
 	}
 	return &value{broken: true, at: v.at}
 }
 
+// canonical gives equal values one writing, so that respelling one is no change.
+func (a *attribute) canonical(v *value) *value {
+	switch {
+	case !v.isScalar() && len(v.entries) == 0:
+		return nil
+	case a.refers != nil:
+		return verbatim(a.target(v.text).String(), v.at)
+	case a.shape == onOff && v.written == v.text:
+		on, _ := params.Bool(v.text)
+		return &value{kind: literalValue, expanded: true, text: strconv.FormatBool(on), written: strconv.FormatBool(on), at: v.at}
+	case a.shape == oneText && v.kind == literalValue:
+		return verbatim(v.text, v.at)
+	case a.shape == textMap && slices.ContainsFunc(v.entries, func(e entry) bool { return e.value.kind != textValue }):
+		texts := *v
+		texts.entries = slices.Clone(v.entries)
+		for i, e := range texts.entries {
+			if e.value.kind != textValue {
+				texts.entries[i].value = verbatim(e.value.text, e.value.at)
+			}
+		}
+		return &texts
+	}
+	return v
+}
+
 func (a *attribute) fits(v *value, r *report) bool {
 	switch {
+	case a.hide == nil && a.shape != document && v.holdsSecret():
+		r.add(v.at, "%s would show a secret variable; use another", a.key)
+		return false
 	case a.shape <= onOff && !v.isScalar(), a.shape == textList && v.kind == mapValue:
 		r.add(v.at, "%s holds %s; write text, in quotes if it has brackets or colons", a.key, v.describe())
 		return false
@@ -103,8 +132,8 @@ func parseCount(text string) (int, error) {
 }
 
 var (
-	sizeForm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-zA-Z]*)$`)
-	sizeUnits = map[string]float64{
+	sizeWriting = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-zA-Z]*)$`)
+	sizeUnits   = map[string]float64{
 		"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
 		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
 	}
@@ -112,7 +141,7 @@ var (
 
 func parseSize(text string) (int64, error) {
 	const largest = 1 << 40
-	m := sizeForm.FindStringSubmatch(text)
+	m := sizeWriting.FindStringSubmatch(text)
 	if m != nil && m[2] == "" {
 		return 0, fmt.Errorf("the size %.30s has no unit; write %.30[1]sMiB, or %.30[1]sB for bytes", text)
 	}

@@ -51,7 +51,7 @@ func (b *builder) object(t *objectType, v *value) *object {
 	}
 	for _, a := range t.attributes {
 		if a.required != "" && o.attrs[a.key] == nil {
-			b.report.add(o.at, "the %s has no %s; add one, such as %[2]s: %s", t.name, a.key, a.required)
+			b.report.add(o.sourceOf(a.key), "the %s has no %s; add one, such as %[2]s: %s", t.name, a.key, a.required)
 		}
 	}
 	o.name = o.text(t.namedBy)

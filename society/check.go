@@ -1,6 +1,7 @@
 package society
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,8 +20,8 @@ func check(root *object, catalog Catalog, r *report) {
 	nodes, agents := nameBook{}, nameBook{}
 	for node := range root.each(nodeType) {
 		nodes.enter(node, r)
-		checkPlugins(node, linkType, catalog.Links, r)
-		checkPlugins(node, aspectType, catalog.Aspects, r)
+		checkPlugins(node, catalog, r)
+		checkReferences(node.children, r)
 		labels := textsOf(node.attrs["labels"])
 		var group map[string]*value // the attributes that the members of one count share
 		var clashed bool
@@ -53,19 +54,29 @@ func (b nameBook) enter(o *object, r *report) bool {
 	return !taken
 }
 
-// checkPlugins checks a node's links or its aspects. Loopback, and the links
-// that a node has by default, need not be in the catalogue.
-func checkPlugins(node *object, t *objectType, known map[string]reflect.Type, r *report) {
-	used := nameBook{}
-	for o := range node.each(t) {
-		used.enter(o, r)
-		settings, ok := known[o.name]
-		switch {
-		case ok || t == linkType && o.name == loopbackLink:
-			checkFields(pluginSettings(o), settings, fmt.Sprintf("%s %q", t.name, o.name), "setting", r)
-		case o.attrs["type"] != nil:
-			r.refuse(o.attrs["type"], "unknown %s type %.60q; %s", t.name, o.name, suggest.Hint(o.name, slices.Collect(maps.Keys(known))))
+func checkPlugins(node *object, catalog Catalog, r *report) {
+	for _, t := range nodeType.children {
+		if !t.open {
+			continue
 		}
+		used := nameBook{}
+		for o := range node.each(t) {
+			used.enter(o, r)
+			checkPlugin(o, catalog, r)
+		}
+	}
+}
+
+// checkPlugin checks a link or an aspect. The links that a node has by default
+// need not be in the catalogue.
+func checkPlugin(o *object, catalog Catalog, r *report) {
+	known := catalog.plugins(o.typ)
+	switch settings, ok := known[o.name]; {
+	case ok:
+		markSecrets(o.attrs[settingsKey], settings, r)
+		checkFields(pluginSettings(o), settings, fmt.Sprintf("%s %q", o.typ.name, o.name), "setting", r)
+	case o.attrs["type"] != nil || o.name != tcpLink && o.name != "":
+		r.refuse(cmp.Or(o.attrs["type"], &value{at: o.at}), "unknown %s type %.60q; %s", o.typ.name, o.name, suggest.Hint(o.name, slices.Collect(maps.Keys(known))))
 	}
 }
 
@@ -121,6 +132,9 @@ func checkFields(v *value, t reflect.Type, owner, noun string, r *report) {
 	paths := index{}
 	for _, f := range faults {
 		if culprit, at := paths.follow(v, f.Path); !culprit.broken {
+			if culprit.holdsSecret() && !strings.HasPrefix(f.Message, "no such field") { // the others quote the value
+				f.Message = "its value is not valid here, and is not shown because it is secret"
+			}
 			r.add(at, "%s %.80q of %s: %s", noun, strings.Join(f.Path, "."), owner, f.Message)
 		}
 	}

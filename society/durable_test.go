@@ -123,31 +123,23 @@ func FuzzDatabase(f *testing.F) {
 func TestDatabaseIsNotStoredAndItsMaskNotRun(t *testing.T) {
 	const database = "postgres://u:hush@db/shop"
 	s, dir := parse(t, "s.yaml", withAgents("{name: x, kind: counter, durable: true}")+"database: "+database, options()), t.TempDir()
-	if _, _, err := society.OpenStore(dir, s); err != nil {
-		t.Fatal(err)
-	}
+	store, _, err := society.Open(t.Context(), s, society.StoreOptions{Folder: dir})
+	check(t, err)
+	check(t, store.Close())
 	if stored, err := os.ReadFile(filepath.Join(dir, "config.json")); err != nil || strings.Contains(string(stored), "hush") {
 		t.Errorf("stored %s, %v", stored, err)
 	}
 	text, _ := json.Marshal(s)
-	_, err := parse(t, "s.json", string(text), options()).Self()
+	_, err = parse(t, "s.json", string(text), options()).Self()
 	failsWith(t, err, "password is masked")
 	equal(t, "durable", self(t, parse(t, "s.json", string(text), options("ROVE_DATABASE="+database))).Agents[0].Durable, true)
 }
 
 func TestTheFilesDurableBeatsAnEditsRestart(t *testing.T) {
 	dir := t.TempDir()
-	store, _, err := society.OpenStore(dir, parse(t, "s.yaml", withAgents("{name: x, kind: counter}"), options()))
-	if err == nil {
-		err = store.Declare(society.Agent{Name: "x", Kind: "counter", Restart: true})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	store, merge, err := society.OpenStore(dir, parse(t, "s.yaml", withAgents("{name: x, kind: counter, durable: true}"), options()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	store, _ := start(t, dir, withAgents("{name: x, kind: counter}"))
+	declare(t, store, society.Agent{Name: "x", Kind: "counter", Restart: true})
+	store, merge := start(t, dir, withAgents("{name: x, kind: counter, durable: true}"))
 	equal(t, "agents", store.Node().Agents, []society.Agent{{Name: "x", Kind: "counter", Durable: true}})
 	equal(t, "conflicts", merge.Conflicts, []society.Conflict{{Object: "agent:x", Attribute: "restart", Runtime: "true", File: "unset"}})
 }

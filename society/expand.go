@@ -78,9 +78,11 @@ func escape(text string) string {
 // expander walks a document as if its aliases were written out. It replaces
 // variables, reports repeated keys, and enforces the limits on depth and weight.
 type expander struct {
-	env    environment
-	report *report
-	weight int
+	env       environment
+	secrets   secretVariables
+	asWritten bool // variables are left for later
+	report    *report
+	weight    int
 }
 
 func (x *expander) walk(v *value, depth int) error {
@@ -104,7 +106,8 @@ func (x *expander) walk(v *value, depth int) error {
 }
 
 func (x *expander) visit(v *value) {
-	if v.kind == textValue {
+	if v.kind == textValue && !x.asWritten && strings.Contains(v.written, "$") {
+		v.secret = slices.ContainsFunc(variablesIn(v.written), func(name string) bool { return x.secrets[name] })
 		var errs []error
 		v.text, errs = x.env.expand(v.written)
 		for _, err := range errs {

@@ -34,7 +34,7 @@ func export(o, above *object) *value {
 			if t.single {
 				list = export(c, above)
 			} else {
-				list.put("", export(c, o.child(limitsType, "")))
+				list.put("", export(c, o.child(societyLimitsType, "")))
 			}
 		}
 		if len(list.entries) > 0 || t == agentType {
@@ -50,6 +50,8 @@ func exportAttribute(o *object, a *attribute) *value {
 	switch {
 	case a.hide != nil:
 		return verbatim(a.hide(v.text), v.at)
+	case a.refers != nil:
+		return verbatim(a.target(v.text).name, v.at)
 	case a.shape == onOff:
 		return scalar(literalValue, strconv.FormatBool(o.isOn(a.key)), v.at)
 	case a.shape == oneText:

@@ -2,6 +2,7 @@ package society
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -111,6 +112,14 @@ func (r *report) add(at Source, format string, args ...any) {
 func (r *report) refuse(v *value, format string, args ...any) {
 	if !v.broken {
 		r.add(v.at, format, args...)
+	}
+}
+
+// include adds the faults of a step that ended early. err may be nil.
+func (r *report) include(err error) {
+	faults, _ := errors.AsType[Faults](err)
+	for _, f := range faults {
+		r.add(f.Source, "%s", f.Message)
 	}
 }
 

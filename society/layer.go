@@ -1,6 +1,7 @@
 package society
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -12,21 +13,29 @@ import (
 
 // inputs is everything beside the file that a configuration depends on.
 type inputs struct {
+	options   Options // for reading another file alike
 	catalog   Catalog
 	env       environment
-	overrides map[string]*value // checked values, by the name of their variable or flag
+	overrides map[string]*value // the variables' checked values
+	flags     map[string]*value // the flags', by the name of the variable for the same attribute
 	labels    []entry
+	rules     part // the program's
+	secrets   secretVariables
 }
 
 func newInputs(opts Options, r *report) inputs {
-	in := inputs{catalog: opts.Catalog.clone(), env: newEnvironment(opts.Env), overrides: map[string]*value{}}
+	in := inputs{catalog: opts.Catalog.clone(), env: newEnvironment(opts.Env), overrides: map[string]*value{}, flags: map[string]*value{}}
+	in.rules, in.secrets = buildRules(opts.OnDemand, r), opts.secrets
+	in.options = opts
+	in.options.Catalog, in.options.Env, in.options.OnDemand = in.catalog, slices.Clone(opts.Env), slices.Clone(opts.OnDemand)
 	f := opts.Flags
 	flags := map[string]string{
 		"--society": f.Society, "--data": f.Data, "--database": f.Database, "--name": f.Name, "--join": strings.Join(f.Join, ","),
 		"--gossip": f.Gossip, "--advertise": f.Advertise, "--admin": f.Admin,
-		"--listen": f.Listen, "--link-advertise": f.LinkAdvertise,
+		"--store": f.Store, "--listen": f.Listen, "--link-advertise": f.LinkAdvertise,
 	}
 	var variables []string
+	limits := opts.Limits.texts()
 	for _, t := range []*objectType{societyType, limitsType, nodeType, linkType} {
 		for _, a := range t.attributes {
 			if a.variable == "" {
@@ -34,7 +43,11 @@ func newInputs(opts Options, r *report) inputs {
 			}
 			variables = append(variables, a.variable)
 			in.overrides[a.variable] = a.accept(verbatim(in.env[a.variable], Source{Layer: FromVariable, Name: a.variable}), r)
-			in.overrides[a.flag] = a.accept(verbatim(flags[a.flag], Source{Layer: FromFlag, Name: a.flag}), r)
+			flag := verbatim(flags[a.flag], Source{Layer: FromFlag, Name: a.flag})
+			if t == limitsType {
+				flag = verbatim(limits[a.key], Source{Layer: FromFlag, Name: "the program"})
+			}
+			in.flags[a.variable] = a.accept(flag, r)
 		}
 	}
 	// Other ROVE_ names may be the user's own, for ${...} in the file.
@@ -57,7 +70,7 @@ func newInputs(opts Options, r *report) inputs {
 
 // given returns what a's flag, or else its variable, says; nil if neither is set.
 func (in inputs) given(a *attribute) *value {
-	if v := in.overrides[a.flag]; v != nil {
+	if v := in.flags[a.variable]; v != nil {
 		return v
 	}
 	return in.overrides[a.variable]
@@ -84,7 +97,7 @@ func (in inputs) layer(o *object, inherited map[string]*value) *object {
 		if given := in.overrides[a.variable]; given != nil {
 			variables[a.key] = given
 		}
-		if given := in.overrides[a.flag]; given != nil {
+		if given := in.flags[a.variable]; given != nil {
 			v.Set(a.key, given)
 		}
 	}
@@ -100,23 +113,24 @@ func (in inputs) layer(o *object, inherited map[string]*value) *object {
 	return layered
 }
 
-func (in inputs) layerLimits(parent *object, inherited map[string]*value) *object {
-	limits := parent.child(limitsType, "")
-	if limits == nil {
-		limits = &object{typ: limitsType}
-	}
-	return in.layer(limits, inherited)
+func (in inputs) layerLimits(parent *object, t *objectType, inherited map[string]*value) *object {
+	return in.layer(cmp.Or(parent.child(t, ""), &object{typ: t}), inherited)
 }
 
-// layerSociety resolves the root and its limits, but not its nodes.
-func (in inputs) layerSociety(root *object) *object {
-	return in.layer(root, nil).with([]*object{in.layerLimits(root, nil)})
+// layerSociety resolves a whole tree, in which self is the node being run.
+func (in inputs) layerSociety(root *object, self string, r *report) *object {
+	limits := in.layerLimits(root, societyLimitsType, nil)
+	children := append([]*object{limits}, in.layerRules(root)...)
+	for node := range root.each(nodeType) {
+		children = append(children, in.layerNode(node, limits, node.name == self, r))
+	}
+	return in.layer(root, nil).with(children)
 }
 
 // layerNode resolves a node. Variables for limits reach every node; the other
 // overrides only the one that is being run.
 func (in inputs) layerNode(node, limits *object, isSelf bool, r *report) *object {
-	children := []*object{in.layerLimits(node, limits.attrs)}
+	children := []*object{in.layerLimits(node, limitsType, limits.attrs)}
 	for _, c := range node.children {
 		if isSelf && c.typ == linkType && c.name == tcpLink {
 			c = in.layer(c, nil)

@@ -20,10 +20,16 @@ type Options struct {
 	OnDemand []OnDemand
 	// Limits that are not 0 override the others, as flags would.
 	Limits Limits
+
+	// A running node reads further files with these.
+	secrets secretVariables
+	applied bool // the file need not list the node
+	unnamed bool // the node's own file left its name out
 }
 
 // Catalog lists what a program can run. Each name leads to the struct type that
-// its params or settings are checked against, or to nil if it takes none.
+// its params or settings are checked against, or to nil if it takes none. A
+// setting tagged `rove:"secret"` must be written as ${NAME}, and is never shown.
 type Catalog struct {
 	Kinds   map[string]reflect.Type
 	Links   map[string]reflect.Type
@@ -53,6 +59,7 @@ type Flags struct {
 // variables and flags over it. A bad configuration yields [Faults].
 func Load(path string, opts Options) (*Society, error) {
 	if path == "" {
+		opts.secrets = opts.secrets.with(new(value), nil)
 		return resolve(&object{typ: societyType}, false, opts, new(report))
 	}
 	f, err := os.Open(path)
@@ -78,7 +85,9 @@ func Parse(name string, data []byte, opts Options) (*Society, error) {
 		return nil, faultAt(doc.at, "the file holds %s; write a map with the keys society and nodes", doc.describe())
 	}
 	r := new(report)
-	x := expander{env: newEnvironment(opts.Env), report: r}
+	env := newEnvironment(opts.Env)
+	opts.secrets = opts.secrets.with(doc, env)
+	x := expander{env: env, secrets: opts.secrets, report: r}
 	if err := x.walk(doc, maxDepth); err != nil {
 		return nil, err
 	}
@@ -89,12 +98,7 @@ func Parse(name string, data []byte, opts Options) (*Society, error) {
 func resolve(root *object, hasFile bool, opts Options, r *report) (*Society, error) {
 	s := &Society{declared: root, hasFile: hasFile, in: newInputs(opts, r)}
 	s.selectNode(r)
-	s.resolved = s.in.layerSociety(root)
-	limits := s.resolved.child(limitsType, "")
-	s.resolved.children = append(s.resolved.children, resolveRules(root, opts.OnDemand, r)...)
-	for node := range root.each(nodeType) {
-		s.resolved.children = append(s.resolved.children, s.in.layerNode(node, limits, node.name == s.self, r))
-	}
+	s.resolved = s.in.layerSociety(root, s.self, r)
 	if hasFile && s.resolved.attrs["society"] == nil {
 		r.add(root.at, "the society has no name; add one, such as society: shop")
 	}
@@ -111,7 +115,8 @@ func (s *Society) selectNode(r *report) {
 	root, wanted := s.declared, s.in.given(nodeType.attribute("name"))
 	nodes := slices.Collect(root.each(nodeType))
 	if len(nodes) == 1 && nodes[0].attrs["name"] == nil {
-		if nodes[0].name = soleNode; wanted != nil {
+		s.unnamed = true
+		if nodes[0].name = soleNode; wanted != nil && (!s.in.options.applied || s.in.options.unnamed) {
 			nodes[0].name = wanted.text
 		}
 		nodes[0].attrs["name"] = verbatim(nodes[0].name, Source{})
@@ -129,13 +134,23 @@ func (s *Society) selectNode(r *report) {
 	case wanted == nil || wanted.broken:
 	case root.child(nodeType, wanted.text) != nil:
 		s.self = wanted.text
-	case len(nodes) == 0 || s.in.given(nodeType.attribute("join")) != nil:
-		s.self = wanted.text
+	case len(nodes) == 0 || s.in.given(nodeType.attribute("join")) != nil || s.in.options.applied:
+		s.self, s.unlisted = wanted.text, true
 		root.children = append(root.children, withDefaultLinks(&object{typ: nodeType, name: s.self, at: wanted.at}, false))
 	default:
 		r.add(wanted.at, "%s has no node %q (a node that it does not list needs --join); %s",
 			root.at.Name, wanted.text, suggest.Hint(wanted.text, root.names(nodeType)))
 	}
+}
+
+// plugins returns the types of link or of aspect. Every program has loopback.
+func (c Catalog) plugins(t *objectType) map[string]reflect.Type {
+	if t != linkType {
+		return c.Aspects
+	}
+	links := map[string]reflect.Type{loopbackLink: nil}
+	maps.Copy(links, c.Links)
+	return links
 }
 
 func (c Catalog) clone() Catalog {

@@ -5,16 +5,6 @@ import (
 	"slices"
 )
 
-// Merge is what applying a changed society file over the stored tree did. It is
-// reported once, at the start that first sees the change.
-type Merge struct {
-	// Removed names the agents that this node was home to until the file dropped
-	// them or gave them to another node.
-	Removed []string
-	// Conflicts lists the runtime edits that gave way to the file.
-	Conflicts []Conflict
-}
-
 // Conflict is a runtime edit that the file overrode. Its values are JSON, with
 // variables not expanded, or a word such as "unset" or "removed".
 type Conflict struct {
@@ -32,30 +22,47 @@ func (c Conflict) String() string {
 	return fmt.Sprintf("%s: the file (%s) overrides a runtime edit (%s)", what, c.File, c.Runtime)
 }
 
-// mergeFile applies the difference between last.file and file over last.tree.
+// merger collects the conflicts of one merge.
+type merger struct{ conflicts []Conflict }
+
+// mergeFile plans to apply the difference between last.file and file over last.tree.
 // homes gives the node of each agent that the file declares elsewhere.
-func mergeFile(last stored, file *object, homes map[string]string) (stored, Merge) {
-	var m Merge
-	next := stored{file: file, tree: m.object(last.file, last.tree, file)}
-	next.tree.children = slices.DeleteFunc(next.tree.children, func(o *object) bool {
+func mergeFile(last *state, file part, homes map[string]string) *plan {
+	var m merger
+	p := &plan{file: file, homes: homes}
+	taken := map[string]bool{}
+	for _, name := range last.taken {
+		taken[name] = true
+	}
+	p.tree = slices.DeleteFunc(m.parts(last.file, last.tree, file), func(o *object) bool {
 		home, elsewhere := homes[o.name]
 		if o.typ != agentType || !elsewhere {
 			return false
 		}
-		if slices.Contains(last.taken, o.name) {
-			next.taken = append(next.taken, o.name)
+		if taken[o.name] {
+			p.taken = append(p.taken, o.name)
 			return false
 		}
-		m.Removed = append(m.Removed, o.name)
-		m.Conflicts = append(m.Conflicts, Conflict{Object: o.id(), Runtime: "declared here", File: "declared on node " + home})
+		m.conflicts = append(m.conflicts, Conflict{Object: o.id(), Runtime: "declared here", File: "declared on node " + home})
 		return true
 	})
-	return next, m
+	was, edited, now := last.file.names(aspectType), last.tree.names(aspectType), file.names(aspectType)
+	switch {
+	case slices.Equal(was, now):
+		p.tree = p.tree.withAspectOrder(edited)
+	case reordered(was, edited) && reordered(edited, now):
+		m.conflicts = append(m.conflicts, Conflict{aspectType.key, "order", showValue(listOf(edited)), showValue(listOf(now))})
+	}
+	p.result.Conflicts = m.conflicts
+	return p
 }
 
 // object merges three versions of an object that the tree and the file both
 // have. Wherever they agree the file's value is kept, for the sake of its line.
-func (m *Merge) object(base, tree, file *object) *object {
+func (m *merger) object(base, tree, file *object) *object {
+	if sameAttributes(base, tree) || sameAttributes(tree, file) {
+		return file
+	}
 	merged := &object{typ: file.typ, name: file.name, attrs: map[string]*value{}, at: file.at}
 	if name := file.attrs[file.typ.namedBy]; name != nil {
 		merged.attrs[file.typ.namedBy] = name
@@ -71,21 +78,45 @@ func (m *Merge) object(base, tree, file *object) *object {
 		case sameWriting(edited, v) || sameWriting(edited, was):
 		case sameWriting(v, was) && !replace:
 			v = edited
+		case key == "labels":
+			v = m.labels(file.id(), was, edited, v)
 		default:
-			m.Conflicts = append(m.Conflicts, Conflict{file.id(), key, showValue(edited), showValue(v)})
+			m.conflicts = append(m.conflicts, Conflict{file.id(), key, showValue(edited), showValue(v)})
 		}
 		if v != nil {
 			merged.attrs[key] = v
 		}
 	}
 	m.settleRecovery(merged, file)
-	merged.children = m.children(base, tree, file)
+	return merged
+}
+
+// labels merges label by label, since agents may require those that either side added.
+func (m *merger) labels(id string, base, tree, file *value) *value {
+	merged := &value{kind: mapValue}
+	was, edited, now := base.members(), tree.members(), file.members()
+	for _, key := range keysOf(file, tree) {
+		v := now[key]
+		switch {
+		case sameWriting(edited[key], v) || sameWriting(edited[key], was[key]):
+		case sameWriting(v, was[key]):
+			v = edited[key]
+		default:
+			m.conflicts = append(m.conflicts, Conflict{id, "labels." + key, showValue(edited[key]), showValue(v)})
+		}
+		if v != nil {
+			merged.put(key, v)
+		}
+	}
+	if len(merged.entries) == 0 {
+		return nil
+	}
 	return merged
 }
 
 // settleRecovery lets the file's choice stand, where it and an edit would make
 // an agent both durable and restart.
-func (m *Merge) settleRecovery(merged, file *object) {
+func (m *merger) settleRecovery(merged, file *object) {
 	if !merged.isOn("durable") || !merged.isOn("restart") {
 		return
 	}
@@ -93,16 +124,15 @@ func (m *Merge) settleRecovery(merged, file *object) {
 	if file.isOn("durable") {
 		edited = "restart"
 	}
-	m.Conflicts = append(m.Conflicts, Conflict{file.id(), edited, showValue(merged.attrs[edited]), showValue(nil)})
+	m.conflicts = append(m.conflicts, Conflict{file.id(), edited, showValue(merged.attrs[edited]), showValue(nil)})
 	delete(merged.attrs, edited)
 }
 
-// children keeps the file's order, and puts what was added at run time last.
-func (m *Merge) children(base, tree, file *object) []*object {
-	was, edited, now := childrenByID(base), childrenByID(tree), childrenByID(file)
-	var merged []*object
-	for _, f := range file.children {
-		switch b, t := was[f.id()], edited[f.id()]; {
+// parts keeps the file's order, and puts what was added at run time last.
+func (m *merger) parts(base, tree, file part) (merged part) {
+	was, edited, now := base.index(), tree.index(), file.index()
+	for _, f := range file {
+		switch b, t := was[f.identity()], edited[f.identity()]; {
 		case t != nil && b != nil:
 			merged = append(merged, m.object(b, t, f))
 		case t != nil:
@@ -110,42 +140,20 @@ func (m *Merge) children(base, tree, file *object) []*object {
 		case b == nil:
 			merged = append(merged, f)
 		case !sameAttributes(b, f):
-			m.Conflicts = append(m.Conflicts, Conflict{Object: f.id(), Runtime: "removed", File: "changed"})
+			m.conflicts = append(m.conflicts, Conflict{Object: f.id(), Runtime: "removed", File: "changed"})
 			merged = append(merged, f)
 		}
 	}
-	for _, t := range tree.children {
-		switch b := was[t.id()]; {
-		case now[t.id()] != nil:
+	for _, t := range tree {
+		switch b := was[t.identity()]; {
+		case now[t.identity()] != nil:
 		case b == nil:
 			merged = append(merged, t)
-		default:
-			if !sameAttributes(b, t) {
-				m.Conflicts = append(m.Conflicts, Conflict{Object: t.id(), Runtime: "changed", File: "removed"})
-			}
-			if t.typ == agentType {
-				m.Removed = append(m.Removed, t.name)
-			}
+		case !sameAttributes(b, t):
+			m.conflicts = append(m.conflicts, Conflict{Object: t.id(), Runtime: "changed", File: "removed"})
 		}
 	}
 	return merged
-}
-
-func childrenByID(o *object) map[string]*object {
-	if len(o.children) == 0 {
-		return nil
-	}
-	byID := make(map[string]*object, len(o.children))
-	for _, c := range o.children {
-		byID[c.id()] = c
-	}
-	return byID
-}
-
-func sameAttributes(a, b *object) bool {
-	return !slices.ContainsFunc(slices.Concat(a.storedKeys(), b.storedKeys()), func(key string) bool {
-		return !sameWriting(a.attrs[key], b.attrs[key])
-	})
 }
 
 func showValue(v *value) string {

@@ -79,17 +79,23 @@ func TestMerge(t *testing.T) {
 				declare(t, st, *c.declare)
 			}
 			st, merge := start(t, dir, c.after)
-			var conflicts []string
+			var conflicts, removed []string
+			for _, d := range merge.Differences {
+				if d.Attribute == "" && d.New == nil {
+					removed = append(removed, strings.TrimPrefix(d.Object, "agent:"))
+				}
+			}
+			version := merge.Version
 			for _, conflict := range merge.Conflicts {
 				conflicts = append(conflicts, conflict.String())
 			}
 			equal(t, "agents", declared(st), c.agents)
-			equal(t, "removed", strings.Join(merge.Removed, " "), c.removed)
+			equal(t, "removed", strings.Join(removed, " "), c.removed)
 			equal(t, "conflicts", strings.Join(conflicts, "\n"), c.conflicts)
 
 			st, merge = start(t, dir, c.after)
 			equal(t, "agents at the next start", declared(st), c.agents)
-			equal(t, "merge at the next start", merge, society.Merge{})
+			equal(t, "merge at the next start", merge, society.Result{Version: version})
 		})
 	}
 }

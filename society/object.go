@@ -48,6 +48,7 @@ type Description struct {
 	Key        string      `json:"key,omitempty"`      // under which a file lists it, such as "agents"
 	NamedBy    string      `json:"named_by,omitempty"` // the attribute that holds its name
 	Open       bool        `json:"open,omitempty"`     // other keys are a plug-in's settings
+	Help       string      `json:"help,omitempty"`
 	Attributes []Attribute `json:"attributes"`
 }
 

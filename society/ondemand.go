@@ -15,6 +15,8 @@ const (
 	maxRules    = 1000
 	defaultIdle = time.Minute
 	minIdle     = 10 * time.Millisecond
+
+	tooManyRules = "there are more than %d on-demand rules; let one prefix cover more names"
 )
 
 // OnDemand is a rule by which the first message to a name starts an agent. Of
@@ -31,8 +33,10 @@ type OnDemand struct {
 }
 
 // OnDemand returns the society's rules, in the file's order.
-func (s *Society) OnDemand() (rules []OnDemand) {
-	for o := range s.resolved.each(ruleType) {
+func (s *Society) OnDemand() []OnDemand { return viewRules(s.resolved) }
+
+func viewRules(root *object) (rules []OnDemand) {
+	for o := range root.each(ruleType) {
 		a := viewAgent(o)
 		rule := OnDemand{Prefix: o.name, Kind: a.Kind, Params: a.Params, Durable: a.Durable, Requires: a.Requires}
 		if rule.Durable {
@@ -65,10 +69,14 @@ func checkIdle(text string) error {
 	return err
 }
 
-// resolveRules returns the file's rules and then the program's, each of which
-// replaces the file's with the same prefix.
-func resolveRules(root *object, added []OnDemand, r *report) []*object {
-	rules := slices.Collect(root.each(ruleType))
+// layerRules returns the declared rules and then the program's, each of which
+// replaces the one with the same prefix.
+func (in inputs) layerRules(root *object) []*object {
+	declared := slices.DeleteFunc(slices.Collect(root.each(ruleType)), func(o *object) bool { return in.rules.find(o.identity()) != nil })
+	return append(declared, in.rules...)
+}
+
+func buildRules(added []OnDemand, r *report) (rules part) {
 	for _, rule := range added {
 		at := Source{Layer: FromFlag, Name: fmt.Sprintf("on-demand rule %.60q", rule.Prefix)}
 		doc, err := agentDocument(Agent{Kind: rule.Kind, Params: rule.Params, Durable: rule.Durable, Requires: rule.Requires})
@@ -101,7 +109,7 @@ func checkRules(root *object, catalog Catalog, r *report) {
 	first := map[string]Source{}
 	for i, rule := range slices.Collect(root.each(ruleType)) {
 		if i == maxRules {
-			r.add(rule.at, "there are more than %d on-demand rules; let one prefix cover more names", maxRules)
+			r.add(rule.at, tooManyRules, maxRules)
 			return
 		}
 		if at, taken := first[rule.name]; taken && rule.name != "" {
@@ -109,9 +117,13 @@ func checkRules(root *object, catalog Catalog, r *report) {
 		} else {
 			first[rule.name] = rule.at
 		}
-		checkAgent(rule, catalog, r)
-		if idle, durable := rule.attrs["idle"], rule.attrs["durable"]; idle != nil && !rule.isOn("durable") && (durable == nil || !durable.broken) {
-			r.refuse(idle, "only a durable agent is put away when idle; add durable: true, or remove idle")
-		}
+		checkRule(rule, catalog, r)
+	}
+}
+
+func checkRule(rule *object, catalog Catalog, r *report) {
+	checkAgent(rule, catalog, r)
+	if idle, durable := rule.attrs["idle"], rule.attrs["durable"]; idle != nil && !rule.isOn("durable") && (durable == nil || !durable.broken) {
+		r.refuse(idle, "only a durable agent is put away when idle; add durable: true, or remove idle")
 	}
 }

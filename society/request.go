@@ -71,7 +71,7 @@ type Result struct {
 	Object  *Object `json:"object,omitempty"`
 	Created bool    `json:"created,omitempty"`
 	// Unlisted says that an applied file lacks this node, which took only the
-	// society's limits and rules from it.
+	// society's limits and rules, and gave up the agents that it puts elsewhere.
 	Unlisted bool `json:"unlisted,omitempty"`
 }
 

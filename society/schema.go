@@ -4,42 +4,37 @@ import (
 	"slices"
 
 	"github.com/rove-agents/rove/internal/names"
-	"github.com/rove-agents/rove/internal/params"
 )
 
 // objectType describes one type of object in the tree. Reading, checking,
-// layering, printing and storing all work from this description.
+// layering, editing, storing, the reference page and the JSON Schema all work
+// from this description.
 type objectType struct {
-	name       string
+	id         Type
+	name       string // in messages
 	key        string // under which its parent holds it in a file
 	single     bool   // the parent holds one, not a list
 	namedBy    string // the attribute that tells it from its siblings
 	open       bool   // keys that are not attributes are settings for a plug-in
+	help       string
 	attributes []attribute
 	children   []*objectType
 }
 
-type shape uint8
-
-const (
-	oneText shape = iota
-	onOff
-	textList // a list, or one text with commas
-	textMap  // users' keys to text
-	document // a map of anything, checked against a Go type
-)
-
 type attribute struct {
-	key      string
-	shape    shape
-	check    func(text string) error
-	literal  bool   // the word null is text here, not absence
-	required string // an example value, if it must be given
+	key string
+	form
+	refers   *objectType // it holds the id of such an object on the same node
+	literal  bool        // the word null is text here, not absence
+	required string      // an example value, if it must be given
 	fallback string
+	implied  string                   // a default that is left to whoever reads it
 	hide     func(text string) string // returns the text without its secrets
+	fixed    bool                     // it cannot change while the node runs
 	notFile  bool                     // only variables and flags set it
 	variable string
 	flag     string
+	help     string
 }
 
 const (
@@ -52,63 +47,119 @@ const (
 	mask     = "********"
 )
 
+var societyType = &objectType{
+	id: TypeSociety, name: "society", single: true,
+	children: []*objectType{societyLimitsType, ruleType, nodeType},
+	attributes: []attribute{
+		{key: "society", form: nameForm(names.CheckNode, names.MaxNode), literal: true, fixed: true, variable: "ROVE_SOCIETY", flag: "--society",
+			help: "The society's name. A file needs one."},
+		{key: "secret", form: textForm, hide: func(string) string { return mask }, fixed: true, variable: "ROVE_SECRET",
+			help: "The key for gossip, links and the admin API. Write `${ROVE_SECRET}`, or leave it out and set that variable."},
+		{key: "database", form: databaseForm, hide: hidePasswords, fixed: true, variable: "ROVE_DATABASE", flag: "--database",
+			help: "A PostgreSQL database, in place of SQLite in the data folder."},
+		{key: "store", form: oneOf(fileStore, sqlStore, memoryStore), implied: fileStore, fixed: true, variable: "ROVE_STORE", flag: "--store",
+			help: "Where each node keeps its configuration and the edits to it."},
+		{key: "data", form: textForm, fallback: ".rove", notFile: true, fixed: true, variable: "ROVE_DATA", flag: "--data"},
+	},
+}
+
+var limitAttributes = []attribute{
+	{key: "message", form: messageSizeForm, fallback: "64MiB", variable: "ROVE_LIMITS_MESSAGE", help: "The largest message, or state of one agent."},
+	{key: "channel", form: sizeForm, fallback: "32MiB", variable: "ROVE_LIMITS_CHANNEL", help: "The backlog from one sender to one receiver."},
+	{key: "node", form: sizeForm, fallback: "48MiB", variable: "ROVE_LIMITS_NODE", help: "The backlog of all of a node's senders."},
+	{key: "grace", form: durationForm, fallback: "5s", variable: "ROVE_LIMITS_GRACE", help: "How long a message waits for an unknown name."},
+	{key: "move", form: durationForm, fallback: "30s", variable: "ROVE_LIMITS_MOVE", help: "How long one move may take."},
+	{key: "drain", form: durationForm, fallback: "1m", variable: "ROVE_LIMITS_DRAIN", help: "How long a drain may take."},
+}
+
+var societyLimitsType = &objectType{
+	id: TypeSocietyLimits, name: "limits", key: "limits", single: true, attributes: limitAttributes,
+	help: "Limits for every node.",
+}
+
+var limitsType = &objectType{
+	id: TypeLimits, name: "limits", key: "limits", single: true, attributes: limitAttributes,
+	help: "Overrides the society's limits, key by key.",
+}
+
+var nodeType = &objectType{
+	id: TypeNode, name: "node", key: "nodes", namedBy: "name",
+	help:     "The nodes. A file needs one, unless `--name` is given.",
+	children: []*objectType{limitsType, linkType, aspectType, agentType},
+	attributes: []attribute{
+		{key: "name", form: nameForm(names.CheckNode, names.MaxNode), literal: true, fixed: true, variable: "ROVE_NAME", flag: "--name",
+			help: "A file's only node may go without, and is then `main`."},
+		{key: "gossip", form: addressForm, fixed: true, variable: "ROVE_GOSSIP", flag: "--gossip",
+			help: "Where it listens for gossip. By default the node chooses."},
+		{key: "advertise", form: advertisedForm, fixed: true, variable: "ROVE_ADVERTISE", flag: "--advertise",
+			help: "The gossip address that peers dial, if that is not `gossip`."},
+		{key: "admin", form: addressForm, fixed: true, variable: "ROVE_ADMIN", flag: "--admin",
+			help: "Where it serves the admin API. By default the node chooses."},
+		{key: "join", form: seedsForm, fixed: true, variable: "ROVE_JOIN", flag: "--join",
+			help: "Extra seeds: a list, or one text with commas."},
+		{key: "labels", form: labelsForm, help: "Your own keys and values, for agents to require."},
+	},
+}
+
+var linkType = &objectType{
+	id: TypeLink, name: "link", key: "links", namedBy: "type", open: true,
+	help: "A list replaces the default, `tcp`. `loopback` is always present.",
+	attributes: []attribute{
+		{key: "type", form: textForm, literal: true, required: tcpLink, fixed: true, help: "A type of link that the program has."},
+		{key: "listen", form: addressForm, variable: "ROVE_LISTEN", flag: "--listen", help: "Where it listens. By default the node chooses."},
+		{key: "advertise", form: advertisedForm, variable: "ROVE_LINK_ADVERTISE", flag: "--link-advertise",
+			help: "The address that peers dial, if that is not `listen`."},
+	},
+}
+
+var aspectType = &objectType{
+	id: TypeAspect, name: "aspect", key: "aspects", namedBy: "type", open: true,
+	help: "Wrappers around the message transport, in the order of loading.",
+	attributes: []attribute{
+		{key: "type", form: textForm, literal: true, required: "statistics", fixed: true, help: "A type of aspect that the program has."},
+	},
+}
+
 var (
-	societyType = &objectType{name: "society", children: []*objectType{limitsType, ruleType, nodeType}, attributes: []attribute{
-		{key: "society", check: nameCheck(names.CheckNode), literal: true, variable: "ROVE_SOCIETY", flag: "--society"},
-		{key: "secret", hide: func(string) string { return mask }, variable: "ROVE_SECRET"},
-		{key: "database", check: checkDatabase, hide: hidePasswords, variable: "ROVE_DATABASE", flag: "--database"},
-		{key: "data", fallback: ".rove", notFile: true, variable: "ROVE_DATA", flag: "--data"},
-	}}
-	limitsType = &objectType{name: "limits", key: "limits", single: true, attributes: []attribute{
-		{key: "message", check: checkMessageSize, fallback: "64MiB", variable: "ROVE_LIMITS_MESSAGE"},
-		{key: "channel", check: errorOf(parseSize), fallback: "32MiB", variable: "ROVE_LIMITS_CHANNEL"},
-		{key: "node", check: errorOf(parseSize), fallback: "48MiB", variable: "ROVE_LIMITS_NODE"},
-		{key: "grace", check: checkDuration, fallback: "5s", variable: "ROVE_LIMITS_GRACE"},
-		{key: "move", check: checkDuration, fallback: "30s", variable: "ROVE_LIMITS_MOVE"},
-		{key: "drain", check: checkDuration, fallback: "1m", variable: "ROVE_LIMITS_DRAIN"},
-	}}
-	nodeType = &objectType{
-		name: "node", key: "nodes", namedBy: "name",
-		children: []*objectType{limitsType, linkType, aspectType, agentType},
-		attributes: []attribute{
-			{key: "name", check: nameCheck(names.CheckNode), literal: true, variable: "ROVE_NAME", flag: "--name"},
-			{key: "gossip", check: errorOf(parseAddress), variable: "ROVE_GOSSIP", flag: "--gossip"},
-			{key: "advertise", check: checkAdvertised, variable: "ROVE_ADVERTISE", flag: "--advertise"},
-			{key: "admin", check: errorOf(parseAddress), variable: "ROVE_ADMIN", flag: "--admin"},
-			{key: "join", shape: textList, check: checkSeed, variable: "ROVE_JOIN", flag: "--join"},
-			{key: "labels", shape: textMap},
-		},
-	}
-	linkType = &objectType{name: "link", key: "links", namedBy: "type", open: true, attributes: []attribute{
-		{key: "type", literal: true, required: tcpLink},
-		{key: "listen", check: errorOf(parseAddress), variable: "ROVE_LISTEN", flag: "--listen"},
-		{key: "advertise", check: checkAdvertised, variable: "ROVE_LINK_ADVERTISE", flag: "--link-advertise"},
-	}}
-	aspectType = &objectType{name: "aspect", key: "aspects", namedBy: "type", open: true, attributes: []attribute{
-		{key: "type", literal: true, required: "statistics"},
-	}}
-	agentType = &objectType{name: "agent", key: "agents", namedBy: "name", attributes: []attribute{
-		{key: "name", check: nameCheck(names.CheckAgent), literal: true, required: "worker"},
-		{key: "kind", literal: true, required: "echo"},
-		{key: "params", shape: document},
-		{key: "count", check: errorOf(parseCount)},
-		{key: "restart", shape: onOff, check: errorOf(params.Bool)},
-		{key: "durable", shape: onOff, check: errorOf(params.Bool)},
-		{key: "requires", shape: textMap},
-	}}
-	ruleType = &objectType{name: "on-demand rule", key: "ondemand", namedBy: "prefix", attributes: []attribute{
-		{key: "prefix", check: checkPrefix, literal: true, required: "cart/"},
-		{key: "kind", literal: true, required: "echo"},
-		{key: "params", shape: document},
-		{key: "durable", shape: onOff, check: errorOf(params.Bool)},
-		{key: "idle", check: checkIdle},
-		{key: "requires", shape: textMap},
-	}}
+	kindAttribute   = attribute{key: "kind", form: textForm, literal: true, required: "echo", help: "A kind that the program has."}
+	paramsAttribute = attribute{key: "params", form: documentForm, help: "First values for the kind's exported fields."}
 )
 
+var agentType = &objectType{
+	id: TypeAgent, name: "agent", key: "agents", namedBy: "name",
+	help: "The agents whose home is this node.",
+	attributes: []attribute{
+		{key: "name", form: nameForm(names.CheckAgent, names.MaxAgent), literal: true, required: "worker", fixed: true,
+			help: "Unique in the society, once `count` is expanded."},
+		kindAttribute,
+		paramsAttribute,
+		{key: "count", form: countForm, help: "`name: worker` with `count: 2` declares `worker-0` and `worker-1`."},
+		{key: "restart", form: switchForm, implied: "false", help: "Whether another node starts the agent when its node fails."},
+		{key: "durable", form: switchForm, implied: "false", fixed: true,
+			help: "Whether it is kept in the database, and resumes with nothing lost. Not with `restart`, nor for a kind whose state cannot be saved."},
+		{key: "requires", form: labelsForm, help: "Labels that a node must have to host it. The home node must have them."},
+	},
+}
+
+var ruleType = &objectType{
+	id: TypeRule, name: "on-demand rule", key: "ondemand", namedBy: "prefix",
+	help: "Rules that start agents when they get mail.",
+	attributes: []attribute{
+		{key: "prefix", form: prefixForm, literal: true, required: "cart/", fixed: true,
+			help: "The beginning of the agents' names. It is not a pattern, and has one rule at most."},
+		kindAttribute,
+		paramsAttribute,
+		{key: "durable", form: switchForm, implied: "false", help: "Whether the agents are durable."},
+		{key: "idle", form: idleForm, implied: "1m", help: "How long a durable agent stays in memory with nothing to do. Only with `durable`."},
+		{key: "requires", form: labelsForm, help: "Labels that a node must have to host them."},
+	},
+}
+
 func (t *objectType) attribute(key string) *attribute {
-	if i := slices.IndexFunc(t.attributes, func(a attribute) bool { return a.key == key }); i >= 0 {
-		return &t.attributes[i]
+	for i := range t.attributes {
+		if t.attributes[i].key == key {
+			return &t.attributes[i]
+		}
 	}
 	return nil
 }

@@ -3,7 +3,8 @@
 // [Load] turns a YAML, TOML or JSON file into a tree of objects (society, rule,
 // node, link, aspect, agent), layers variables and flags over it, and returns
 // either a [Society] or every fault that it found. A [Store] holds one node's
-// part of that tree together with the edits made while the node runs.
+// part of that tree together with the edits made while the node runs, which a
+// [Follower] carries out.
 package society
 
 import (
@@ -22,6 +23,8 @@ type Society struct {
 	resolved *object // with defaults, variables and flags
 	self     string
 	hasFile  bool
+	unnamed  bool // the file gave its only node no name
+	unlisted bool // the file lacks the node being run
 	in       inputs
 }
 
@@ -82,6 +85,12 @@ type Setting struct {
 // Name returns the society's name. With no file it may be empty, and the node
 // then learns it from a peer.
 func (s *Society) Name() string { return s.resolved.text("society") }
+
+// File returns the name of the society file, or "" if there is none.
+func (s *Society) File() string { return s.declared.at.Name }
+
+// Catalog returns what the society was checked against.
+func (s *Society) Catalog() Catalog { return s.in.catalog.clone() }
 
 // Secret returns the society's secret, or "" if it has none.
 func (s *Society) Secret() string { return s.resolved.text("secret") }

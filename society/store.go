@@ -1,181 +1,171 @@
 package society
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
-
-	"github.com/rove-agents/rove/internal/atomicfile"
+	"sync/atomic"
+	"time"
 )
 
-// Store holds the subtree of the node being run: what the file declared, with
-// the edits made at run time. It is safe for concurrent use, but a folder takes
-// one Store at a time, and its caller holds the lock that ensures it.
+// Store holds the running node's part of the tree: what the file declared, with
+// the edits made at run time and their history. It is safe for concurrent use,
+// and reads never wait for an edit.
 //
 // It stores neither the secret, nor the database's URL, nor anything that a
 // variable or a flag gave: ${NAME} is stored as written, and expanded again at
 // each start.
 type Store struct {
-	society *Society
-	path    string // empty if it is in memory
+	society *Society // as the node was started
+	name    string   // the society's
+	started *object  // the node as it was declared then
+	now     func() time.Time
 
-	mu   sync.Mutex
-	kept stored
+	current  atomic.Pointer[state]
+	follower atomic.Pointer[Follower]
+
+	editing lock // held for the whole of an edit that the node follows
+	writing lock // held from validation until it is stored; guards the rest
+	backend backend
+	homes   map[string]string // of the agents that the node's file declares on other nodes
+	listed  bool              // whether that file has this node
 }
 
-// OpenStore opens config.json in dir, which is normally a [Folder], creating
-// both if need be. What has changed in the society file since the last start is
-// applied over the stored tree, stored, and described in the [Merge]. With no
-// file, the stored tree stands as it is.
-func OpenStore(dir string, s *Society) (*Store, Merge, error) {
-	st, err := NewMemoryStore(s)
-	if err != nil {
-		return nil, Merge{}, err
-	}
-	st.path = filepath.Join(dir, "config.json")
-	last, err := readStored(st.path, s.self)
-	var merge Merge
-	switch {
-	case errors.Is(err, os.ErrNotExist):
-		err = os.MkdirAll(dir, 0o700)
-	case err == nil && s.hasFile:
-		st.kept, merge = mergeFile(last, st.kept.file, s.otherHomes())
-	case err == nil:
-		st.kept = last
-	}
-	if err == nil {
-		err = st.revive()
-	}
-	if err == nil {
-		err = st.save(st.kept)
-	}
-	if err != nil {
-		return nil, Merge{}, err
-	}
-	return st, merge, nil
+// StoreOptions says where a store is kept.
+type StoreOptions struct {
+	// Folder is the node's [Folder]. With none, the store is in memory.
+	Folder string
+	// Society is the society's name, which a node with no file learns from a peer.
+	Society string
+	// Memory, if set, is used whatever the configuration says.
+	Memory *Memory
+	// Now dates the history. It is time.Now if nil.
+	Now func() time.Time
 }
 
-// NewMemoryStore returns a store whose edits end with the process.
-func NewMemoryStore(s *Society) (*Store, error) {
+// Open opens the store that s chooses, and creates it if need be. It fails if
+// another process has it open. What has changed in the society file since it was
+// last merged is applied over the stored tree, stored, and described in the
+// result. With no file, the stored tree stands as it is.
+func Open(ctx context.Context, s *Society, o StoreOptions) (*Store, Result, error) {
 	if err := s.runnable(); err != nil {
-		return nil, err
+		return nil, Result{}, err
 	}
-	node := s.declared.child(nodeType, s.self)
-	return &Store{society: s, kept: stored{file: node, tree: node}}, nil
+	if o.Society = cmp.Or(o.Society, s.Name()); o.Now == nil {
+		o.Now = time.Now
+	}
+	b, err := openBackend(ctx, s, o)
+	if err != nil {
+		return nil, Result{}, err
+	}
+	st := &Store{society: s, name: o.Society, now: o.Now, editing: make(lock, 1), writing: make(lock, 1), backend: b, homes: s.otherHomes(), listed: !s.unlisted}
+	result, err := st.start(ctx)
+	if err != nil {
+		return nil, Result{}, errors.Join(err, b.close())
+	}
+	return st, result, nil
 }
 
-// revive expands and checks the values that came from disk and not from the file.
-func (st *Store) revive() error {
+func (st *Store) start(ctx context.Context) (Result, error) {
+	s := st.society
+	last, err := st.backend.load(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	p := &plan{tree: s.part(), file: s.part(), cause: "first start"}
+	if last != nil {
+		if node := last.tree.only(nodeType); node.name != s.self {
+			return Result{}, fmt.Errorf("%s belongs to node %q, not %q; give each node a folder of its own", node.at.Name, node.name, s.self)
+		}
+		if p = (&plan{tree: last.tree}); s.hasFile {
+			p = mergeFile(last, s.part(), st.homes)
+			p.cause = "start with a changed " + s.File()
+		}
+	}
 	r := new(report)
-	x := expander{env: st.society.in.env, report: r}
-	for _, o := range append([]*object{st.kept.tree}, st.kept.tree.children...) {
-		for _, key := range slices.Sorted(maps.Keys(o.attrs)) {
-			v := o.attrs[key]
-			if v.expanded {
+	if p.tree = st.revive(p.tree, r); len(r.faults) == 0 {
+		checkReferences(p.tree, r)
+		st.resolve(p.tree, r)
+	}
+	if err := r.err(); err != nil {
+		return Result{}, err
+	}
+	next, rev := st.advance(cmp.Or(last, new(state)), p)
+	if err := st.backend.save(ctx, next); err != nil {
+		return Result{}, err
+	}
+	st.started = next.tree.only(nodeType)
+	st.current.Store(next)
+	return Result{Version: next.version, Differences: rev.differences(), Conflicts: p.result.Conflicts}, nil
+}
+
+// revive returns tree with the values that came from a backend expanded and checked.
+// It leaves kinds and settings alone, which an earlier build may have had.
+func (st *Store) revive(tree part, r *report) part {
+	in := st.society.in
+	x := expander{env: in.env, secrets: in.secrets, report: r}
+	var steps []step
+	for _, o := range tree {
+		revived := o
+		for _, key := range o.storedKeys() {
+			if o.attrs[key].expanded {
 				continue
 			}
+			if revived == o {
+				revived = o.with(nil)
+				revived.attrs = maps.Clone(o.attrs)
+				steps = append(steps, step{o, revived})
+			}
+			v := o.attrs[key].unexpanded()
 			if err := x.walk(v, maxDepth); err != nil {
-				return err
+				r.include(err)
+				return tree
 			}
-			if a := o.typ.attribute(key); a != nil && a.accept(v, r) == nil {
-				delete(o.attrs, key)
+			if a := o.typ.attribute(key); a != nil {
+				v = a.accept(v, r)
+			} else {
+				markSecrets(v, in.catalog.plugins(o.typ)[o.name], r)
+			}
+			if revived.attrs[key] = v; v == nil {
+				delete(revived.attrs, key)
 			}
 		}
 	}
-	st.resolved(st.kept.tree, r)
-	return r.err()
+	return tree.with(steps)
 }
 
-func (st *Store) resolved(tree *object, r *report) *object {
-	s := st.society
-	return s.in.layerNode(tree, s.resolved.child(limitsType, ""), true, r)
+// Follow has f follow all later edits.
+func (st *Store) Follow(f Follower) { st.follower.Store(&f) }
+
+// Close waits for the edit that is being stored, and releases the store. Later
+// edits fail, and reads go on.
+func (st *Store) Close() error {
+	_ = st.writing.take(context.Background()) // which cannot fail
+	defer st.writing.release()
+	b := st.backend
+	if st.backend = nil; b == nil {
+		return nil
+	}
+	return b.close()
 }
 
-// Node returns the stored node, with defaults, variables and flags layered over
-// it. An agent that an earlier build declared may be of a kind that is now unknown.
-func (st *Store) Node() Node {
-	st.mu.Lock()
-	tree := st.kept.tree
-	st.mu.Unlock()
-	return viewNode(st.resolved(tree, new(report)))
+// lock is a mutex that a caller can give up waiting for.
+type lock chan struct{}
+
+func (l lock) take(ctx context.Context) error {
+	select {
+	case l <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("wait for another edit: %w", ctx.Err())
+	}
 }
 
-// Declare makes this node the home of a, in place of any agent of that name
-// here. A nil error means that it is stored; after any other nothing has changed.
-func (st *Store) Declare(a Agent) error {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	next := st.kept
-	agent, err := st.admit(a)
-	if err != nil {
-		return fmt.Errorf("declare agent %q: %w", a.Name, err)
-	}
-	children := slices.Clone(next.tree.children)
-	if i := slices.Index(children, next.tree.child(agentType, a.Name)); i >= 0 {
-		children[i] = agent
-	} else {
-		children = append(children, agent)
-	}
-	next.tree = next.tree.with(children)
-	if st.society.homeElsewhere(a.Name) && !slices.Contains(next.taken, a.Name) {
-		next.taken = append(slices.Clip(next.taken), a.Name)
-	}
-	return st.save(next)
-}
+func (l lock) release() { <-l }
 
-// admit puts a through the checks that an agent in a file gets.
-func (st *Store) admit(a Agent) (*object, error) {
-	doc, err := agentDocument(a)
-	if err != nil {
-		return nil, err
-	}
-	r := new(report)
-	b := builder{report: r}
-	agent := b.object(agentType, doc)
-	node := st.resolved(st.kept.tree, r)
-	checkAgent(agent, st.society.in.catalog, r)
-	checkHome(agent, node, textsOf(node.attrs["labels"]), r)
-	if len(r.faults) == 0 {
-		return agent, nil
-	}
-	causes := make([]string, len(r.faults))
-	for i, f := range r.faults {
-		causes[i] = f.Message
-	}
-	return nil, errors.New(strings.Join(causes, "\n"))
-}
-
-// Remove ends the declaration of an agent, which may be one member of a count,
-// and reports whether this node was its home. A nil error means that it is stored.
-func (st *Store) Remove(name string) (bool, error) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	next := st.kept
-	i := slices.Index(next.tree.children, next.tree.child(agentType, name))
-	if i < 0 {
-		return false, nil
-	}
-	next.tree = next.tree.with(slices.Concat(next.tree.children[:i], next.tree.children[i+1:]))
-	next.taken = slices.DeleteFunc(slices.Clone(next.taken), func(taken string) bool { return taken == name })
-	err := st.save(next)
-	return err == nil, err
-}
-
-// save makes next the store's content, on disk first.
-func (st *Store) save(next stored) error {
-	if st.path != "" {
-		if err := atomicfile.Write(st.path, next.encode(), 0o600); err != nil {
-			return err
-		}
-	}
-	st.kept = next
-	return nil
-}
+func (s *Society) part() part { return partOf(s.declared, s.declared.child(nodeType, s.self)) }
 
 // otherHomes maps each agent that the file declares on another node to that node.
 func (s *Society) otherHomes() map[string]string {
@@ -188,13 +178,4 @@ func (s *Society) otherHomes() map[string]string {
 		}
 	}
 	return homes
-}
-
-func (s *Society) homeElsewhere(agent string) bool {
-	for node := range s.declared.each(nodeType) {
-		if node.name != s.self && node.child(agentType, agent) != nil {
-			return true
-		}
-	}
-	return false
 }

@@ -11,26 +11,43 @@ import (
 	"github.com/rove-agents/rove/society"
 )
 
-// start opens the store in dir as a node does. An empty text means no file.
-func start(t *testing.T, dir, text string, env ...string) (*society.Store, society.Merge) {
+// running has the store that is open in each folder.
+var running sync.Map
+
+// start opens the store in dir as a node does, after closing the last. An empty text means no file.
+func start(t testing.TB, dir, text string, env ...string) (*society.Store, society.Result) {
 	t.Helper()
-	st, merge, err := tryStart(dir, text, env...)
+	st, merge, err := tryStart(t, dir, text, env...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return st, merge
 }
 
-func tryStart(dir, text string, env ...string) (*society.Store, society.Merge, error) {
-	opts := options(append([]string{"ROVE_NAME=a"}, env...)...)
+func tryStart(t testing.TB, dir, text string, env ...string) (*society.Store, society.Result, error) {
+	if last, ok := running.LoadAndDelete(dir); ok {
+		check(t, last.(*society.Store).Close())
+	}
+	st, result, err := open(t, society.StoreOptions{Folder: dir}, text, options(append([]string{"ROVE_NAME=a"}, env...)...))
+	if err == nil && dir != "" {
+		running.Store(dir, st)
+	}
+	return st, result, err
+}
+
+func open(t testing.TB, where society.StoreOptions, text string, opts society.Options) (*society.Store, society.Result, error) {
 	s, err := society.Load("", opts)
 	if text != "" {
 		s, err = society.Parse("s.yaml", []byte(text), opts)
 	}
 	if err != nil {
-		return nil, society.Merge{}, err
+		return nil, society.Result{}, err
 	}
-	return society.OpenStore(dir, s)
+	st, result, err := society.Open(t.Context(), s, where)
+	if err == nil {
+		t.Cleanup(func() { check(t, st.Close()) })
+	}
+	return st, result, err
 }
 
 func declared(st *society.Store) string {
@@ -68,7 +85,7 @@ func TestEditsOutliveTheProcess(t *testing.T) {
 	for _, text := range []string{file, "", file} {
 		st, merge := start(t, dir, text)
 		equal(t, "agents", declared(st), `w-0:echo w-2:echo ${x}:counter{"Title":"${HOME} $$"}+restart`)
-		equal(t, "merge", merge, society.Merge{})
+		equal(t, "merge", merge, society.Result{Version: 3})
 		equal(t, "links", len(st.Node().Links), 2)
 	}
 }
@@ -86,7 +103,7 @@ func TestSecretsAndOverridesAreNotStored(t *testing.T) {
 		st, _ = start(t, dir, text, "TOKEN=new")
 		equal(t, "after a restart", declared(st)+st.Node().Admin, `c:counter{"Title":"new"}`)
 	}
-	_, _, err = tryStart(dir, "")
+	_, _, err = tryStart(t, dir, "")
 	failsWith(t, err, "the variable TOKEN is not set")
 }
 
@@ -115,19 +132,25 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 }
 
 func TestUnreadableStoreIsRefusedAndKept(t *testing.T) {
-	const node = `{"id": "node:b", "type": "node"}`
+	const (
+		others = `{"id": "limits", "type": "limits"}, {"id": "society", "type": "society"}, {"id": "society-limits", "type": "society-limits"}`
+		b      = `[{"id": "node:b", "type": "node"}, ` + others + `]`
+		head   = `{"format": 1, "version": 1, `
+	)
 	for content, want := range map[string]string{
-		`{"version": 2, "tree": 5}`: "has format version 2, and this build reads up to 1",
-		`{"version": 1, "tr`:        "is damaged",
-		`{}`:                        "it has no version",
-		`{"version": 1}`:            "unknown type",
-		`{"version": 1, "tree": ` + node + `, "file": ` + node + `}`: `belongs to node "b"`,
+		`{"format": 2, "version": "x"}`:    "has format 2, and this build reads up to 1",
+		head + `"tr`:                       "is damaged",
+		`{}`:                               "it has no format",
+		head + `"tree": [5]}`:              "unknown type",
+		head + `"tree": [` + others + `]}`: "0 objects of type node",
+		head + `"tree": [` + others + `,` + others + `]}`: "has limits again",
+		head + `"tree": ` + b + `, "file": ` + b + `}`:    `belongs to node "b"`,
 	} {
 		path := filepath.Join(t.TempDir(), "config.json")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, _, err := tryStart(filepath.Dir(path), withAgents())
+		_, _, err := tryStart(t, filepath.Dir(path), withAgents())
 		failsWith(t, err, want)
 		after, _ := os.ReadFile(path)
 		equal(t, "content", string(after), content)
@@ -135,10 +158,7 @@ func TestUnreadableStoreIsRefusedAndKept(t *testing.T) {
 }
 
 func TestConcurrentEdits(t *testing.T) {
-	memory, err := society.NewMemoryStore(parse(t, "s.yaml", withAgents(), options()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	memory, _ := start(t, "", withAgents())
 	dir := t.TempDir()
 	disk, _ := start(t, dir, withAgents())
 	var wg sync.WaitGroup

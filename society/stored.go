@@ -1,174 +1,95 @@
 package society
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
+	"strconv"
+	"time"
 )
 
-// storeVersion rises when an older build could no longer read config.json.
-const storeVersion = 1
+// storeFormat rises when an older build could no longer read what is stored.
+const storeFormat = 1
 
-// stored is the content of config.json.
-type stored struct {
-	tree *object // the node as it is declared now
-	file *object // the node as the file declared it at the last start
+// state is one version of all that a store holds. It never changes.
+type state struct {
+	version uint64
+	tree    part // as it is declared now
+	file    part // as the file declared it, when it was last merged
 	// taken lists agents that were declared here at run time although the file
 	// gave them to another node. The merge does not take that for news.
-	taken []string
+	taken   []string
+	history []*revision
 }
 
 // encode writes one object to a line, so that people can read and compare the file.
-func (s stored) encode() []byte {
-	taken := &value{kind: listValue}
-	for _, name := range s.taken {
-		taken.put("", verbatim(name, Source{}))
+func (s *state) encode() []byte {
+	b := fmt.Appendf(nil, "{\"format\":%d,\"version\":%d,\n\"taken\":", storeFormat, s.version)
+	b = listOf(s.taken).appendJSON(b, asResolved)
+	for i, p := range []part{s.tree, s.file} {
+		root, _ := p.nested()
+		b = append(appendEntry(fmt.Appendf(b, ",\n%q:[", [...]string{"tree", "file"}[i]), root), ']')
 	}
-	b := fmt.Appendf(nil, "{\"version\":%d,\n\"taken\":", storeVersion)
-	b = taken.appendJSON(b, asResolved)
-	b = appendObject(append(b, ",\n\"tree\":"...), s.tree)
-	b = appendObject(append(b, ",\n\"file\":"...), s.file)
-	return append(b, "}\n"...)
+	b = append(b, ",\n\"history\":["...)
+	for i, rev := range s.history {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = rev.appendJSON(append(b, '\n'))
+	}
+	return append(b, "]}\n"...)
 }
 
-// appendObject writes {id, type, attributes, children}. The id holds the name.
-func appendObject(b []byte, o *object) []byte {
-	b = appendString(append(b, `{"id":`...), o.id())
-	b = appendString(append(b, `,"type":`...), o.typ.name)
-	attrs := value{kind: mapValue}
-	for _, key := range o.storedKeys() {
-		attrs.put(key, o.attrs[key])
+// appendEntry writes {id, type, version, attributes, children}. The id holds the name.
+func appendEntry(b []byte, o *object) []byte {
+	if o == nil {
+		return append(b, "null"...)
 	}
-	b = attrs.appendJSON(append(b, `,"attributes":`...), asWritten)
+	b = appendString(append(b, `{"id":`...), o.id())
+	b = appendString(append(b, `,"type":`...), string(o.typ.id))
+	if o.version > 0 {
+		b = strconv.AppendUint(append(b, `,"version":`...), o.version, 10)
+	}
+	b = append(b, `,"attributes":{`...)
+	put := func(key string) {
+		if v := o.attrs[key]; v != nil && key != o.typ.namedBy {
+			if b[len(b)-1] != '{' {
+				b = append(b, ',')
+			}
+			b = v.appendJSON(append(appendString(b, key), ':'), asWritten)
+		}
+	}
+	for i := range o.typ.attributes {
+		put(o.typ.attributes[i].key)
+	}
+	put(settingsKey)
+	b = append(b, '}')
 	if len(o.children) > 0 {
 		b = append(b, `,"children":[`...)
 		for _, c := range o.children {
-			b = append(appendObject(append(b, "\n  "...), c), ',')
+			b = append(appendEntry(append(b, "\n  "...), c), ',')
 		}
 		b[len(b)-1] = ']'
 	}
 	return append(b, '}')
 }
 
+func (rev *revision) appendJSON(b []byte) []byte {
+	b = fmt.Appendf(b, `{"version":%d,"time":%q,"cause":`, rev.version, rev.time.Format(time.RFC3339Nano))
+	b = appendString(b, rev.cause)
+	b = listOf(rev.aspectsBefore).appendJSON(append(b, `,"aspects_before":`...), asResolved)
+	b = listOf(rev.aspectsAfter).appendJSON(append(b, `,"aspects_after":`...), asResolved)
+	b = append(b, `,"steps":[`...)
+	for i, s := range rev.steps {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendEntry(append(b, "\n  {\"old\":"...), s.old)
+		b = append(appendEntry(append(b, `,"next":`...), s.next), '}')
+	}
+	return append(b, "]}"...)
+}
+
 func (o *object) storedKeys() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.attrs)), func(key string) bool { return key == o.typ.namedBy })
-}
-
-const restoreIt = "restore it, or delete it to start from the society file alone"
-
-func readStored(path, node string) (stored, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return stored{}, fmt.Errorf("read the stored configuration: %w", err)
-	}
-	var head struct{ Version int }
-	if err = json.Unmarshal(data, &head); err == nil && head.Version > storeVersion {
-		return stored{}, fmt.Errorf("%s has format version %d, and this build reads up to %d; run a newer build", path, head.Version, storeVersion)
-	}
-	var s stored
-	if err == nil && head.Version < 1 {
-		err = errors.New("it has no version")
-	}
-	if err == nil {
-		s, err = decodeStored(data, Source{Layer: FromFile, Name: path})
-	}
-	if err != nil {
-		return stored{}, fmt.Errorf("%s is damaged: %w; %s", path, err, restoreIt)
-	}
-	if s.tree.name != node {
-		return stored{}, fmt.Errorf("%s belongs to node %q, not %q; give each node a folder of its own", path, s.tree.name, node)
-	}
-	return s, nil
-}
-
-func decodeStored(data []byte, file Source) (stored, error) {
-	const wrapping = 5 // the levels around an agent's params
-	doc, err := readJSON(data, file, maxDepth+wrapping)
-	if err != nil {
-		return stored{}, err
-	}
-	var s stored
-	for _, e := range doc.member("taken").entries {
-		s.taken = append(s.taken, e.value.text)
-	}
-	if s.tree, err = decodeObject(doc.member("tree"), []*objectType{nodeType}); err == nil {
-		s.file, err = decodeObject(doc.member("file"), []*objectType{nodeType})
-	}
-	return s, err
-}
-
-// member returns the value under key, or an empty one.
-func (v *value) member(key string) *value {
-	if i := slices.IndexFunc(v.entries, func(e entry) bool { return e.key == key }); i >= 0 {
-		return v.entries[i].value
-	}
-	return &value{at: v.at}
-}
-
-func decodeObject(v *value, allowed []*objectType) (*object, error) {
-	id, typeName := v.member("id").text, v.member("type").text
-	i := slices.IndexFunc(allowed, func(t *objectType) bool { return t.name == typeName })
-	if i < 0 {
-		return nil, fmt.Errorf("line %d has an object of unknown type %q", v.at.Line, typeName)
-	}
-	o := &object{typ: allowed[i], name: id[min(len(typeName)+1, len(id)):], attrs: map[string]*value{}, at: v.at}
-	if o.id() != id || o.name == "" && !o.typ.single {
-		return nil, fmt.Errorf("line %d has a %s with the id %q", v.at.Line, typeName, id)
-	}
-	for _, e := range v.member("attributes").entries {
-		if o.typ.attribute(e.key) == nil && (!o.typ.open || e.key != settingsKey) {
-			return nil, fmt.Errorf("line %d has the unknown attribute %q", e.line, e.key)
-		}
-		o.attrs[e.key] = e.value
-	}
-	for _, e := range v.member("children").entries {
-		child, err := decodeObject(e.value, o.typ.children)
-		if err != nil {
-			return nil, err
-		}
-		o.children = append(o.children, child)
-	}
-	return o, nil
-}
-
-// agentDocument returns a as a file would hold it, with nothing left to expand.
-func agentDocument(a Agent) (*value, error) {
-	doc := &value{kind: mapValue}
-	if a.Name != "" {
-		doc.put("name", verbatim(a.Name, Source{}))
-	}
-	doc.put("kind", verbatim(a.Kind, Source{}))
-	if a.Restart {
-		doc.put("restart", scalar(literalValue, "true", Source{}))
-	}
-	if a.Durable {
-		doc.put("durable", scalar(literalValue, "true", Source{}))
-	}
-	if len(a.Requires) > 0 {
-		requires := &value{kind: mapValue}
-		for _, key := range slices.Sorted(maps.Keys(a.Requires)) {
-			requires.put(key, verbatim(a.Requires[key], Source{}))
-		}
-		doc.put("requires", requires)
-	}
-	if len(bytes.TrimSpace(a.Params)) > 0 {
-		params, err := readJSON(a.Params, Source{Name: "params"}, maxDepth)
-		if err != nil {
-			return nil, err
-		}
-		params.makeVerbatim()
-		doc.put("params", params)
-	}
-	return doc, nil
-}
-
-func (v *value) makeVerbatim() {
-	v.expanded, v.written = true, escape(v.text)
-	for _, e := range v.entries {
-		e.value.makeVerbatim()
-	}
 }

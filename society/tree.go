@@ -15,16 +15,26 @@ type object struct {
 	attrs    map[string]*value // the members of a count share one map
 	children []*object
 	at       Source
+	version  uint64 // in a store, that of the edit that last changed it
 }
 
-// id identifies o within its node, and stays the same from start to start
-// however the file is reordered.
-func (o *object) id() string {
-	if o.typ.single {
-		return o.typ.name
-	}
-	return o.typ.name + ":" + o.name
+// identity tells an object from the others of its node, and stays the same from
+// start to start however the file is reordered.
+type identity struct {
+	typ  *objectType
+	name string
 }
+
+func (id identity) String() string {
+	if id.typ.single {
+		return string(id.typ.id)
+	}
+	return string(id.typ.id) + ":" + id.name
+}
+
+func (o *object) identity() identity { return identity{o.typ, o.name} }
+
+func (o *object) id() string { return o.identity().String() }
 
 // text returns an attribute's text, or "" if it is not set.
 func (o *object) text(key string) string {

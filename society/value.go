@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -25,6 +24,8 @@ type value struct {
 	kind     valueKind
 	expanded bool // text has had its variables replaced
 	broken   bool // a fault in it has been reported
+	secret   bool // its text, once expanded, is never shown
+	masked   bool // it is a plug-in's secret setting
 	text     string
 	written  string // text as a file spells it, with variables and $$
 	entries  []entry
@@ -70,38 +71,25 @@ func (v *value) describe() string {
 	}
 }
 
-// index finds values by path, in time that does not grow with the size of a map.
-type index map[*value]map[string]entry
-
-// follow returns the value at path, or the last one on the way to it, with the
-// place of its key.
-func (x index) follow(v *value, path []string) (*value, Source) {
-	at := v.at
-	for _, step := range path {
-		if x[v] == nil {
-			x[v] = make(map[string]entry, len(v.entries))
-			for i, e := range v.entries {
-				if v.kind == listValue {
-					e.key = strconv.Itoa(i)
-				}
-				x[v][e.key] = e
-			}
-		}
-		e, ok := x[v][step]
-		if !ok {
-			break
-		}
-		v, at = e.value, e.source()
-	}
-	return v, at
-}
-
 // spelling chooses the form in which text is written out.
 type spelling func(*value) string
 
 func asResolved(v *value) string { return v.text }
 func asWritten(v *value) string  { return v.written }
-func asEscaped(v *value) string  { return escape(v.text) }
+
+func asEscaped(v *value) string {
+	if v.secret {
+		return v.written
+	}
+	return escape(v.text)
+}
+
+func asMasked(v *value) string {
+	if v.masked {
+		return mask
+	}
+	return v.written
+}
 
 func (v *value) appendJSON(b []byte, spell spelling) []byte {
 	switch v.kind {
@@ -130,6 +118,9 @@ func (v *value) appendJSON(b []byte, spell spelling) []byte {
 }
 
 func appendString(b []byte, s string) []byte {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return append(append(append(b, '"'), s...), '"')
+	}
 	quoted, _ := json.Marshal(s) // a string always marshals
 	return append(b, quoted...)
 }
@@ -145,12 +136,14 @@ func sameWriting(a, b *value) bool {
 	case a.isScalar():
 		return a.kind == nullValue || a.written == b.written
 	}
+	alike := func(x, y entry) bool { return x.key == y.key && sameWriting(x.value, y.value) }
+	if slices.EqualFunc(a.entries, b.entries, func(x, y entry) bool { return x.key == y.key }) {
+		return slices.EqualFunc(a.entries, b.entries, alike)
+	}
 	sorted := func(v *value) []entry {
 		return slices.SortedStableFunc(slices.Values(v.entries), func(x, y entry) int { return strings.Compare(x.key, y.key) })
 	}
-	return slices.EqualFunc(sorted(a), sorted(b), func(x, y entry) bool {
-		return x.key == y.key && sameWriting(x.value, y.value)
-	})
+	return slices.EqualFunc(sorted(a), sorted(b), alike)
 }
 
 // isLiteral reports whether JSON would read text as a number, true or false.

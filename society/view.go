@@ -2,6 +2,7 @@ package society
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 	"time"
 
@@ -69,6 +70,22 @@ func viewLimits(o *object) Limits {
 	}
 }
 
+// texts returns the limits that are not 0, by key, as a file would have them.
+func (l Limits) texts() map[string]string {
+	texts := map[string]string{}
+	for key, size := range map[string]int64{"message": l.Message, "channel": l.Channel, "node": l.Node} {
+		if size != 0 {
+			texts[key] = strconv.FormatInt(size, 10) + "B"
+		}
+	}
+	for key, d := range map[string]time.Duration{"grace": l.Grace, "move": l.Move, "drain": l.Drain} {
+		if d != 0 {
+			texts[key] = d.String()
+		}
+	}
+	return texts
+}
+
 func objectJSON(v *value) json.RawMessage {
 	if v == nil || len(v.entries) == 0 {
 		return nil
@@ -80,7 +97,7 @@ func objectJSON(v *value) json.RawMessage {
 func pluginSettings(o *object) *value {
 	settings := &value{kind: mapValue, at: o.at}
 	for _, a := range o.typ.attributes {
-		if v := o.attrs[a.key]; v != nil && !v.broken && a.key != o.typ.namedBy {
+		if v := o.attrs[a.key]; v != nil && !v.broken && a.key != o.typ.namedBy && a.refers == nil {
 			settings.put(a.key, v)
 		}
 	}
@@ -110,7 +127,7 @@ func (o *object) settings(prefix string) []Setting {
 	}
 	for _, c := range o.children {
 		switch c.typ {
-		case limitsType:
+		case limitsType, societyLimitsType:
 			list = append(list, c.settings("limits.")...)
 		case linkType:
 			list = append(list, c.settings("links."+c.name+".")...)

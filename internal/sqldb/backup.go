@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/rove-agents/rove/internal/filelock"
 )
 
 // Backup copies an SQLite database, as it was at one moment, to a new file. Nodes
@@ -102,7 +104,7 @@ func restore(ctx context.Context, from, file, society string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	alone, err := lock(path+lockFile, true)
+	alone, err := filelock.Lock(path+lockFile, true)
 	if errors.Is(err, ErrInUse) {
 		return fmt.Errorf("%w: stop the nodes that have it open", err)
 	} else if err != nil {

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rove-agents/rove/internal/filelock"
 )
 
 // The files beside a database, by their endings. Only SQLite may open the database
@@ -73,7 +75,7 @@ func resolve(file string) (string, error) {
 
 // enter keeps Restore away until its result is closed.
 func enter(path string) (*os.File, error) {
-	f, err := lock(path+lockFile, false)
+	f, err := filelock.Lock(path+lockFile, false)
 	if errors.Is(err, ErrInUse) {
 		return nil, fmt.Errorf("%w: a backup is being restored", ErrLocked)
 	}

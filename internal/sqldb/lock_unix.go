@@ -11,26 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lock locks a file until the result is closed, or fails with ErrInUse.
-func lock(path string, exclusive bool) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	how := unix.LOCK_SH
-	if exclusive {
-		how = unix.LOCK_EX
-	}
-	if err = unix.Flock(int(f.Fd()), how|unix.LOCK_NB); err == nil {
-		return f, nil
-	}
-	_ = f.Close()
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return nil, ErrInUse
-	}
-	return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
-}
-
 // checkUnused finds programs other than Rove that have a database open, by the
 // lock that SQLite keeps on it.
 func checkUnused(path string) error {

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/rove-agents/rove/internal/filelock"
 )
 
 // Causes that callers may want to tell apart.
@@ -23,7 +25,7 @@ var (
 	ErrForeign = errors.New("it belongs to someone else")
 	ErrNewer   = errors.New("it was written by a newer version of Rove")
 	ErrLocked  = errors.New("it is locked")
-	ErrInUse   = errors.New("it is in use")
+	ErrInUse   = filelock.ErrHeld
 	ErrClosed  = errors.New("it is closed")
 )
 

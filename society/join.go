@@ -1,0 +1,167 @@
+package society
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Format is a format in which a society file can be written.
+type Format string
+
+// The formats.
+const (
+	YAML Format = "yaml"
+	JSON Format = "json"
+)
+
+// Join makes one file of several nodes' exports, in their order. What is
+// society-wide comes from the first that has it, and a node with other limits gets
+// them as its own. The notes say where else they disagree, and what was masked.
+func Join(exports [][]byte, format Format) (file []byte, notes []string, err error) {
+	if format != YAML && format != JSON {
+		return nil, nil, fmt.Errorf("unknown format %.60q; use yaml or json", format)
+	}
+	if len(exports) == 0 {
+		return nil, nil, errors.New("there are no nodes to export")
+	}
+	j := joiner{shared: map[string]*value{}, from: map[string]string{}, nodes: &value{kind: listValue}, homes: map[string]string{}}
+	docs := make([]*value, len(exports))
+	for i, export := range exports {
+		if docs[i], err = readJSON(export, Source{Name: fmt.Sprint("export ", i+1)}, maxDepth); err != nil {
+			return nil, nil, err
+		}
+		if len(docs[i].member(nodeType.key).entries) != 1 {
+			return nil, nil, fmt.Errorf("export %d is not that of one node", i+1)
+		}
+		j.share(docs[i])
+	}
+	for _, doc := range docs {
+		j.addNode(doc)
+	}
+	file, err = render(j.document(), format)
+	return file, j.notes, err
+}
+
+type joiner struct {
+	shared map[string]*value // the top level's keys
+	from   map[string]string // the node that gave each
+	nodes  *value
+	homes  map[string]string
+	notes  []string
+}
+
+func exportedNode(doc *value) (node *value, name string) {
+	node = doc.member(nodeType.key).entries[0].value
+	return node, node.member("name").text
+}
+
+func (j *joiner) share(doc *value) {
+	_, name := exportedNode(doc)
+	for _, e := range doc.entries {
+		switch first := j.shared[e.key]; {
+		case e.key == nodeType.key:
+		case first == nil:
+			j.shared[e.key], j.from[e.key] = e.value, name
+		case e.key != limitsType.key && !sameWriting(first, e.value):
+			j.notes = append(j.notes, fmt.Sprintf("nodes %s and %s differ in %s; the file has that of %[1]s", j.from[e.key], name, e.key))
+		}
+	}
+}
+
+func (j *joiner) addNode(doc *value) {
+	node, name := exportedNode(doc)
+	own, above, shared := node.member(limitsType.key), doc.member(limitsType.key).members(), j.shared[limitsType.key].members()
+	for _, a := range limitAttributes {
+		if v := above[a.key]; own.members()[a.key] == nil && !sameWriting(v, shared[a.key]) {
+			if v == nil {
+				v = verbatim(a.fallback, Source{})
+			}
+			if own.kind == nullValue {
+				own.kind = mapValue
+				node.put(limitsType.key, own)
+			}
+			own.put(a.key, v)
+		}
+	}
+	for _, e := range node.member(agentType.key).entries {
+		agent := e.value.member("name").text
+		if e.value.member("count").kind != nullValue {
+			agent += "-0"
+		}
+		if home, taken := j.homes[agent]; taken {
+			j.notes = append(j.notes, fmt.Sprintf("nodes %s and %s both declare %s; remove one", home, name, agent))
+		}
+		j.homes[agent] = name
+	}
+	j.nodes.put("", node)
+}
+
+func (j *joiner) document() *value {
+	j.shared[nodeType.key] = j.nodes
+	doc := &value{kind: mapValue}
+	for _, key := range societyType.keys() {
+		v := j.shared[key]
+		if v == nil {
+			continue
+		}
+		doc.put(key, v)
+		if a := societyType.attribute(key); a != nil && a.hide != nil && strings.Contains(v.text, mask) {
+			j.notes = append(j.notes, fmt.Sprintf("%s is masked; set %s when you start the file", key, a.variable))
+		}
+	}
+	return doc
+}
+
+func render(doc *value, format Format) ([]byte, error) {
+	var out bytes.Buffer
+	if format == JSON {
+		err := json.Indent(&out, doc.appendJSON(nil, asWritten), "", "  ")
+		return append(out.Bytes(), '\n'), err
+	}
+	enc := yaml.NewEncoder(&out)
+	enc.SetIndent(2)
+	err := errors.Join(enc.Encode(yamlNode(doc, societyType)), enc.Close())
+	return out.Bytes(), err
+}
+
+// yamlNode writes the society and its nodes as blocks, and all else on one line.
+// t is the type of v or of its items, or nil.
+func yamlNode(v *value, t *objectType) *yaml.Node {
+	text := func(s string) *yaml.Node {
+		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
+		if s == "<<" || isLiteral(s) || strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+		return n
+	}
+	switch v.kind {
+	case nullValue:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
+	case literalValue:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: v.text}
+	case textValue:
+		return text(v.written)
+	}
+	n := &yaml.Node{Kind: yaml.SequenceNode}
+	if t == nil || v.kind == mapValue && len(t.children) == 0 {
+		n.Style = yaml.FlowStyle
+	}
+	if v.kind == mapValue {
+		n.Kind = yaml.MappingNode
+	}
+	for _, e := range v.entries {
+		below := t
+		if v.kind == mapValue {
+			if n.Content = append(n.Content, text(e.key)); t != nil {
+				below = t.childType(e.key)
+			}
+		}
+		n.Content = append(n.Content, yamlNode(e.value, below))
+	}
+	return n
+}
