@@ -20,7 +20,7 @@ func check(root *object, catalog Catalog, r *report) {
 	nodes, agents := nameBook{}, nameBook{}
 	for node := range root.each(nodeType) {
 		nodes.enter(node, r)
-		checkPlugins(node, catalog, r)
+		checkFittings(node, catalog, r)
 		checkReferences(node.children, r)
 		labels := textsOf(node.attrs["labels"])
 		var group map[string]*value // the attributes that the members of one count share
@@ -54,15 +54,17 @@ func (b nameBook) enter(o *object, r *report) bool {
 	return !taken
 }
 
-func checkPlugins(node *object, catalog Catalog, r *report) {
+// checkFittings checks the children whose names need be unique only on their node.
+func checkFittings(node *object, catalog Catalog, r *report) {
 	for _, t := range nodeType.children {
-		if !t.open {
+		if t == agentType {
 			continue
 		}
 		used := nameBook{}
 		for o := range node.each(t) {
-			used.enter(o, r)
-			checkPlugin(o, catalog, r)
+			if used.enter(o, r); t.open {
+				checkPlugin(o, catalog, r)
+			}
 		}
 	}
 }

@@ -10,8 +10,11 @@ import (
 	"strconv"
 )
 
-// maxBodyBytes bounds the body of an [Edit].
-const maxBodyBytes = 1 << 20
+// Limits on the body of an [Edit].
+const (
+	maxBodyBytes  = 1 << 20
+	maxBodyWeight = 32 << 20
+)
 
 // Edit makes one edit. A nil error means that it is stored, and that the node has followed.
 func (st *Store) Edit(ctx context.Context, e Edit) (Result, error) {
@@ -87,7 +90,11 @@ func readBody(data []byte) (body *value, err error) {
 	// This bounds what aliases come to, before anything copies them, and finds repeated keys.
 	r := new(report)
 	x := expander{report: r, asWritten: true}
-	r.include(x.walk(body, maxDepth-4)) // a file holds it four levels down
+	err = x.walk(body, maxDepth-4) // a file holds it four levels down
+	if x.weight > maxBodyWeight {
+		return nil, faultAt(inEdit(""), "aliases expand the edit beyond %d MiB; repeat less", maxBodyWeight>>20)
+	}
+	r.include(err)
 	return body, r.err()
 }
 
@@ -132,6 +139,9 @@ func (ed *editor) plan(cur *state) (*plan, error) {
 	what := identity{ed.typ, ed.Name}.String()
 	ids, find := []identity{{ed.typ, ed.Name}}, cur.tree.find
 	if ed.counted {
+		if ed.Op == Add && ed.Count+len(cur.tree.names(agentType)) > maxAgents { // before making them all
+			return nil, faultAt(inEdit("count"), tooManyAgents, maxAgents)
+		}
 		ids, what = make([]identity, ed.Count), fmt.Sprintf("%s-0 to -%d", what, ed.Count-1)
 		for i := range ids {
 			ids[i] = identity{agentType, ed.Name + "-" + strconv.Itoa(i)}

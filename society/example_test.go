@@ -1,6 +1,7 @@
 package society_test
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 
@@ -47,4 +48,39 @@ nodes:
 	// Output:
 	// shop.yaml:2: grace: the duration 30 has no unit; write 30s for seconds or 30ms for milliseconds
 	// shop.yaml:5: parameter "Totl" of kind "counter": no such field; did you mean "Total"?
+}
+
+func ExampleStore_Edit() {
+	ctx := context.Background()
+	s, err := society.Parse("shop.yaml", []byte("{society: shop, nodes: [{agents: [{name: till, kind: counter}]}]}"), options())
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	store, _, err := society.Open(ctx, s, society.StoreOptions{})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	defer func() { _ = store.Close() }()
+
+	edit := society.Edit{Op: society.Patch, Type: society.TypeAgent, Name: "till", Body: []byte(`{params: {Total: 5}}`)}
+	edit.IfVersion = 1
+	for range 2 {
+		result, err := store.Edit(ctx, edit)
+		fmt.Println(result.Differences, err)
+	}
+	file, _, _ := society.Join([][]byte{store.Export()}, society.YAML)
+	fmt.Print(string(file))
+	// Output:
+	// [~ agent:till params.Total: unset -> 5] <nil>
+	// [] agent:till is at version 2, not 1; read it again
+	// society: shop
+	// nodes:
+	//   - name: main
+	//     links:
+	//       - {type: loopback}
+	//       - {type: tcp}
+	//     agents:
+	//       - {name: till, kind: counter, params: {Total: 5}}
 }

@@ -2,6 +2,7 @@ package society
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -126,7 +127,7 @@ func (st *Store) exportSecret(a *attribute, v *value) *value {
 		written = declared.written
 	}
 	switch {
-	case onlyVariables.MatchString(written), a.key == "database" && passwordsAreVariables(written):
+	case written != "" && spellsOutOnly(written, a.hide(v.text)):
 		return scalar(textValue, written, v.at)
 	case v.at.Layer == FromVariable && a.hide(v.text) != v.text:
 		return scalar(textValue, "${"+v.at.Name+"}", v.at)
@@ -134,11 +135,7 @@ func (st *Store) exportSecret(a *attribute, v *value) *value {
 	return verbatim(a.hide(v.text), v.at)
 }
 
-// passwordsAreVariables reports whether a URL as written has no password in clear.
-func passwordsAreVariables(written string) bool {
-	if strings.Contains(written, ":-") { // a default could be anything
-		return false
-	}
-	blanked := anyVariable.ReplaceAllString(written, mask)
-	return written != "" && hidePasswords(blanked) == blanked && blanked != mask
+// spellsOutOnly reports whether all that written has beside its variables is in shown.
+func spellsOutOnly(written, shown string) bool {
+	return !slices.ContainsFunc(anyVariable.Split(written, -1), func(piece string) bool { return !strings.Contains(shown, piece) })
 }

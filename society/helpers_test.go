@@ -23,11 +23,20 @@ type tcpSettings struct {
 	Timeout           time.Duration
 }
 
+type auditSettings struct {
+	Level int
+	Token string `rove:"secret"`
+	PIN   int    `rove:"secret"`
+	Peers []struct {
+		Key string `rove:"secret"`
+	}
+}
+
 func options(env ...string) society.Options {
 	return society.Options{Env: env, Catalog: society.Catalog{
 		Kinds:   map[string]reflect.Type{"echo": nil, "counter": reflect.TypeFor[counter]()},
 		Links:   map[string]reflect.Type{"tcp": reflect.TypeFor[tcpSettings]()},
-		Aspects: map[string]reflect.Type{"statistics": nil},
+		Aspects: map[string]reflect.Type{"statistics": nil, "trace": nil, "audit": reflect.TypeFor[auditSettings]()},
 	}}
 }
 

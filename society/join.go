@@ -1,22 +1,10 @@
 package society
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-)
-
-// Format is a format in which a society file can be written.
-type Format string
-
-// The formats.
-const (
-	YAML Format = "yaml"
-	JSON Format = "json"
 )
 
 // Join makes one file of several nodes' exports, in their order. What is
@@ -89,16 +77,25 @@ func (j *joiner) addNode(doc *value) {
 		}
 	}
 	for _, e := range node.member(agentType.key).entries {
-		agent := e.value.member("name").text
-		if e.value.member("count").kind != nullValue {
-			agent += "-0"
-		}
-		if home, taken := j.homes[agent]; taken {
-			j.notes = append(j.notes, fmt.Sprintf("nodes %s and %s both declare %s; remove one", home, name, agent))
-		}
-		j.homes[agent] = name
+		j.addAgents(name, e.value)
 	}
 	j.nodes.put("", node)
+}
+
+// addAgents notes the first member of a count that another node declares too.
+func (j *joiner) addAgents(node string, agent *value) {
+	stem, noted := agent.member("name").text, false
+	count, err := parseCount(agent.member("count").text)
+	for i := range max(count, 1) {
+		name := stem
+		if err == nil {
+			name += "-" + strconv.Itoa(i)
+		}
+		if home, taken := j.homes[name]; taken && !noted {
+			j.notes, noted = append(j.notes, fmt.Sprintf("nodes %s and %s both declare %s; remove one", home, node, name)), true
+		}
+		j.homes[name] = node
+	}
 }
 
 func (j *joiner) document() *value {
@@ -115,53 +112,4 @@ func (j *joiner) document() *value {
 		}
 	}
 	return doc
-}
-
-func render(doc *value, format Format) ([]byte, error) {
-	var out bytes.Buffer
-	if format == JSON {
-		err := json.Indent(&out, doc.appendJSON(nil, asWritten), "", "  ")
-		return append(out.Bytes(), '\n'), err
-	}
-	enc := yaml.NewEncoder(&out)
-	enc.SetIndent(2)
-	err := errors.Join(enc.Encode(yamlNode(doc, societyType)), enc.Close())
-	return out.Bytes(), err
-}
-
-// yamlNode writes the society and its nodes as blocks, and all else on one line.
-// t is the type of v or of its items, or nil.
-func yamlNode(v *value, t *objectType) *yaml.Node {
-	text := func(s string) *yaml.Node {
-		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
-		if s == "<<" || isLiteral(s) || strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
-			n.Style = yaml.DoubleQuotedStyle
-		}
-		return n
-	}
-	switch v.kind {
-	case nullValue:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
-	case literalValue:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: v.text}
-	case textValue:
-		return text(v.written)
-	}
-	n := &yaml.Node{Kind: yaml.SequenceNode}
-	if t == nil || v.kind == mapValue && len(t.children) == 0 {
-		n.Style = yaml.FlowStyle
-	}
-	if v.kind == mapValue {
-		n.Kind = yaml.MappingNode
-	}
-	for _, e := range v.entries {
-		below := t
-		if v.kind == mapValue {
-			if n.Content = append(n.Content, text(e.key)); t != nil {
-				below = t.childType(e.key)
-			}
-		}
-		n.Content = append(n.Content, yamlNode(e.value, below))
-	}
-	return n
 }

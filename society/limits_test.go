@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -50,18 +49,11 @@ func manyAgents(format string, n int) []byte {
 
 // Bytes allocated stand in for work, since the clock of a busy machine is no measure.
 func TestLoadingGrowsLinearly(t *testing.T) {
-	large := 100_000
-	if testing.Short() {
-		large = 10_000
-	}
+	const large = 20_000 // BenchmarkParse goes on to 100,000
 	for format := range formats {
 		perAgent := func(n int) uint64 {
 			text := string(manyAgents(format, n))
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			equal(t, "agents", len(self(t, parse(t, "s."+format, text, options())).Agents), n)
-			runtime.ReadMemStats(&after)
-			return (after.TotalAlloc - before.TotalAlloc) / uint64(n)
+			return allocated(func() { equal(t, "agents", len(self(t, parse(t, "s."+format, text, options())).Agents), n) }) / uint64(n)
 		}
 		if few, many := perAgent(1000), perAgent(large); many > 2*few {
 			t.Errorf("%s: %d bytes an agent among 1000, but %d among %d", format, few, many, large)

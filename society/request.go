@@ -8,7 +8,9 @@ import (
 )
 
 // The classes of error that reads and edits give, for [errors.Is]. After any but
-// ErrNotFollowed nothing has changed. An error of no class is a failure to store.
+// ErrNotFollowed nothing has changed. An error of no class is a failure to store:
+// the node runs on as it was, but a database that failed in mid-commit may show the
+// edit to a start that comes before the next edit.
 var (
 	ErrNotFound = errors.New("no such object or version")
 	ErrExists   = errors.New("the object exists")

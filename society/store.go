@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"sync/atomic"
 	"time"
 )
@@ -99,41 +98,6 @@ func (st *Store) start(ctx context.Context) (Result, error) {
 	st.started = next.tree.only(nodeType)
 	st.current.Store(next)
 	return Result{Version: next.version, Differences: rev.differences(), Conflicts: p.result.Conflicts}, nil
-}
-
-// revive returns tree with the values that came from a backend expanded and checked.
-// It leaves kinds and settings alone, which an earlier build may have had.
-func (st *Store) revive(tree part, r *report) part {
-	in := st.society.in
-	x := expander{env: in.env, secrets: in.secrets, report: r}
-	var steps []step
-	for _, o := range tree {
-		revived := o
-		for _, key := range o.storedKeys() {
-			if o.attrs[key].expanded {
-				continue
-			}
-			if revived == o {
-				revived = o.with(nil)
-				revived.attrs = maps.Clone(o.attrs)
-				steps = append(steps, step{o, revived})
-			}
-			v := o.attrs[key].unexpanded()
-			if err := x.walk(v, maxDepth); err != nil {
-				r.include(err)
-				return tree
-			}
-			if a := o.typ.attribute(key); a != nil {
-				v = a.accept(v, r)
-			} else {
-				markSecrets(v, in.catalog.plugins(o.typ)[o.name], r)
-			}
-			if revived.attrs[key] = v; v == nil {
-				delete(revived.attrs, key)
-			}
-		}
-	}
-	return tree.with(steps)
 }
 
 // Follow has f follow all later edits.

@@ -82,6 +82,8 @@ func (o *object) sourceOf(key string) Source {
 	return o.at
 }
 
+const tooManyAgents = "the node would declare more than %d agents; use an on-demand rule"
+
 // checkSize keeps a tree within the limits on a file.
 func checkSize(tree part, r *report) {
 	agents, rules, total := 0, 0, 0
@@ -96,7 +98,7 @@ func checkSize(tree part, r *report) {
 	}
 	switch {
 	case agents > maxAgents:
-		r.add(inEdit(""), "the node would declare more than %d agents; use an on-demand rule", maxAgents)
+		r.add(inEdit(""), tooManyAgents, maxAgents)
 	case rules > maxRules:
 		r.add(inEdit(""), tooManyRules, maxRules)
 	case total > maxWeight:
