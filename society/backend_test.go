@@ -85,7 +85,7 @@ func TestEveryStoreKeepsEverything(t *testing.T) {
 		}
 		_, err := st.Rollback(t.Context(), 5, society.Request{})
 		check(t, err)
-		apply(t, st, withAgents("{name: w, kind: counter, count: 2}", "{name: c, kind: echo}"))
+		apply(t, st, withAgents("{name: w, kind: counter, count: 2}", "{name: c, kind: echo}")+"  gossip: 127.0.0.1:7101")
 		want := everything(st)
 		check(t, st.Close())
 		failsWith(t, st.Declare(society.Agent{Name: "late", Kind: "echo"}), "closed")

@@ -12,7 +12,7 @@ import (
 
 // editOf reads "patch agent x {kind: echo}". A name of - is none.
 func editOf(line string) society.Edit {
-	words := append(strings.SplitN(line, " ", 4), "", "")
+	words := append(strings.SplitN(line, " ", 4), "", "", "")
 	return society.Edit{Op: society.Op(words[0]), Type: society.Type(words[1]), Name: strings.TrimPrefix(words[2], "-"), Body: []byte(words[3])}
 }
 
