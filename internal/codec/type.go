@@ -26,6 +26,7 @@ type Type struct {
 	elem    reflect.Type             // listed, without its pointer
 	proto   protoreflect.MessageType // nil for a plain Go type
 	methods *protoiface.Methods
+	flat    *flatProto // or nil
 	shape   shape
 	key     uintptr // of listed
 	size    int     // of elem
@@ -56,6 +57,9 @@ func newType(sample any, name string) (*Type, error) {
 	case isGenerated(t.listed):
 		t.proto, own = m.ProtoReflect().Type(), string(m.ProtoReflect().Descriptor().FullName())
 		t.nests, t.methods = nests(m.ProtoReflect()), m.ProtoReflect().ProtoMethods()
+		if !t.nests {
+			t.flat = flatProtoOf(t.elem, m.ProtoReflect().Descriptor())
+		}
 	case ok, isProto(reflect.PointerTo(t.listed)) && !isGenerated(reflect.PointerTo(t.listed)):
 		return nil, fmt.Errorf("message type %s embeds a protobuf message; give the field a name", t.listed)
 	case isProto(reflect.PointerTo(t.listed)):
@@ -115,6 +119,11 @@ func (t *Type) inForm(msg any) (any, error) {
 }
 
 func (t *Type) encode(buf []byte, msg any) ([]byte, error) {
+	if t.flat != nil && cap(buf) > 0 {
+		if out, ok := t.flat.append(buf, reflect.ValueOf(msg).UnsafePointer()); ok {
+			return out, nil
+		}
+	}
 	if t.proto != nil {
 		m, _ := msg.(proto.Message)
 		if cap(buf) == 0 || t.nests {
@@ -133,6 +142,11 @@ func (t *Type) decode(data []byte) (any, error) {
 		return nil, fault.Invalid.New("%s", data)
 	case t.listed == nil:
 		return nil, fault.UnknownType.New("message type %s is not listed on this node", t.Name)
+	case t.flat != nil:
+		if p := reflect.New(t.elem); t.flat.read(data, p.UnsafePointer()) {
+			return p.Interface(), nil
+		}
+		fallthrough
 	case t.proto != nil:
 		m, _ := reflect.TypeAssert[proto.Message](reflect.New(t.elem))
 		if t.nests {

@@ -52,6 +52,10 @@ type cell struct {
 	// rest is the control agent's.
 	tenant
 	operation *operation
+
+	// This makes it 384 bytes, a whole number of cache lines. A neighbour that
+	// shared one would slow both, when they are busy on two cores.
+	_ [40]byte
 }
 
 func (h *Host) newCell(t tenant) *cell {
