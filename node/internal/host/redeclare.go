@@ -79,14 +79,20 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 		}
 		failed.add(t.name, err)
 	}
-	elsewhere := map[string]bool{}
-	for _, d := range r.Society {
-		elsewhere[d.Name] = d.Home != h.cfg.Node
+	elsewhere := map[string]*Declaration{}
+	for i, d := range r.Society {
+		if d.Home != h.cfg.Node && len(r.Removed) > 0 {
+			elsewhere[d.Name] = &r.Society[i]
+		}
 	}
 	for _, name := range r.Removed {
 		e, bound := h.cfg.Pages.Lookup(name)
 		switch was := h.spec(e.Spec); {
-		case !bound || was.GetHome() != h.cfg.Node || elsewhere[name]:
+		case !bound || was.GetHome() != h.cfg.Node:
+		case elsewhere[name] != nil: // its new home may have started with the file, and so have nothing to change
+			if d := elsewhere[name]; e.Reachable && e.Incarnation != 0 && d.Kind == e.Kind && d.Durable == was.GetDurable() {
+				r.kept = append(r.kept, h.tenantFor(d))
+			}
 		case was.GetDurable() && r.Whole:
 			h.complain("a durable agent that is no longer declared runs on until it is stopped", "agent", name)
 		case !e.Reachable:
