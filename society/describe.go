@@ -54,11 +54,13 @@ func (t *objectType) parent() *objectType {
 func (t *objectType) permanent() bool { return t.single || t == nodeType }
 
 func typeNamed(id Type) (*objectType, error) {
+	for _, types := range [...][]*objectType{nodeType.children, societyType.children, {societyType}} {
+		if i := slices.IndexFunc(types, func(t *objectType) bool { return t.id == id }); i >= 0 {
+			return types[i], nil
+		}
+	}
 	var known []string
 	for _, t := range allTypes() {
-		if t.id == id {
-			return t, nil
-		}
 		known = append(known, string(t.id))
 	}
 	return nil, classed(ErrNotFound, "no type of object is called %.60q; %s", id, suggest.Hint(string(id), known))

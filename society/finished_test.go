@@ -78,3 +78,28 @@ func TestReadersSeeWholeVersions(t *testing.T) {
 	}
 	equal(t, "version", st.Version(), 1001)
 }
+
+func TestAWriterMayMeetAReader(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.yaml")
+	halves := seesWriters(t, path)
+	first, second := watchedVersion(0)
+	check(t, os.WriteFile(path, []byte(first+second), 0o600))
+	var done atomic.Bool
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	defer done.Store(true)
+	reader.Go(func() {
+		for ; !done.Load(); runtime.Gosched() {
+			if data, err := society.ReadFinished(path); err == nil && halves && string(data) != first+second {
+				t.Errorf("read %q", data)
+			}
+		}
+	})
+	for range 200 {
+		f, err := os.Create(path)
+		check(t, err)
+		_, err = f.WriteString(first)
+		_, rest := f.WriteString(second)
+		check(t, errors.Join(err, rest, f.Close()))
+	}
+}

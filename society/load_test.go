@@ -146,3 +146,10 @@ func TestJSONOutputLoadsAgain(t *testing.T) {
 	out, _ = json.Marshal(s)
 	equal(t, "dollars", self(t, parse(t, "out.json", string(out), options())).Agents, self(t, s).Agents)
 }
+
+func TestACodeFenceIsNamed(t *testing.T) {
+	for _, name := range samples {
+		_, err := society.Parse(name, []byte("```\n{}\n```\n"), options())
+		failsWith(t, err, ":1: this line is a Markdown code fence")
+	}
+}

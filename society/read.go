@@ -51,12 +51,16 @@ func read(data []byte, file Source) (*value, error) {
 	return doc, err
 }
 
-// lookAlikes points out a no-break space at or just above a syntax error. Pasted
-// text is full of them, and the parser's message is about something else.
+// lookAlikes points out a no-break space or a code fence at or just above a syntax
+// error. Pasted text is full of them, and the parser's message is about something else.
 func lookAlikes(data []byte, at Source) Faults {
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; number >= at.Line-1 && number <= at.Line && bytes.ContainsRune(line, '\u00A0') {
+		switch number++; {
+		case number < at.Line-1 || number > at.Line:
+		case bytes.HasPrefix(line, []byte("```")):
+			return Faults{{at.onLine(number), "this line is a Markdown code fence; remove it"}}
+		case bytes.ContainsRune(line, '\u00A0'):
 			return Faults{{at.onLine(number), "this line holds a no-break space; type an ordinary one"}}
 		}
 	}

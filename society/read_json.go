@@ -4,23 +4,23 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"unicode/utf8"
 )
 
+// jsonReader walks text that encoding/json has found valid. That package's own
+// token reader takes several times as long, which a start with a large store feels.
 type jsonReader struct {
-	dec   *json.Decoder
-	file  Source
-	lines lineEnds
+	rest []byte
+	at   Source
 }
 
 func readJSON(data []byte, file Source, depth int) (*value, error) {
-	r := jsonReader{json.NewDecoder(bytes.NewReader(data)), file, findLineEnds(data)}
-	// Unmarshal, unlike the token reader, gives offsets from the start of the text.
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+	if !json.Valid(data) {
+		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
 		offset := max(int(syntax.Offset)-1, 0)
-		return nil, faultAt(file.onLine(r.lines.line(offset)), "not valid JSON: %v; %s", syntax, jsonFix(data, offset))
+		return nil, faultAt(file.onLine(findLineEnds(data).line(offset)), "not valid JSON: %v; %s", syntax, jsonFix(data, offset))
 	}
-	r.dec.UseNumber()
+	r := jsonReader{data, file.onLine(1)}
 	return r.value(depth)
 }
 
@@ -34,59 +34,72 @@ func jsonFix(data []byte, offset int) string {
 	return "check the double quotes, commas and brackets"
 }
 
-func (r *jsonReader) token() (json.Token, Source, error) {
-	token, err := r.dec.Token()
-	at := r.file.onLine(r.lines.line(int(r.dec.InputOffset()) - 1))
-	if err != nil {
-		return nil, at, faultAt(at, "not valid JSON: %v", err)
+// peek skips to the next value or closing bracket, and returns its first byte.
+func (r *jsonReader) peek() byte {
+	for ; ; r.rest = r.rest[1:] {
+		switch c := r.rest[0]; c {
+		case '\n':
+			r.at.Line++
+		case ' ', '\t', '\r', ',', ':':
+		default:
+			return c
+		}
 	}
-	return token, at, nil
 }
 
 // value reads the next value, in which containers may nest depth deep.
 func (r *jsonReader) value(depth int) (*value, error) {
-	token, at, err := r.token()
-	if err != nil {
-		return nil, err
+	switch r.peek() {
+	case '"':
+		return scalar(textValue, r.text(), r.at), nil
+	case '[':
+		return r.container(listValue, depth)
+	case '{':
+		return r.container(mapValue, depth)
 	}
-	switch t := token.(type) {
-	case nil:
-		return scalar(nullValue, "", at), nil
-	case string:
-		return scalar(textValue, t, at), nil
-	case json.Delim:
-		if depth == 0 {
-			return nil, tooDeep(at)
-		}
-		v := &value{kind: listValue, at: at}
-		if t == '{' {
-			v.kind = mapValue
-		}
-		return v, r.fill(v, depth-1)
+	end := bytes.IndexAny(r.rest, ",]} \t\r\n")
+	if end < 0 {
+		end = len(r.rest)
 	}
-	return scalar(literalValue, fmt.Sprint(token), at), nil
+	word := string(r.rest[:end])
+	if r.rest = r.rest[end:]; word == "null" {
+		return scalar(nullValue, "", r.at), nil
+	}
+	return scalar(literalValue, word, r.at), nil
 }
 
-func (r *jsonReader) fill(v *value, depth int) error {
-	for r.dec.More() {
-		var e entry
-		if v.kind == mapValue {
-			key, at, err := r.token()
-			if err != nil {
-				return err
-			}
-			e.key, _ = key.(string)
-			e.line = at.Line
+func (r *jsonReader) text() string {
+	end, escaped := 1, false
+	for ; r.rest[end] != '"'; end++ {
+		if r.rest[end] == '\\' {
+			end, escaped = end+1, true
+		}
+	}
+	quoted := r.rest[:end+1]
+	if r.rest = r.rest[end+1:]; !escaped && utf8.Valid(quoted) {
+		return string(quoted[1:end])
+	}
+	var text string
+	_ = json.Unmarshal(quoted, &text) // it is valid
+	return text
+}
+
+func (r *jsonReader) container(kind valueKind, depth int) (*value, error) {
+	if depth == 0 {
+		return nil, tooDeep(r.at)
+	}
+	v := &value{kind: kind, at: r.at}
+	for r.rest = r.rest[1:]; r.peek() != ']' && r.peek() != '}'; {
+		e := entry{line: r.at.Line}
+		if kind == mapValue {
+			e.key = r.text()
 		}
 		var err error
-		if e.value, err = r.value(depth); err != nil {
-			return err
-		}
-		if v.kind == listValue {
-			e.line = e.value.at.Line
+		if e.value, err = r.value(depth - 1); err != nil {
+			return nil, err
 		}
 		v.entries = append(v.entries, e)
 	}
-	_, _, err := r.token()
-	return err
+	r.rest = r.rest[1:]
+	return v, nil
 }

@@ -24,7 +24,8 @@ type state struct {
 
 // encode writes one object to a line, so that people can read and compare the file.
 func (s *state) encode() []byte {
-	b := fmt.Appendf(nil, "{\"format\":%d,\"version\":%d,\n\"taken\":", storeFormat, s.version)
+	const usualEntry = 128
+	b := fmt.Appendf(make([]byte, 0, usualEntry*(len(s.tree)+len(s.file))), "{\"format\":%d,\"version\":%d,\n\"taken\":", storeFormat, s.version)
 	b = listOf(s.taken).appendJSON(b, asResolved)
 	for i, p := range []part{s.tree, s.file} {
 		root, _ := p.nested()

@@ -1,6 +1,8 @@
 package society
 
 import (
+	"encoding/json"
+	"math"
 	"reflect"
 	"testing"
 )
@@ -45,6 +47,23 @@ func FuzzStored(f *testing.F) {
 			if _, err := decodeState(st.current.Load().encode(), "config.json", ""); err != nil {
 				t.Error(err)
 			}
+		}
+	})
+}
+
+// FuzzReadJSON holds that the reader agrees with encoding/json.
+func FuzzReadJSON(f *testing.F) {
+	for _, text := range []string{"", "1", `{"a\\": [-1e3, "\u00fc\"", null, {}],` + "\n" + `"": true}`, "\"\xff\""} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		v, err := readJSON(data, Source{}, math.MaxInt)
+		if (err == nil) != json.Valid(data) {
+			t.Fatalf("error %v", err)
+		}
+		var got, want any
+		if json.Unmarshal(data, &want) == nil && (json.Unmarshal(v.appendJSON(nil, asResolved), &got) != nil || !reflect.DeepEqual(got, want)) {
+			t.Errorf("got %v, want %v", got, want)
 		}
 	})
 }
