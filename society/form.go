@@ -31,7 +31,7 @@ type form struct {
 
 const (
 	durationPattern = `^\+?( *(\d+\.?\d*|\.\d+) *(ns|us|µs|μs|ms|s|m|h) *)+$`
-	switchPattern   = `^([Tt]rue|TRUE|[Yy]es|YES|[Oo]n|ON|[Ff]alse|FALSE|[Nn]o|NO|[Oo]ff|OFF)$`
+	switchPattern   = `^(true|True|TRUE|yes|Yes|YES|on|On|ON|false|False|FALSE|no|No|NO|off|Off|OFF)$`
 )
 
 var (
