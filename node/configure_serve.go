@@ -105,7 +105,7 @@ func (n *Node) checkStaysLinked(differences []society.Difference) error {
 		return nil
 	}
 	where := "its own admin address"
-	if address := n.cluster.Self().Profile.Admin; address != "" {
+	if address := n.cluster.Self().Admin; address != "" {
 		where += ", " + address
 	}
 	return &configError{

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/proto/configpb"
 	"github.com/rove-agents/rove/society"
@@ -28,7 +29,7 @@ func (n *Node) Diff(ctx context.Context, name string, text []byte) ([]Outcome, e
 	if err != nil {
 		return nil, err
 	}
-	live, _ := n.liveAndLost()
+	live := n.liveNodes()
 	nodes := slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed, live))))
 	outcomes := make([]Outcome, len(nodes))
 	atOnce(nodes, func(i int, node string) {
@@ -42,6 +43,9 @@ func (n *Node) Diff(ctx context.Context, name string, text []byte) ([]Outcome, e
 		}
 		outcomes[i] = o
 	})
+	if !slices.ContainsFunc(outcomes, func(o Outcome) bool { return !o.Unlisted }) {
+		return nil, society.Faults{{Source: society.Source{Layer: society.FromFile, Name: name}, Message: "it names no node; give each its name"}}
+	}
 	return outcomes, nil
 }
 
@@ -109,34 +113,41 @@ type Export struct {
 	File []byte
 	// Notes say what needs attention, such as nodes that disagree on the society's limits.
 	Notes []string
-	// Missing are the nodes that have failed or left, which the file lacks.
+	// Missing are the nodes that have failed, or left with agents. The file lacks them.
 	Missing []string
 }
 
 // Export gathers the trees of the live nodes, and fails unless all answer.
 func (n *Node) Export(ctx context.Context, format society.Format) (e Export, err error) {
-	var live []string
-	live, e.Missing = n.liveAndLost()
+	live := n.liveNodes()
 	parts, errs := make([][]byte, len(live)), make([]error, len(live))
 	atOnce(live, func(i int, node string) {
 		part, err := callConfig[json.RawMessage](ctx, n.Configuration(node), &configpb.Request{Verb: configpb.Request_EXPORT})
 		parts[i], errs[i] = part, onNode(node, err)
 	})
-	if err = errors.Join(errs...); err == nil {
-		e.File, e.Notes, err = society.Join(parts, format)
+	if err = errors.Join(errs...); err != nil {
+		return e, err
+	}
+	e.File, e.Notes, err = society.Join(parts, format)
+	for _, m := range n.Members() {
+		switch {
+		case slices.Contains(live, m.Name):
+		case m.Status == cluster.Left && n.Count(m.Name) == 0:
+			e.Notes = append(e.Notes, fmt.Sprintf("node %s has left, so the file lacks it and any agents that it declares", m.Name))
+		default:
+			e.Missing = append(e.Missing, m.Name)
+		}
 	}
 	return e, err
 }
 
-func (n *Node) liveAndLost() (live, lost []string) {
+func (n *Node) liveNodes() (live []string) {
 	for _, m := range n.Members() {
 		if m.Status.Live() {
 			live = append(live, m.Name)
-		} else {
-			lost = append(lost, m.Name)
 		}
 	}
-	return live, lost
+	return live
 }
 
 // onNode puts a node's name before each line of an error.

@@ -48,8 +48,8 @@ func (p *program) exportCommand() *cobra.Command {
 		Short: "Print a society file that starts the society as it is configured now",
 		Long: `Print a society file that starts the society as it is configured now.
 
-Variables stay as they were written, and no secret is printed. If a node has failed
-or left, the file lacks it, and the command says so and fails.`,
+Variables stay as they were written, and no secret is printed. If a node has failed,
+or left with agents, the file lacks it, and the command says so and fails.`,
 		Args: takes(0, 0),
 	}
 	addJSONFlag(cmd, &asJSON)

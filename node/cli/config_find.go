@@ -116,7 +116,7 @@ func (r *remote) notFound(ctx context.Context, s selector, only string) error {
 		who = "node " + only + " does not have"
 	}
 	if s.typ != "" {
-		what = "the " + string(s.typ)
+		what = "any " + string(s.typ)
 	}
 	text := fmt.Sprintf("%s %s named %q in its configuration", who, what, s.name)
 	if s.typ != "" && s.typ != society.TypeAgent {

@@ -65,6 +65,7 @@ func addFolderFlags(cmd *cobra.Command, f *society.Flags) {
 func addSocietyFlags(cmd *cobra.Command, f *society.Flags) {
 	addFolderFlags(cmd, f)
 	cmd.Flags().StringVar(&f.Database, "database", "", "a PostgreSQL `URL`; one with a password is safer in $ROVE_DATABASE (default SQLite in the data folder)")
+	cmd.Flags().StringVar(&f.Store, "store", "", "`where` a node keeps its configuration: file, sql or memory (default file)")
 	cmd.ValidArgsFunction = societyFiles
 }
 

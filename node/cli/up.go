@@ -159,7 +159,7 @@ func (s *supervisor) start(ctx context.Context, pl *plan) error {
 // args are the arguments of a node's process.
 func (pl *plan) args(name string, join []string) []string {
 	args := []string{"run", "--name", name, "--" + supervisedFlag, "--log-level", pl.level.String()}
-	for _, flag := range [][]string{{"--society", pl.flags.Society}, {"--data", pl.flags.Data}, {"--join", strings.Join(join, ",")}} {
+	for _, flag := range [][]string{{"--society", pl.flags.Society}, {"--data", pl.flags.Data}, {"--store", pl.flags.Store}, {"--join", strings.Join(join, ",")}} {
 		if flag[1] != "" {
 			args = append(args, flag...)
 		}

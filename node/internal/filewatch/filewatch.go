@@ -1,4 +1,4 @@
-// Package filewatch follows the content of a file that people and tools rewrite.
+// Package filewatch follows the content of a society file that people and tools rewrite.
 //
 // It reads the path again and again, so a rename, a swapped symbolic link and a
 // write in place are all one to it, on any file system.
@@ -11,6 +11,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/rove-agents/rove/society"
 )
 
 const (
@@ -88,12 +90,10 @@ type sight struct {
 func look(path string, last sight, settled bool) (s sight) {
 	switch s.info, s.err = os.Stat(path); {
 	case s.err != nil:
-	case !s.info.Mode().IsRegular(): // opening a pipe could block for good
-		s.err = fmt.Errorf("%s is not a regular file, so it cannot be read again", path)
 	case settled && last.err == nil && s.info.Size() >= large && s.sameFile(last):
 		return last
 	default:
-		s.text, s.err = Read(path)
+		s.text, s.err = society.ReadFinished(path)
 	}
 	return s
 }
