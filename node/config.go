@@ -83,7 +83,7 @@ func settingsOf[T any](plugins map[string]mts.Plugin[T]) map[string]reflect.Type
 }
 
 func (p *program) load() (*society.Society, error) {
-	o := society.Options{Env: p.Env, Flags: p.Flags, OnDemand: p.OnDemand, Catalog: society.Catalog{
+	o := society.Options{Env: p.Env, Flags: p.Flags, OnDemand: p.OnDemand, Limits: p.Limits, Catalog: society.Catalog{
 		Kinds: map[string]reflect.Type{}, Unsaved: map[string]error{}, Links: settingsOf(p.links), Aspects: settingsOf(p.aspects),
 	}}
 	for name, kind := range p.kinds {
@@ -119,12 +119,5 @@ func overrideFlags(old, f society.Flags) society.Flags {
 		Listen: cmp.Or(f.Listen, old.Listen), LinkAdvertise: cmp.Or(f.LinkAdvertise, old.LinkAdvertise),
 		Database: cmp.Or(f.Database, old.Database), Store: cmp.Or(f.Store, old.Store),
 		Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
-	}
-}
-
-func overrideLimits(old, l society.Limits) society.Limits {
-	return society.Limits{
-		Message: cmp.Or(l.Message, old.Message), Channel: cmp.Or(l.Channel, old.Channel), Node: cmp.Or(l.Node, old.Node),
-		Grace: cmp.Or(l.Grace, old.Grace), Move: cmp.Or(l.Move, old.Move), Drain: cmp.Or(l.Drain, old.Drain),
 	}
 }

@@ -32,7 +32,7 @@ type madeAspect struct {
 
 // makeParts returns the parts for a configuration. After an error there are no new ones.
 func (n *Node) makeParts(old *parts, config society.Node) (_ *parts, err error) {
-	next := &parts{limits: overrideLimits(config.Limits, n.program.Limits)}
+	next := &parts{limits: config.Limits}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, next.closeAllBut(old))
