@@ -15,6 +15,7 @@ type hold struct {
 	// Under the outbox's lock.
 	changed []*backlog // since the last checkpoint
 	bytes   int        // of all backlogs
+	writing bool       // a checkpoint has yet to be stored
 
 	unsaved atomic.Int64 // bytes sent since the last checkpoint
 	due     atomic.Bool  // acknowledgements have waited a tick to be stored
@@ -164,6 +165,7 @@ func (ep *Endpoint) Checkpoint(whole bool) (*Checkpoint, error) {
 		cp.take(b)
 	}
 	h.changed = slices.Delete(h.changed, 0, len(h.changed))
+	h.writing = true
 	h.unsaved.Store(0)
 	h.due.Store(false)
 	var err error
@@ -186,6 +188,7 @@ func (cp *Checkpoint) take(b *backlog) {
 func (cp *Checkpoint) Stored() {
 	in, o := &cp.ep.in, &cp.ep.out
 	o.mu.Lock()
+	cp.ep.hold.writing = false
 	for _, l := range cp.lows {
 		l.backlog.storedLow = l.low
 	}

@@ -94,7 +94,9 @@ func (o *outbox) checkStall() {
 	if !p.paused {
 		return
 	}
-	if p.stalled++; p.stalled >= stallTicks {
+	if h := o.ep.hold; h != nil && h.writing { // it waits for the database, and not in a cycle
+		p.stalled = 0
+	} else if p.stalled++; p.stalled >= stallTicks {
 		p.stalled, p.excused = 0, 2*p.bytes
 	}
 	if p.bytes <= o.softLimit() {

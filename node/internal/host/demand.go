@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/proto/agentpb"
@@ -132,7 +133,7 @@ func (h *Host) summoned(name string, err error) {
 	d := &h.demand
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.summoned[name] {
+	if d.summoned[name] && (err == nil || fault.ClassOf(err) == fault.NameTaken) {
 		h.later(summonAgain, func() {
 			if at, known := h.Lookup(name); known && at.Node == "" {
 				h.missing(name)
@@ -144,20 +145,27 @@ func (h *Host) summoned(name string, err error) {
 	}
 }
 
-func (h *Host) summon(t tenant, done func(error)) {
-	heir := h.heir(&t)
-	if t.spec.GetDurable() {
-		heir = h.durableHeir(&t)
-	}
-	if !h.opened {
+// summon passes over the nodes that have been tried, since one may be alone in
+// not reaching the database.
+func (h *Host) summon(t tenant, done func(error), tried ...string) {
+	heir := h.choose(t.name, func(m *cluster.Member) bool {
+		return !slices.Contains(tried, m.Name) && (!t.spec.GetDurable() || !h.db.isStranger(m.Name)) && suits(m, t.kind.Name, t.spec) == nil
+	})
+	switch {
+	case !h.opened || heir == "" && len(tried) > 0:
 		done(errGone)
-		return
-	}
-	if heir == "" {
+	case heir == "":
 		done(fault.UnknownKind.New("no node has kind %s, the labels that it requires and, if it is durable, the database", t.kind.Name))
-		return
+	default:
+		order := &agentpb.Order{Verb: agentpb.Order_SUMMON, Agent: t.record()}
+		h.ask(heir, order, h.cfg.Clock.Now().Add(summonTimeout), func(err error) {
+			if class := fault.ClassOf(err); t.spec.GetDurable() && (class == fault.Timeout || class == fault.Unreachable || class == fault.Refused) {
+				h.summon(t, done, append(tried, heir)...)
+			} else {
+				done(err)
+			}
+		})
 	}
-	h.ask(heir, &agentpb.Order{Verb: agentpb.Order_SUMMON, Agent: t.record()}, h.cfg.Clock.Now().Add(summonTimeout), done)
 }
 
 // wake carries out a summons.
@@ -167,7 +175,7 @@ func (h *Host) wake(j *job) {
 		h.spawn(j)
 		return
 	}
-	if err := h.welcomes(&t); err != nil || h.claims.pursuits.Get(t.name) != nil || h.reserved.Get(t.name) != nil {
+	if err := cmp.Or(h.welcomes(&t), h.db.refusal()); err != nil || h.claims.pursuits.Get(t.name) != nil || h.reserved.Get(t.name) != nil {
 		j.finish(err)
 		return
 	}

@@ -60,6 +60,44 @@ func (h *Host) workOnPutAway(j *job, t tenant) {
 	})
 }
 
+// workOnUnclaimed waits for an agent to resume, unless the order needs only its row.
+func (h *Host) workOnUnclaimed(j *job) {
+	h.withRow(j, func(row *vault.Row) {
+		t := h.tenantIn(&row.Head)
+		owner, member := h.roster.view().members[row.Owner.Node]
+		switch verb := j.order.GetVerb(); {
+		case verb == agentpb.Order_INSPECT:
+			h.inspectRow(j, row)
+		case member && owner.Status.Live() && owner.Run == row.Owner.Run, h.durableHeir(&t) != "", h.claims.pursuits.Get(t.name) != nil:
+			h.retry(j)
+		case verb != agentpb.Order_STOP:
+			j.finish(errHomeless(&t))
+		default:
+			guard := &pursuit{name: t.name}
+			h.claims.pursuits.Put(t.name, guard)
+			h.claim(vault.Claim{Incarnation: row.Incarnation, Epoch: row.Epoch}, func(r *vault.Claimed) {
+				if r.Granted && !r.Ended {
+					h.reserve(h.tenantIn(&r.Head), halted, errHomeless(&t))
+				}
+				h.endPursuit(guard, r.Head, nil)
+				h.retry(j)
+			})
+		}
+	})
+}
+
+// workOnUnlisted looks for an agent that was put away under a rule that has gone.
+func (h *Host) workOnUnlisted(j *job) {
+	j.waitsFor = "the database"
+	h.find(j.order.GetAgent().GetName(), func(row *vault.Row) {
+		if j.searched = row == nil || row.Owner != (vault.Owner{}); j.searched {
+			h.work(j)
+		} else {
+			h.workOnPutAway(j, h.tenantIn(&row.Head))
+		}
+	})
+}
+
 func (h *Host) workOnHalted(j *job, r *reservation) {
 	h.withRow(j, func(row *vault.Row) {
 		switch verb := j.order.GetVerb(); {

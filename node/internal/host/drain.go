@@ -195,7 +195,9 @@ func (d *drain) ended(c *cell, target string, err error) {
 		d.moved++
 		return
 	}
-	d.load[target]--
+	if d.load[target]--; c.durable != nil && errors.Is(err, fault.Elsewhere) {
+		return // it is being put away or resumed, and the next look finds it if it stays
+	}
 	d.tried[c] = append(d.tried[c], target)
 	if errors.Is(err, fault.Timeout) || d.leastLoaded(c) == "" {
 		d.stuck[c] = err

@@ -15,6 +15,7 @@ import (
 //	image.go      is what a commit stores
 //	committer.go  puts the commits of many cells into one transaction
 //	survey.go     finds the rows that need an owner
+//	heirs.go      shares them out
 //	handover.go   moves a durable agent
 //	demand.go     starts agents for their mail, and puts idle ones away
 //
@@ -50,7 +51,7 @@ type Durability struct {
 	Halted                []Halt
 }
 
-// Halt is a durable agent that this node owns and cannot resume.
+// Halt is a durable agent that this node owns and cannot resume, or that no node can run.
 type Halt struct {
 	Name string
 	Err  error
@@ -82,6 +83,7 @@ func (h *Host) Durability(done func(Durability)) {
 				d.Halted = append(d.Halted, Halt{r.name, r.cause})
 			}
 		}
+		d.Halted = append(d.Halted, h.survey.homeless...)
 		done(d)
 	})
 }

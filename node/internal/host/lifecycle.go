@@ -179,7 +179,8 @@ func (c *cell) saveState() ([]byte, error) {
 	if err != nil {
 		return nil, fault.Refused.New("cannot save its state: %v", err)
 	}
-	if limit := c.h.transport.Limits().Message; len(state) > limit {
+	// A limit that has been lowered only keeps a stored state from growing.
+	if limit := c.h.transport.Limits().Message; len(state) > limit && (c.durable == nil || len(state) > len(c.durable.state)) {
 		return nil, fault.TooBig.New("its state of %d bytes is over the limit of %d (limits.message)", len(state), limit)
 	}
 	return state, nil

@@ -124,7 +124,7 @@ func (h *Host) fetchWish(c *cell) {
 
 func (h *Host) wishFailed(c *cell, node string, err error) {
 	if c.durable != nil {
-		c.post(func() { c.durable.wish = "" })
+		c.post(func() { c.durable.wish, c.durable.dirty = "", c.durable.dirty || c.phase == running })
 	}
 	if err != nil {
 		err = fmt.Errorf("move %s to %s: %w", c.name, node, err)

@@ -26,6 +26,7 @@ type job struct {
 	waitsFor string
 	retries  int
 	synced   bool
+	searched bool // the database has been
 }
 
 // operation is the one thing that the control agent is doing to a cell.
@@ -197,6 +198,10 @@ func (h *Host) workOnAgent(j *job) {
 		h.syncAll(func(map[string]bool) { h.work(j) })
 	case !known && rule.spec != nil && rule.spec.GetDurable() || known && h.mayBePutAway(e):
 		h.workOnPutAway(j, rule)
+	case known && !e.Reachable && IsDurable(e.Binding) && h.roster.view().lost(e.Node) && h.db.ready():
+		h.workOnUnclaimed(j)
+	case !known && !j.searched && h.db.ready() && h.db.refusal() == nil:
+		h.workOnUnlisted(j)
 	case !known:
 		if at, _ := h.Lookup(name); at.Node != "" {
 			j.finish(fault.Unreachable.New("its node %s has not started", at.Node))

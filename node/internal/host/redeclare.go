@@ -9,6 +9,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/proto/agentpb"
 	"github.com/rove-agents/rove/whitepages"
 )
@@ -68,8 +69,8 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 			r.fresh = append(r.fresh, t)
 		case was.GetHome() != h.cfg.Node && (was.GetHome() == "" || r.Society == nil):
 			err = fault.NameTaken.New("the name is taken, on node %s", e.Node)
-		case !e.Reachable:
-			err = errOutOfReach(e)
+		case h.outOfReach(e) != nil:
+			err = h.outOfReach(e)
 		case was.GetDurable() != t.spec.GetDurable(), was.GetDurable() && e.Kind != t.kind.Name:
 			err = fault.Refused.New("that would cost it its state; stop it first")
 		case e.Kind != t.kind.Name || e.Incarnation == 0 && !was.GetDurable():
@@ -95,16 +96,26 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 			}
 		case was.GetDurable() && r.Whole:
 			h.complain("a durable agent that is no longer declared runs on until it is stopped", "agent", name)
-		case !e.Reachable:
-			failed.add(name, errOutOfReach(e))
+		case h.outOfReach(e) != nil:
+			failed.add(name, h.outOfReach(e))
 		default:
 			r.stopped = append(r.stopped, name)
 		}
 	}
 }
 
-func errOutOfReach(e whitepages.Entry) error {
-	return fault.Unreachable.New("it is on node %s, which cannot be reached; wait for that node, or forget it", e.Node)
+// outOfReach says why the agent of an entry cannot be told of a change, or returns nil.
+func (h *Host) outOfReach(e whitepages.Entry) error {
+	durable := h.spec(e.Spec).GetDurable()
+	switch r := h.reserved.Get(e.Name); {
+	case !e.Reachable:
+		return fault.Unreachable.New("it is on node %s, which cannot be reached; wait for that node, or forget it", e.Node)
+	case durable:
+		return h.db.refusal()
+	case e.Incarnation == 0 && (r == nil || r.why != broken):
+		return fault.Unreachable.New("node %s only holds its name, and it may be running on a node that cannot be reached", e.Node)
+	}
+	return nil
 }
 
 func (h *Host) prepareFresh(r *Redeclaration, t tenant, failed *failures, done func()) {
@@ -123,11 +134,22 @@ func (h *Host) prepareFresh(r *Redeclaration, t tenant, failed *failures, done f
 			})
 		})
 	}
-	if t.spec.GetDurable() {
-		h.db.ifReady(claim)
-	} else {
+	if rule, ok := h.demand.rule(t.name); !t.spec.GetDurable() && (!ok || !rule.spec.GetDurable()) {
 		claim(nil)
+		return
 	}
+	h.db.ifReady(func(err error) { // the name may be that of an agent that is put away
+		if err != nil {
+			claim(err)
+			return
+		}
+		h.find(t.name, func(row *vault.Row) {
+			if row != nil {
+				err = errOwned
+			}
+			claim(err)
+		})
+	})
 }
 
 // Abort gives up a change that has been prepared, or is still being.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
-	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
@@ -146,7 +145,7 @@ func (h *Host) workOnReservation(j *job, r *reservation) {
 	case r.why == halted:
 		h.workOnHalted(j, r)
 	case r.why == stored:
-		h.withRow(j, func(*vault.Row) { h.retry(j) })
+		h.workOnUnclaimed(j)
 	case r.why == doubtful:
 		j.finish(fault.Unreachable.New("%s restarted during a move of it, and waits to hear from the other node", h.cfg.Node))
 	case j.order.GetVerb() == agentpb.Order_STOP:

@@ -24,6 +24,9 @@ const (
 	// So it does while a node that it cannot hear is at work.
 	auditEvery = 4
 	checksEach = 64
+	// dueWait is heirWait for an agent that is put away and due.
+	dueWait                    = 3 * time.Second
+	maxHomeless, complainEvery = 100, 60
 	// startWait bounds how long a node's start waits for its durable agents.
 	startWait = 10 * time.Second
 )
@@ -44,9 +47,11 @@ type survey struct {
 	claimed bool // or may have taken some since
 	missed  map[vault.Owner]time.Time
 	// doubts is for how many more surveys a claim that seemed to fail may yet be granted.
-	doubts int
-	beat   bool // in the present survey
-	count  int
+	doubts           int
+	beat             bool                 // in the present survey
+	passedOver       map[uint64]time.Time // since when each has been due
+	homeless, noting []Halt               // at the last survey, and at this
+	count            int
 }
 
 func (s *survey) run() {
@@ -62,7 +67,7 @@ func (s *survey) run() {
 		return
 	}
 	live := h.roster.view().live
-	q := vault.Query{Side: vault.Side{Nodes: len(live), First: live[0].Name}, Due: h.after(surveyEvery), Limit: maxDue}
+	q := vault.Query{Side: vault.Side{Nodes: len(live), First: live[0].Name}, Due: h.after(surveyEvery), Limit: maxDue + len(s.passedOver)}
 	if s.beat = s.owns || s.claimed; s.beat {
 		q.Beat = h.owner()
 	}
@@ -77,6 +82,7 @@ func (s *survey) run() {
 func (s *survey) act(found *vault.Survey) {
 	h := s.h
 	all := join(func() {
+		s.homeless, s.noting = s.noting, nil
 		s.checkReservations()
 		s.finish()
 	})
@@ -106,11 +112,7 @@ func (s *survey) act(found *vault.Survey) {
 	if s.count++; owned && !s.owns || rivalled && s.owns && s.count%auditEvery == 0 {
 		s.audit(all.add())
 	}
-	for i := range found.Due {
-		if head := &found.Due[i]; h.durableHeir(new(h.tenantIn(head))) == h.cfg.Node && s.take(head, 0) {
-			s.again = s.again || len(found.Due) == maxDue
-		}
-	}
+	s.wake(found.Due)
 	all.start()
 }
 
@@ -153,67 +155,6 @@ func (s *survey) gone(p *vault.Presence, since time.Time) bool {
 	live := h.roster.view().live
 	larger := p.Side.Nodes > 0 && (len(live) > p.Side.Nodes || len(live) == p.Side.Nodes && live[0].Name < p.Side.First)
 	return (judged || h.cfg.Clock.Now().Sub(since) >= absentWait) && (larger || p.Silence >= silentAfter)
-}
-
-// inherit takes this node's share of an owner's rows if that is gone, and keeps
-// the names of the others from seeming unknown.
-func (s *survey) inherit(owner vault.Owner, gone, overdue bool, done func()) {
-	h := s.h
-	var heads []vault.Head
-	h.db.call(surveying, func() (err error) {
-		heads, err = h.cfg.Vault.List(owner)
-		return err
-	}, func() {
-		defer done()
-		for i := range heads {
-			head := &heads[i]
-			t := h.tenantIn(head)
-			if _, bound := h.cfg.Pages.Lookup(t.name); !bound && !head.Ended && !h.closing.Load() {
-				h.awaitOwner(t)
-			}
-			if !gone {
-				continue
-			}
-			switch heir := h.heirOf(head, &t, overdue); heir {
-			case "":
-				h.complain("no node can resume a durable agent; its mail waits", "agent", t.name, "kind", t.kind.Name)
-			case h.cfg.Node:
-				if s.take(head, head.Epoch) && !head.Ended && t.spec.GetHome() == heir && !h.provided[t.name] && owner.Node == heir {
-					h.complain("a durable agent that is no longer declared as one runs on until it is stopped", "agent", t.name)
-				}
-			}
-		}
-	})
-}
-
-func (h *Host) heirOf(head *vault.Head, t *tenant, overdue bool) string {
-	switch {
-	case (overdue || head.Owner.Node == h.cfg.Node) && (head.Ended || h.welcomes(t) == nil):
-		return h.cfg.Node
-	case head.Ended: // it needs no kind
-		return h.choose(t.name, func(m *cluster.Member) bool { return !h.db.isStranger(m.Name) })
-	}
-	return h.durableHeir(t)
-}
-
-func (h *Host) durableHeir(t *tenant) string {
-	return h.choose(t.name, func(m *cluster.Member) bool { return !h.db.isStranger(m.Name) && suits(m, t.kind.Name, t.spec) == nil })
-}
-
-// take reports false if the row is being seen to already.
-func (s *survey) take(head *vault.Head, epoch uint64) bool {
-	name := pursuitName(head)
-	if c := s.h.cells.Get(name); c != nil && c.durable != nil {
-		if c.operation == nil && (head.Incarnation != c.ep.Incarnation() || head.Epoch > c.epoch) {
-			c.post(c.abandon) // it was taken from this node, by one that has failed since
-		}
-		return false
-	}
-	if r := s.h.reserved.Get(name); s.h.claims.pursuits.Get(name) != nil || r != nil && r.why == halted && head.Owner == s.h.owner() {
-		return false
-	}
-	s.h.pursue(&pursuit{name: name, claim: vault.Claim{Incarnation: head.Incarnation, Epoch: epoch}})
-	return true
 }
 
 // audit ends the copies whose rows have been taken. An idle one on the far side of
