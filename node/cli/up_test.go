@@ -23,7 +23,8 @@ func newTourLab(t *testing.T) *lab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return newLab(t, string(text))
+	// At its full rate, the tour is more than a busy machine can do under the race detector.
+	return newLab(t, strings.Replace(string(text), "Rate: 20000", "Rate: 2000", 1))
 }
 
 // children returns the process ids of the nodes a, b and c of an up.

@@ -148,5 +148,9 @@ func (c *cell) refuse(to string, msg any, cause error) {
 	if err != nil {
 		p = codec.Unsendable(msg)
 	}
-	c.ep.Return(to, c.newWait(0).id, p, cause)
+	var number uint64
+	if c.durable != nil { // which must tell a culprit from the others
+		number = c.newWait(agentpb.Pending_TIMER).id
+	}
+	c.ep.Return(to, number, p, cause)
 }

@@ -45,7 +45,9 @@ func (t *tourist) Receive(ctx *agent.Context, msg any) error {
 	case agent.Moved:
 		t.Moves++
 	case agent.MoveFailed:
-		ctx.Logger().Warn("a move failed; the tour goes on", "error", m.Err)
+		if !t.Ended {
+			ctx.Logger().Warn("a move failed; the tour goes on", "error", m.Err)
+		}
 	case tick:
 		if !t.Ended {
 			moveOn(ctx)
