@@ -10,6 +10,7 @@ import (
 //
 //	database.go   opens the vault, and makes sure that the peers have the same one
 //	claims.go     takes rows, and resumes their agents
+//	owners.go     keeps their names in step with who owns them
 //	durable.go    is a cell's side: its commits, and its ways to end
 //	culprits.go   takes a cell back to its last commit
 //	image.go      is what a commit stores
@@ -18,6 +19,7 @@ import (
 //	heirs.go      shares them out
 //	handover.go   moves a durable agent
 //	demand.go     starts agents for their mail, and puts idle ones away
+//	dormant.go    carries out orders for those that have no cell
 //
 // The ledger knows nothing of them, and the white pages only say where their mail
 // should go: a node that is wrong about owning one finds out at its next commit.
