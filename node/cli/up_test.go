@@ -58,7 +58,7 @@ func TestTourEndsCleanlyHoweverItIsStopped(t *testing.T) {
 		}
 		up := l.start(line)
 		pids := up.children()
-		up.await(`^tourist is on [abc] after [1-9]\d* moves, and has counted [1-9]`)
+		up.await(`^tourist is on [abc] after [1-9]\d* moves, and has counted [1-9]\d{3}`)
 		if up.signal(signal); signal == syscall.SIGKILL {
 			up.exits(-1)
 			l.eventually("the nodes to end", func() bool { return gone(pids) })
@@ -77,6 +77,7 @@ func TestTourOutlastsADrain(t *testing.T) {
 	up := l.start("rove up society.yaml")
 	l.must(syscall.Kill(up.children()[0], syscall.SIGTERM))
 	up.await(`^node a has left; the others carry on$`)
+	up.await(`has counted [1-9]\d{3}`)
 	l.match(up.signal(syscall.SIGINT).exits(0), cleanTour)
 }
 
