@@ -1,6 +1,9 @@
 package host
 
 import (
+	"slices"
+
+	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/proto/agentpb"
@@ -68,7 +71,7 @@ func (h *Host) workOnUnclaimed(j *job) {
 		switch verb := j.order.GetVerb(); {
 		case verb == agentpb.Order_INSPECT:
 			h.inspectRow(j, row)
-		case member && owner.Status.Live() && owner.Run == row.Owner.Run, h.durableHeir(&t) != "", h.claims.pursuits.Get(t.name) != nil:
+		case member && owner.Status.Live() && owner.Run == row.Owner.Run, h.couldRun(&t), h.claims.pursuits.Get(t.name) != nil:
 			h.retry(j)
 		case verb != agentpb.Order_STOP:
 			j.finish(errHomeless(&t))
@@ -83,6 +86,13 @@ func (h *Host) workOnUnclaimed(j *job) {
 				h.retry(j)
 			})
 		}
+	})
+}
+
+// couldRun counts the nodes that are draining, since a drain may yet fail.
+func (h *Host) couldRun(t *tenant) bool {
+	return slices.ContainsFunc(h.roster.view().live, func(m cluster.Member) bool {
+		return !h.db.isStranger(m.Name) && suits(&m, t.kind.Name, t.spec) == nil
 	})
 }
 

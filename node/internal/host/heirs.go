@@ -67,6 +67,10 @@ func (s *survey) take(head *vault.Head, epoch uint64) bool {
 	if r := s.h.reserved.Get(name); s.h.claims.pursuits.Get(name) != nil || r != nil && r.why == halted && head.Owner == s.h.owner() {
 		return false
 	}
+	if head.Owner == s.h.owner() && head.Commits == 0 {
+		s.h.deleteSeed(head)
+		return false
+	}
 	s.h.pursue(&pursuit{name: name, claim: vault.Claim{Incarnation: head.Incarnation, Epoch: epoch}})
 	return true
 }
@@ -107,4 +111,13 @@ func (s *survey) noteHomeless(t *tenant) {
 
 func errHomeless(t *tenant) error {
 	return fault.Refused.New("no live node has kind %s and the labels that it requires", t.kind.Name)
+}
+
+// deleteSeed is for a row that a claim created long after it seemed to fail. Its
+// repeat had created the agent already, and that has stopped since.
+func (h *Host) deleteSeed(head *vault.Head) {
+	guard := &pursuit{name: head.Name}
+	h.claims.pursuits.Put(head.Name, guard)
+	w := vault.Write{Incarnation: head.Incarnation, Epoch: head.Epoch, Number: 1, Fate: vault.Delete}
+	h.committer.add(commit{w, func(bool) { h.do(func() { h.endPursuit(guard, vault.Head{}, nil) }) }})
 }
