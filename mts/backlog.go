@@ -154,6 +154,9 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 	if r.known && r.Incarnation != b.receiver {
 		b.receiver, b.ended, b.heard = r.Incarnation, false, 0
 	}
+	// A claim that lands very late can bring a durable agent's incarnation back. One
+	// that really has ended says so again.
+	b.ended = b.ended && (!r.known || r.version == b.version)
 	if b.ended || r.Incarnation != b.receiver {
 		return false
 	}
