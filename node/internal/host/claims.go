@@ -113,6 +113,13 @@ func (h *Host) pursue(p *pursuit) {
 	}
 }
 
+// guardRow makes pursuits of a name that has none wait, until release is called.
+func (h *Host) guardRow(name string) (release func()) {
+	guard := &pursuit{name: name}
+	h.claims.pursuits.Put(name, guard)
+	return func() { h.endPursuit(guard, vault.Head{}, nil) }
+}
+
 func (h *Host) endPursuit(p *pursuit, head vault.Head, err error) {
 	if h.claims.pursuits.Get(p.name) == p {
 		h.claims.pursuits.Delete(p.name)

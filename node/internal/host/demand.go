@@ -148,9 +148,7 @@ func (h *Host) summoned(name string, err error) {
 // summon passes over the nodes that have been tried, since one may be alone in
 // not reaching the database.
 func (h *Host) summon(t tenant, done func(error), tried ...string) {
-	heir := h.choose(t.name, func(m *cluster.Member) bool {
-		return !slices.Contains(tried, m.Name) && (!t.spec.GetDurable() || !h.db.isStranger(m.Name)) && suits(m, t.kind.Name, t.spec) == nil
-	})
+	heir := h.choose(t.name, func(m *cluster.Member) bool { return !slices.Contains(tried, m.Name) && h.canHost(m, &t) })
 	switch {
 	case !h.opened || heir == "" && len(tried) > 0:
 		done(errGone)

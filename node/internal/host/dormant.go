@@ -76,13 +76,12 @@ func (h *Host) workOnUnclaimed(j *job) {
 		case verb != agentpb.Order_STOP:
 			j.finish(errHomeless(&t))
 		default:
-			guard := &pursuit{name: t.name}
-			h.claims.pursuits.Put(t.name, guard)
+			release := h.guardRow(t.name)
 			h.claim(vault.Claim{Incarnation: row.Incarnation, Epoch: row.Epoch}, func(r *vault.Claimed) {
 				if r.Granted && !r.Ended {
 					h.reserve(h.tenantIn(&r.Head), halted, errHomeless(&t))
 				}
-				h.endPursuit(guard, r.Head, nil)
+				release()
 				h.retry(j)
 			})
 		}
@@ -91,9 +90,7 @@ func (h *Host) workOnUnclaimed(j *job) {
 
 // couldRun counts the nodes that are draining, since a drain may yet fail.
 func (h *Host) couldRun(t *tenant) bool {
-	return slices.ContainsFunc(h.roster.view().live, func(m cluster.Member) bool {
-		return !h.db.isStranger(m.Name) && suits(&m, t.kind.Name, t.spec) == nil
-	})
+	return slices.ContainsFunc(h.roster.view().live, func(m cluster.Member) bool { return h.canHost(&m, t) })
 }
 
 // workOnUnlisted looks for an agent that was put away under a rule that has gone.
@@ -133,19 +130,18 @@ func (h *Host) workOnHalted(j *job, r *reservation) {
 
 // deleteHalted is the one way to be rid of a state that cannot be read.
 func (h *Host) deleteHalted(j *job, r *reservation, row *vault.Row) {
-	guard := &pursuit{name: r.name} // so that nothing else touches the row
 	if h.reserved.Get(r.name) != r || h.claims.pursuits.Get(r.name) != nil {
 		h.retry(j)
 		return
 	}
-	h.claims.pursuits.Put(r.name, guard)
+	release := h.guardRow(r.name)
 	w := vault.Write{Incarnation: row.Incarnation, Epoch: r.epoch, Number: row.Commits + 1, Fate: vault.Delete}
 	h.committer.add(commit{w, func(stored bool) {
 		h.do(func() {
 			if h.reserved.Get(r.name) == r {
 				h.unreserve(r.name)
 			}
-			if h.endPursuit(guard, vault.Head{}, nil); stored {
+			if release(); stored {
 				j.finish(nil)
 			} else {
 				h.retry(j)

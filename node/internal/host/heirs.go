@@ -14,11 +14,7 @@ import (
 // the names of the others from seeming unknown.
 func (s *survey) inherit(owner vault.Owner, gone, overdue bool, done func()) {
 	h := s.h
-	var heads []vault.Head
-	h.db.call(surveying, func() (err error) {
-		heads, err = h.cfg.Vault.List(owner)
-		return err
-	}, func() {
+	s.list(owner, func(heads []vault.Head) {
 		defer done()
 		for i := range heads {
 			head := &heads[i]
@@ -52,7 +48,12 @@ func (h *Host) heirOf(head *vault.Head, t *tenant, overdue bool) string {
 }
 
 func (h *Host) durableHeir(t *tenant) string {
-	return h.choose(t.name, func(m *cluster.Member) bool { return !h.db.isStranger(m.Name) && suits(m, t.kind.Name, t.spec) == nil })
+	return h.choose(t.name, func(m *cluster.Member) bool { return h.canHost(m, t) })
+}
+
+// canHost reports whether a member suits an agent and, for a durable one, has the database.
+func (h *Host) canHost(m *cluster.Member, t *tenant) bool {
+	return (!t.spec.GetDurable() || !h.db.isStranger(m.Name)) && suits(m, t.kind.Name, t.spec) == nil
 }
 
 // take reports false if the row is being seen to already.
@@ -116,8 +117,7 @@ func errHomeless(t *tenant) error {
 // deleteSeed is for a row that a claim created long after it seemed to fail. Its
 // repeat had created the agent already, and that has stopped since.
 func (h *Host) deleteSeed(head *vault.Head) {
-	guard := &pursuit{name: head.Name}
-	h.claims.pursuits.Put(head.Name, guard)
+	release := h.guardRow(head.Name)
 	w := vault.Write{Incarnation: head.Incarnation, Epoch: head.Epoch, Number: 1, Fate: vault.Delete}
-	h.committer.add(commit{w, func(bool) { h.do(func() { h.endPursuit(guard, vault.Head{}, nil) }) }})
+	h.committer.add(commit{w, func(bool) { h.do(release) }})
 }

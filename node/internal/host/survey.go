@@ -157,16 +157,20 @@ func (s *survey) gone(p *vault.Presence, since time.Time) bool {
 	return (judged || h.cfg.Clock.Now().Sub(since) >= absentWait) && (larger || p.Silence >= silentAfter)
 }
 
+func (s *survey) list(owner vault.Owner, then func([]vault.Head)) {
+	var heads []vault.Head
+	s.h.db.call(surveying, func() (err error) {
+		heads, err = s.h.cfg.Vault.List(owner)
+		return err
+	}, func() { then(heads) })
+}
+
 // audit ends the copies whose rows have been taken. An idle one on the far side of
 // a partition has no commit and no gossip by which to find that out.
 func (s *survey) audit(done func()) {
 	h := s.h
 	cells := slices.DeleteFunc(h.cells.Values(), func(c *cell) bool { return c.durable == nil })
-	var heads []vault.Head
-	h.db.call(surveying, func() (err error) {
-		heads, err = h.cfg.Vault.List(h.owner())
-		return err
-	}, func() {
+	s.list(h.owner(), func(heads []vault.Head) {
 		defer done()
 		own := make(map[uint64]bool, len(heads))
 		for i := range heads {
