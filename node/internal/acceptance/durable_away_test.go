@@ -50,7 +50,8 @@ func TestDurableAgentsWaitForALockOnSQLiteAndFillNoChannel(t *testing.T) {
 	}
 	bulk := strings.Repeat(".", 4000)
 	send := w.script(func(_ *probe, ctx *agent.Context) error {
-		return errors.Join(ctx.Send("sink", bulk), ctx.Send("sink", add{1}))
+		// Replies would make a cycle, whose agents are let past their pause.
+		return errors.Join(ctx.Send("sink", bulk), ctx.Send("sink", 1))
 	})
 
 	other := w.sqlite(dir)

@@ -145,5 +145,8 @@ func (c *till) Receive(ctx *agent.Context, msg any) error {
 		c.Total += m.N
 		return ctx.Reply(c.Total)
 	}
+	if n, ok := msg.(int); ok {
+		c.Total += n
+	}
 	return nil
 }
