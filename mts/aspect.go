@@ -10,18 +10,23 @@ import "slices"
 // Of a node's aspects the first is innermost on the sending side and outermost
 // on the receiving side, so that receiving undoes sending in reverse.
 type Aspect struct {
-	// Prompt promises that the wrappers on the sending side never block. Only
-	// then may a sender take its own message through an idle stage.
-	Prompt bool
+	// Pace is that of its wrappers from the SendQueue to the DestinationLink. The
+	// others never wait: a SendLink runs in its agent's handler, and the receiving
+	// side in a link's reader.
+	Pace Pace
 
-	SendLink         func(sender string, next SendLink) SendLink
+	SendLink         func(sender Agent, next SendLink) SendLink
 	SendQueue        func(next SendQueue) SendQueue
 	Router           func(next Router) Router
 	DestinationQueue func(receiver string, next DestinationQueue) DestinationQueue
 	DestinationLink  func(receiver, node, link string, next DestinationLink) DestinationLink
 	MessageDeliverer func(next MessageDeliverer) MessageDeliverer
-	ReceiveLink      func(receiver string, next ReceiveLink) ReceiveLink
+	ReceiveLink      func(receiver Agent, next ReceiveLink) ReceiveLink
 	NameSupport      func(next NameSupport) NameSupport
+	// Stream wraps the bytes of links' connections.
+	Stream *Stream
+	// Limits adjusts the transport's, for as long as the aspect is there.
+	Limits func(*Limits)
 
 	// Report, if set, returns what the aspect has to show, as a value for
 	// encoding/json.
@@ -70,18 +75,45 @@ type forwarding struct {
 
 func (l forwarding) Forward(f *Frame) { l.forward(f) }
 
+// NameSupportFunc is a function as a [NameSupport].
+type NameSupportFunc func(name string) (Location, bool)
+
+// Lookup calls f.
+func (f NameSupportFunc) Lookup(name string) (Location, bool) { return f(name) }
+
+// The first three wrappers run in the SendQueue's stage, and the fourth in the
+// DestinationQueue's.
+func (a Aspect) wrapsQueue() bool {
+	return a.SendQueue != nil || a.Router != nil || a.DestinationQueue != nil
+}
+func (a Aspect) wrapsDestination() bool { return a.DestinationLink != nil }
+
+func (a Aspect) seesEnvelopes() bool {
+	return a.SendLink != nil || a.wrapsQueue() || a.wrapsDestination() || a.MessageDeliverer != nil || a.ReceiveLink != nil
+}
+
+// slowest returns the pace of a stage, given which aspects wrap it.
+func slowest(aspects []Aspect, wraps func(Aspect) bool) Pace {
+	pace := Prompt
+	for _, a := range aspects {
+		if wraps(a) {
+			pace = min(pace, a.Pace)
+		}
+	}
+	return pace
+}
+
 // weave combines aspects into one, in which every function is set.
 func weave(aspects []Aspect) Aspect {
 	reversed := slices.Clone(aspects)
 	slices.Reverse(reversed)
 	return Aspect{
-		Prompt:           !slices.ContainsFunc(aspects, func(a Aspect) bool { return !a.Prompt }),
-		SendLink:         chainNamed(aspects, func(a Aspect) func(string, SendLink) SendLink { return a.SendLink }),
+		SendLink:         chainNamed(aspects, func(a Aspect) func(Agent, SendLink) SendLink { return a.SendLink }),
 		SendQueue:        chain(aspects, func(a Aspect) func(SendQueue) SendQueue { return a.SendQueue }),
 		Router:           chain(aspects, func(a Aspect) func(Router) Router { return a.Router }),
 		DestinationQueue: chainNamed(aspects, func(a Aspect) func(string, DestinationQueue) DestinationQueue { return a.DestinationQueue }),
 		MessageDeliverer: chain(reversed, func(a Aspect) func(MessageDeliverer) MessageDeliverer { return a.MessageDeliverer }),
-		ReceiveLink:      chainNamed(reversed, func(a Aspect) func(string, ReceiveLink) ReceiveLink { return a.ReceiveLink }),
+		ReceiveLink:      chainNamed(reversed, func(a Aspect) func(Agent, ReceiveLink) ReceiveLink { return a.ReceiveLink }),
 		NameSupport:      chain(aspects, func(a Aspect) func(NameSupport) NameSupport { return a.NameSupport }),
 		DestinationLink: func(receiver, node, link string, station DestinationLink) DestinationLink {
 			for _, a := range aspects {
@@ -105,8 +137,8 @@ func chain[S any](aspects []Aspect, hook func(Aspect) func(S) S) func(S) S {
 	}
 }
 
-func chainNamed[S any](aspects []Aspect, hook func(Aspect) func(string, S) S) func(string, S) S {
-	return func(name string, station S) S {
+func chainNamed[N, S any](aspects []Aspect, hook func(Aspect) func(N, S) S) func(N, S) S {
+	return func(name N, station S) S {
 		for _, a := range aspects {
 			if wrap := hook(a); wrap != nil {
 				station = wrap(name, station)

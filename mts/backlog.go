@@ -145,11 +145,14 @@ func (b *backlog) rewind(seq uint64) {
 
 // nextFrame fills f with what may be transmitted now over the link with that
 // index, and reports whether there is anything.
-func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, window int) bool {
+func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, window int) (bytes int, ready bool) {
+	if b.box.frozen {
+		return 0, false
+	}
 	b.node, b.unknown = r.Node, !r.known
 	low := b.floor()
 	if link < 0 || low == 0 || b.closed && mode != transmitLast {
-		return false
+		return 0, false
 	}
 	if r.known && r.Incarnation != b.receiver {
 		b.receiver, b.ended, b.heard = r.Incarnation, false, 0
@@ -158,7 +161,7 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 	// that really has ended says so again.
 	b.ended = b.ended && (!r.known || r.version == b.version)
 	if b.ended || r.Incarnation != b.receiver {
-		return false
+		return 0, false
 	}
 	if r.version != b.version || link != int(b.link) {
 		b.version, b.link = r.version, int16(link)
@@ -168,7 +171,7 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 	if !r.known {
 		// Only the receiver's last node can still say what became of its mail.
 		f.First = b.next()
-		return mode != transmitNew
+		return 0, mode != transmitNew
 	}
 	for next := b.next(); b.sent+1 < next; b.sent++ {
 		e := b.at(b.sent + 1)
@@ -177,9 +180,10 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 		}
 		f.Envelopes = append(f.Envelopes, e.envelope)
 		b.transit += int(e.size)
+		bytes += int(e.size)
 	}
 	b.exposed = max(b.exposed, b.sent)
-	return len(f.Envelopes) > 0 || mode != transmitNew
+	return bytes, len(f.Envelopes) > 0 || mode != transmitNew
 }
 
 // acknowledge applies a, and reports whether there is more to transmit.

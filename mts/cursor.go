@@ -6,12 +6,8 @@ import (
 	"sync/atomic"
 )
 
-const (
-	// maxEarly is how far beyond a gap a receiver keeps messages.
-	maxEarly = 1 << 14
-	// maxFailures bounds one acknowledgement. The sender asks for the rest.
-	maxFailures = 64
-)
+// maxFailures bounds one acknowledgement. The sender asks for the rest.
+const maxFailures = 64
 
 // cursor is the receiving end of a channel. It is a state machine, under the
 // lock of its inbox.
@@ -78,7 +74,7 @@ func (c *cursor) accept(e *Envelope) bool {
 	case e.Seq == c.accepted+1 && c.early[e.Seq] == nil:
 		c.ep.in.count(e, 1)
 		c.enqueue(e)
-	case e.Seq-c.accepted <= maxEarly && c.early[e.Seq] == nil:
+	case e.Seq-c.accepted <= uint64(c.ep.t.limits.Load().Early) && c.early[e.Seq] == nil:
 		if c.early == nil {
 			c.early = map[uint64]*Envelope{}
 		}

@@ -18,6 +18,7 @@ type destination struct {
 	chores  stage.Queue[chore]
 	stale   atomic.Bool  // the name must be looked up again
 	bytes   atomic.Int64 // that all its senders hold
+	carried meter
 	t       *Transport
 	name    string
 	wrapped atomic.Pointer[DestinationQueue] // itself with its aspects, if there are any
@@ -67,7 +68,7 @@ func (d *destination) enter(batch []*Envelope) {
 }
 
 func (d *destination) Dispatch(batch []*Envelope) {
-	if d.t.aspects.Load().Prompt && !d.stale.Load() && d.mailbox.Enter() {
+	if d.t.aspects.Load().destinationPace == Prompt && !d.stale.Load() && d.mailbox.Enter() {
 		defer d.mailbox.Leave()
 		d.release(batch)
 		return
@@ -152,7 +153,7 @@ func (d *destination) transmit(b *backlog, arrived []*Envelope, mode transmitMod
 		// backlog either about to use it, or waiting for it.
 		link = d.t.cfg.Policy(d.links)
 	}
-	ready := !b.box.frozen && b.nextFrame(&d.frame, &d.route, link, mode, b.box.window())
+	bytes, ready := b.nextFrame(&d.frame, &d.route, link, mode, b.box.window())
 	missing := d.route.Node == "" && d.route.known && b.queue.Len() > 0
 	b.box.mu.Unlock()
 
@@ -161,6 +162,7 @@ func (d *destination) transmit(b *backlog, arrived []*Envelope, mode transmitMod
 	}
 	if ready {
 		d.frame.Origin = d.t.cfg.Node
+		d.carried.add(d.ways.carried[link], len(d.frame.Envelopes), bytes)
 		d.links[link].Forward(&d.frame)
 		d.frame.Channel = nil
 		if clear(d.frame.Envelopes); cap(d.frame.Envelopes) > 1024 {
@@ -206,6 +208,7 @@ func (ds *destinations) join(t *Transport, b *backlog) {
 		d.stale.Store(true)
 		d.wrap(t.aspects.Load())
 		t.cfg.Runtime.Spawn(d, &d.mailbox)
+		d.mailbox.RunOn(&t.destinationLane)
 		ds.byName.Put(d.name, d)
 	}
 	b.dest = d
@@ -218,6 +221,7 @@ func (ds *destinations) leave(b *backlog) {
 	d := b.dest
 	if d.senders.Delete(b); d.senders.Len() == 0 && ds.byName.Get(d.name) == d {
 		ds.byName.Delete(d.name)
+		d.carried.flush()
 		d.t.cfg.Runtime.Stop(&d.mailbox)
 	}
 }

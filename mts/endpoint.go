@@ -2,6 +2,7 @@ package mts
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
@@ -20,6 +21,7 @@ type Endpoint struct {
 	owner       Waker
 	wrapped     atomic.Pointer[endpointStations] // nil on a node with no aspects
 	lastType    atomic.Pointer[codec.Type]
+	states      atomic.Pointer[keptStates] // nil until an aspect keeps something
 	out         outbox
 	in          inbox
 	hold        *hold // nil unless the agent is durable
@@ -219,19 +221,13 @@ func (t *Transport) Orphans() (orphans []*Endpoint) {
 	return orphans
 }
 
-// Unsettled describes the messages of one channel whose fate is open.
-type Unsettled struct {
-	From, To string
-	Messages int
-}
-
-// Unsettled lists the endpoint's channels that have messages.
-func (ep *Endpoint) Unsettled() (all []Unsettled) {
+// Pending lists the endpoint's channels that have messages.
+func (ep *Endpoint) Pending() (all []Pending) {
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()
 	for _, b := range ep.out.busy {
 		if b.queue.Len() > 0 {
-			all = append(all, Unsettled{b.From, b.To, b.queue.Len()})
+			all = append(all, Pending{b.From, b.To, b.node, b.queue.Len(), b.bytes, b.low, b.next() - 1, time.Duration(b.quiet) * tickEvery})
 		}
 	}
 	return all

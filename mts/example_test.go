@@ -14,10 +14,9 @@ import (
 // message with its sender's name.
 func ExampleAspect() {
 	stamp := mts.Aspect{
-		Prompt: true,
-		SendLink: func(sender string, next mts.SendLink) mts.SendLink {
+		SendLink: func(sender mts.Agent, next mts.SendLink) mts.SendLink {
 			return mts.SendLinkFunc(func(e *mts.Envelope) error {
-				e.SetAttribute("stamp", "from "+sender)
+				e.SetAttribute("stamp", "from "+sender.Name())
 				return next.Send(e)
 			})
 		},

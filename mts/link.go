@@ -1,13 +1,6 @@
 package mts
 
-import (
-	"log/slog"
-	"math"
-
-	"github.com/rove-agents/rove/internal/codec"
-	"github.com/rove-agents/rove/internal/netx"
-	"github.com/rove-agents/rove/internal/stage"
-)
+import "math"
 
 // Frame is a run of one channel's messages, numbered from First. Without
 // messages it is a probe, which asks whether all before First have arrived.
@@ -81,6 +74,29 @@ type Peer interface {
 	Acknowledge(a Ack)
 }
 
+// Encrypter is a [Link] that may be given the messages that require encryption.
+type Encrypter interface {
+	Link
+	// Encrypts always gives the same answer.
+	Encrypts() bool
+}
+
+// Reporter is a [Peer] that has more to show than its cost.
+type Reporter interface {
+	Peer
+	Report() PeerReport
+}
+
+// PeerReport is how a link's way to one node stands.
+type PeerReport struct {
+	// Written and Read are the bytes on the network, over all connections so far.
+	Written, Read uint64
+	// Streams are the stream aspects of the present connection.
+	Streams []string
+	// Problem is why there is no connection, if one was tried.
+	Problem string
+}
+
 // Inlet is the transport as a link sees it. None of its methods waits for an agent.
 type Inlet interface {
 	MessageDeliverer
@@ -107,18 +123,4 @@ func LowestCost(ways []DestinationLink) int {
 		}
 	}
 	return best
-}
-
-// Env is what a node gives to a link or an aspect that it creates.
-type Env struct {
-	Society, Node string
-	// Run is higher each time that the node starts.
-	Run uint64
-	// Secret is the society's, or empty.
-	Secret  string
-	Logger  *slog.Logger
-	Network netx.Network
-	Types   *codec.Registry
-	// Pool runs the node's agents.
-	Pool *stage.Pool
 }

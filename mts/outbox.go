@@ -48,7 +48,7 @@ type Returned struct {
 	Err      error
 }
 
-func (o *outbox) window() int { return o.ep.t.limits.Load().Channel / 16 }
+func (o *outbox) window() int { return o.ep.t.limits.Load().Window }
 
 // send wraps a message in an envelope, and gives that to the SendLink.
 func (o *outbox) send(to string, p *codec.Payload, h *Header) error {

@@ -25,11 +25,12 @@ type queueStations struct {
 func newSendQueue(t *Transport) *sendQueue {
 	q := new(sendQueue)
 	t.cfg.Runtime.Spawn(q, &q.mailbox)
+	q.mailbox.RunOn(&t.queueLane)
 	return q
 }
 
 func (q *sendQueue) wrap(w *woven) {
-	q.wrapped.Store(&queueStations{w.SendQueue(q), w.Router(router{}), w.Prompt})
+	q.wrapped.Store(&queueStations{w.SendQueue(q), w.Router(router{}), w.queuePace == Prompt})
 }
 
 // enter is Enqueue through the aspects.

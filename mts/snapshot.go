@@ -28,7 +28,7 @@ func (ep *Endpoint) Freeze() ([]byte, error) {
 
 // save leaves out the letters that are in an earlier checkpoint, unless whole is set.
 func (o *outbox) save(backlogs []*backlog, whole bool) *agentpb.Endpoint {
-	saved := &agentpb.Endpoint{Name: o.ep.name, Incarnation: o.ep.incarnation, Floor: o.floor, Ended: o.ended}
+	saved := &agentpb.Endpoint{Name: o.ep.name, Incarnation: o.ep.incarnation, Floor: o.floor, Ended: o.ended, Kept: o.ep.saveKept()}
 	for _, b := range backlogs {
 		sb := &agentpb.Backlog{To: b.To, Low: b.low, Exposed: b.exposed, Receiver: b.receiver, Ended: b.ended}
 		if !whole {
@@ -95,6 +95,7 @@ func (t *Transport) Restore(snapshot []byte, owner Waker) (*Endpoint, error) {
 func (t *Transport) restore(saved *agentpb.Endpoint, owner Waker, h *hold) (*Endpoint, error) {
 	ep := t.newEndpoint(saved.GetName(), saved.GetIncarnation(), owner)
 	ep.hold = h
+	ep.restoreKept(saved.GetKept())
 	ep.out.frozen, ep.out.floor = true, saved.GetFloor()
 	ep.out.ended, ep.in.ended = saved.GetEnded(), saved.GetEnded()
 	for _, sc := range saved.GetCursors() {

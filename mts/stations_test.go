@@ -80,8 +80,8 @@ func (w *witness) aspect(label string, prompt bool) mts.Aspect {
 		return func(f *mts.Frame) { w.see(label+station, f.Envelopes...); next(f) }
 	}
 	return mts.Aspect{
-		Prompt: prompt,
-		SendLink: func(_ string, next mts.SendLink) mts.SendLink {
+		Pace: map[bool]mts.Pace{true: mts.Prompt}[prompt],
+		SendLink: func(_ mts.Agent, next mts.SendLink) mts.SendLink {
 			return mts.SendLinkFunc(func(e *mts.Envelope) error { w.see(label+"SendLink", e); return next.Send(e) })
 		},
 		SendQueue: func(next mts.SendQueue) mts.SendQueue { return batches("SendQueue", next.Enqueue) },
@@ -93,7 +93,7 @@ func (w *witness) aspect(label string, prompt bool) mts.Aspect {
 			return mts.Forwarding(next, frames("DestinationLink:"+link, next.Forward))
 		},
 		MessageDeliverer: func(next mts.MessageDeliverer) mts.MessageDeliverer { return frames("MessageDeliverer", next.Deliver) },
-		ReceiveLink:      func(_ string, next mts.ReceiveLink) mts.ReceiveLink { return frames("ReceiveLink", next.Receive) },
+		ReceiveLink:      func(_ mts.Agent, next mts.ReceiveLink) mts.ReceiveLink { return frames("ReceiveLink", next.Receive) },
 	}
 }
 
@@ -132,14 +132,14 @@ func TestReceivingUndoesSendingInReverse(t *testing.T) {
 
 func TestOnlyTransmittedAttributesLeaveTheNode(t *testing.T) {
 	a, _ := pair(t, node.WithAspects(mts.Aspect{
-		SendLink: func(_ string, next mts.SendLink) mts.SendLink {
+		SendLink: func(_ mts.Agent, next mts.SendLink) mts.SendLink {
 			return mts.SendLinkFunc(func(e *mts.Envelope) error {
 				e.SetAttribute("stamp", "sent")
 				e.SetLocal("note", 7)
 				return next.Send(e)
 			})
 		},
-		ReceiveLink: func(_ string, next mts.ReceiveLink) mts.ReceiveLink {
+		ReceiveLink: func(_ mts.Agent, next mts.ReceiveLink) mts.ReceiveLink {
 			return mts.FrameFunc(func(f *mts.Frame) {
 				for _, e := range f.Envelopes {
 					e.SetAttribute("seen", fmt.Sprint(e.Attribute("own"), " ", e.Attribute("stamp"), " ", e.Local("note")))
@@ -155,15 +155,11 @@ func TestOnlyTransmittedAttributesLeaveTheNode(t *testing.T) {
 	}
 }
 
-type lookUp func(string) (mts.Location, bool)
-
-func (f lookUp) Lookup(name string) (mts.Location, bool) { return f(name) }
-
 func TestAspectsCanRefuseAndWrapNameSupport(t *testing.T) {
 	refusal := errors.New("no floats")
 	var asked atomic.Bool
 	a, _ := pair(t, node.WithAspects(mts.Aspect{
-		SendLink: func(_ string, next mts.SendLink) mts.SendLink {
+		SendLink: func(_ mts.Agent, next mts.SendLink) mts.SendLink {
 			return mts.SendLinkFunc(func(e *mts.Envelope) error {
 				if e.Payload.Type.Name == "float64" {
 					return refusal
@@ -172,7 +168,7 @@ func TestAspectsCanRefuseAndWrapNameSupport(t *testing.T) {
 			})
 		},
 		NameSupport: func(next mts.NameSupport) mts.NameSupport {
-			return lookUp(func(name string) (mts.Location, bool) {
+			return mts.NameSupportFunc(func(name string) (mts.Location, bool) {
 				asked.CompareAndSwap(false, name == "far")
 				return next.Lookup(name)
 			})

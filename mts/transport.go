@@ -26,10 +26,22 @@ type Limits struct {
 	// Grace is the least time that mail waits for an unknown name, and half the
 	// most; 5 s by default.
 	Grace time.Duration
+	// Window is how many bytes of a channel may be in transit or in the receiver's
+	// mailbox, if that is not a sixteenth of Channel.
+	Window int
+	// Early is how many messages beyond a gap a receiver keeps; 16,384 by default.
+	Early int
+	// Fanout is the most receivers of one multicast; 1,000,000 by default.
+	Fanout int
+	// Blocking and Compute are for [Lanes.SetLimits].
+	Blocking, Compute int
 }
 
 func (l Limits) withDefaults() Limits {
-	return Limits{min(cmp.Or(l.Message, 64<<20), 512<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 48<<20), cmp.Or(l.Grace, 5*time.Second)}
+	l.Message, l.Channel, l.Node = min(cmp.Or(l.Message, 64<<20), 512<<20), cmp.Or(l.Channel, 32<<20), cmp.Or(l.Node, 48<<20)
+	l.Grace, l.Window = cmp.Or(l.Grace, 5*time.Second), cmp.Or(l.Window, l.Channel/16)
+	l.Early, l.Fanout = cmp.Or(l.Early, 1<<14), cmp.Or(l.Fanout, 1_000_000)
+	return l
 }
 
 // nearlyEmpty is the size below which the mail for one receiver is not held to
@@ -49,6 +61,7 @@ type Config struct {
 	Links   []NamedLink
 	Aspects []Aspect
 	Policy  Policy // LowestCost if nil
+	Lanes   *Lanes // new ones if nil
 	Names   NameSupport
 	// Whole reports whether every node of the society is reachable.
 	Whole func() bool
@@ -64,9 +77,10 @@ type Config struct {
 
 // Transport is one node's stations. Agents use it through an [Endpoint].
 type Transport struct {
-	cfg     Config
-	queues  []*sendQueue
-	started bool
+	cfg                        Config
+	queues                     []*sendQueue
+	started                    bool
+	queueLane, destinationLane laneDispatcher
 	wiring
 
 	outbound atomic.Int64 // bytes that this node's senders hold
@@ -83,7 +97,13 @@ func New(cfg Config) *Transport {
 	if cfg.Policy == nil {
 		cfg.Policy = LowestCost
 	}
+	if cfg.Lanes == nil {
+		cfg.Lanes = NewLanes()
+	}
 	t := &Transport{cfg: cfg}
+	t.links.Store(new([]NamedLink))
+	t.queueLane = laneDispatcher{t, func(w *woven) Pace { return w.queuePace }}
+	t.destinationLane = laneDispatcher{t, func(w *woven) Pace { return w.destinationPace }}
 	t.sweeper.t = t
 	for range max(1, cfg.SendQueues) {
 		t.queues = append(t.queues, newSendQueue(t))
@@ -92,7 +112,7 @@ func New(cfg Config) *Transport {
 	t.SetAspects(cfg.Aspects)
 	t.SetLinks(cfg.Links)
 	for _, link := range cfg.Links {
-		t.StartLink(link)
+		t.StartLink(link.Link)
 	}
 	t.started = true
 	t.recycles.Store(t.mayRecycle())
@@ -159,6 +179,8 @@ type Usage struct {
 	Backlogs, Cursors int
 	// DeadLetters counts all that there have been.
 	DeadLetters uint64
+	// Blocking and Compute are the lanes.
+	Blocking, Compute LaneUsage
 }
 
 // Held returns the bytes of [Usage] without counting the tables.
@@ -169,6 +191,7 @@ func (t *Transport) Usage() Usage {
 	u := Usage{
 		Outbound: t.outbound.Load(), Inbound: t.inbound.Load(),
 		DestinationQueues: len(t.destinations.all()), DeadLetters: t.dead.total(),
+		Blocking: t.cfg.Lanes.Blocking.Usage(), Compute: t.cfg.Lanes.Compute.Usage(),
 	}
 	for _, ep := range t.registry.all() {
 		u.Endpoints++

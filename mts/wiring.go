@@ -23,29 +23,53 @@ type wiring struct {
 	// mu keeps a station or a way that is being made from missing a change.
 	mu      sync.RWMutex
 	changes int
+	given   Limits
+	listed  []Aspect
+	streams []*Stream
 	peers   sync.Map // node name → *ways
 }
 
 // woven is a node's aspects as one, with the stations of which there is only one.
 type woven struct {
 	Aspect
-	none      bool
-	names     NameSupport
-	deliverer MessageDeliverer
+	none                       bool // that sees an envelope
+	queuePace, destinationPace Pace
+	names                      NameSupport
+	deliverer                  MessageDeliverer
 }
 
 // Limits returns the limits in force.
 func (t *Transport) Limits() Limits { return *t.limits.Load() }
 
 // SetLimits changes them. What is held already stays, even over a lower limit.
-func (t *Transport) SetLimits(l Limits) { t.limits.Store(new(l.withDefaults())) }
+func (t *Transport) SetLimits(l Limits) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.given = l
+	t.applyLimits()
+}
+
+func (t *Transport) applyLimits() {
+	l := t.given
+	for _, a := range t.listed {
+		if a.Limits != nil {
+			a.Limits(&l)
+		}
+	}
+	t.limits.Store(new(l.withDefaults()))
+	t.cfg.Lanes.SetLimits(l.Blocking, l.Compute)
+}
 
 // SetAspects wraps every station anew.
 func (t *Transport) SetAspects(aspects []Aspect) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.recycles.Store(false)
-	w := &woven{Aspect: weave(aspects), none: len(aspects) == 0}
+	w := &woven{Aspect: weave(aspects), none: !slices.ContainsFunc(aspects, Aspect.seesEnvelopes)}
+	w.queuePace, w.destinationPace = slowest(aspects, Aspect.wrapsQueue), slowest(aspects, Aspect.wrapsDestination)
+	t.listed = aspects
+	t.applyLimits()
+	t.setStreams()
 	w.names, w.deliverer = w.NameSupport(t.cfg.Names), w.MessageDeliverer(deliverer{t})
 	t.aspects.Store(w)
 	for _, q := range t.queues {
@@ -60,9 +84,32 @@ func (t *Transport) SetAspects(aspects []Aspect) {
 	t.rewired()
 }
 
+func (t *Transport) setStreams() {
+	var streams []*Stream
+	for _, a := range t.listed {
+		if a.Stream != nil {
+			streams = append(streams, a.Stream)
+		}
+	}
+	if slices.Equal(streams, t.streams) {
+		return
+	}
+	t.streams = streams
+	for _, link := range *t.links.Load() {
+		if s, ok := link.Link.(Streamer); ok {
+			s.SetStreams(streams)
+		}
+	}
+}
+
 // StartLink makes a link pass on what arrives, before it is among the node's.
 func (t *Transport) StartLink(link Link) {
 	t.recycles.Store(false)
+	if s, ok := link.(Streamer); ok {
+		t.mu.RLock()
+		s.SetStreams(t.streams)
+		t.mu.RUnlock()
+	}
 	link.Start(inlet{t})
 }
 
@@ -104,48 +151,6 @@ func (t *Transport) mayRecycle() bool {
 
 func (t *Transport) lookUp(name string) (Location, bool) { return t.aspects.Load().names.Lookup(name) }
 
-// ways is every link's way to one node.
-type ways struct {
-	node    string
-	current atomic.Pointer[waySet]
-}
-
-type waySet struct {
-	types []string
-	peers []Peer
-	links []DestinationLink // the same, for the policy
-}
-
-func (w *ways) find(links []NamedLink) {
-	set := new(waySet)
-	for _, link := range links {
-		peer := link.Peer(w.node)
-		set.types, set.peers, set.links = append(set.types, link.Type), append(set.peers, peer), append(set.links, peer)
-	}
-	w.current.Store(set)
-}
-
-func (t *Transport) waysTo(node string) *ways {
-	known, ok := t.peers.Load(node)
-	if !ok {
-		t.mu.RLock()
-		defer t.mu.RUnlock()
-		w := &ways{node: node}
-		w.find(*t.links.Load())
-		known, _ = t.peers.LoadOrStore(node, w)
-	}
-	w, _ := known.(*ways)
-	return w
-}
-
-// acknowledge loses a if no link reaches the node: the sender asks again.
-func (t *Transport) acknowledge(w *ways, a Ack) {
-	set := w.current.Load()
-	if i := t.cfg.Policy(set.links); i >= 0 {
-		set.peers[i].Acknowledge(a)
-	}
-}
-
 // endpointStations is an endpoint's two stations, with their aspects.
 type endpointStations struct {
 	SendLink
@@ -156,7 +161,7 @@ func (ep *Endpoint) wrap(w *woven) {
 	if w.none {
 		ep.wrapped.Store(nil)
 	} else {
-		ep.wrapped.Store(&endpointStations{w.SendLink(ep.name, &ep.out), w.ReceiveLink(ep.name, &ep.in)})
+		ep.wrapped.Store(&endpointStations{w.SendLink(Agent{ep}, &ep.out), w.ReceiveLink(Agent{ep}, &ep.in)})
 	}
 }
 

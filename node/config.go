@@ -12,9 +12,6 @@ import (
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/mts/aspect/statistics"
-	"github.com/rove-agents/rove/mts/link/loopback"
-	"github.com/rove-agents/rove/mts/link/tcp"
 	"github.com/rove-agents/rove/node/internal/setup"
 	"github.com/rove-agents/rove/society"
 )
@@ -43,8 +40,8 @@ func newProgram(options []Option) (*program, error) {
 	for _, option := range options {
 		option(&p.Options)
 	}
-	p.links = byName(append([]mts.Plugin[mts.Link]{loopback.Plugin(), tcp.Plugin()}, p.LinkTypes...))
-	p.aspects = byName(append([]mts.Plugin[mts.Aspect]{statistics.Plugin()}, p.AspectTypes...))
+	p.links = byName(append(stockLinks(), p.LinkTypes...))
+	p.aspects = byName(append(stockAspects(), p.AspectTypes...))
 
 	var errs []error
 	samples := slices.Clone(p.Messages)

@@ -92,6 +92,14 @@ func (s *starter) findDatabase(context.Context) error {
 	return nil
 }
 
+// databaseAddress is for plug-ins.
+func (s *starter) databaseAddress() string {
+	if s.config.Database() == "" && s.n.folder != "" {
+		return society.DatabaseFile(s.config.Data(), s.gossip.Society)
+	}
+	return s.config.Database()
+}
+
 func onDemand(configured []society.OnDemand) (rules []host.OnDemand) {
 	for _, r := range configured {
 		rules = append(rules, host.OnDemand{Prefix: r.Prefix, Kind: r.Kind, Params: r.Params, Requires: r.Requires, Durable: r.Durable, Idle: r.Idle})

@@ -20,6 +20,7 @@ import (
 
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/stage"
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/host"
@@ -43,6 +44,8 @@ type Node struct {
 
 	store     *society.Store
 	env       mts.Env
+	late      lateHost
+	secrets   *keyring.Ring
 	parts     atomic.Pointer[parts]
 	following chan struct{} // the lock of a change of parts, which is held across timers
 

@@ -22,11 +22,13 @@ type parts struct {
 
 type madeLink struct {
 	society.Link
+	additions
 	made mts.Link // nil while its port is still its predecessor's
 }
 
 type madeAspect struct {
 	society.Aspect
+	additions
 	made mts.Aspect
 }
 
@@ -51,12 +53,24 @@ func (n *Node) makeParts(old *parts, config society.Node) (_ *parts, err error) 
 			return a.Type == entry.Type && bytes.Equal(a.Settings, entry.Settings)
 		}); i >= 0 {
 			aspect = old.aspects[i]
-		} else if aspect.made, err = create(n.program.aspects, "aspect", entry.Type, entry.Settings, n.env); err != nil {
+		} else if aspect.made, err = create(n.program.aspects, "aspect", entry.Type, entry.Settings, n.envFor(&aspect.additions, "aspect", entry.Type)); err != nil {
 			return nil, err
 		}
 		next.aspects = append(next.aspects, aspect)
 	}
-	return next, nil
+	return next, next.checkStreams(n.program.Aspects)
+}
+
+// checkStreams refuses a link that would carry bytes past a required stream.
+func (p *parts) checkStreams(own []mts.Aspect) error {
+	for _, a := range p.woven(own) {
+		for _, l := range p.namedLinks() {
+			if _, ok := l.Link.(mts.Streamer); !ok && l.Type != "loopback" && a.Stream != nil && a.Stream.Required {
+				return fmt.Errorf("the stream aspect %s is required, and link %s has no streams to wrap", a.Stream.Name, l.Type)
+			}
+		}
+	}
+	return nil
 }
 
 func (p *parts) link(name string) *madeLink {
@@ -77,11 +91,10 @@ func (n *Node) makeLink(old *madeLink, entry society.Link) (*madeLink, error) {
 		return link, err
 	}
 	// It needs the port of the link that it replaces, so it is tried on another.
-	var settings map[string]json.RawMessage
-	_ = json.Unmarshal(entry.Settings, &settings)
-	settings["listen"], _ = json.Marshal(net.JoinHostPort(host, "0"))
-	trial := &madeLink{Link: society.Link{Type: entry.Type}}
-	trial.Settings, _ = json.Marshal(settings)
+	trial := &madeLink{Link: entry}
+	trial.Settings = editSettings(entry.Settings, func(s map[string]json.RawMessage) {
+		s["listen"], _ = json.Marshal(net.JoinHostPort(host, "0"))
+	})
 	if err := n.openLink(trial); err != nil {
 		return nil, err
 	}
@@ -90,14 +103,22 @@ func (n *Node) makeLink(old *madeLink, entry society.Link) (*madeLink, error) {
 
 func (n *Node) openLink(link *madeLink) (err error) {
 	settings := link.Settings
-	if n.program.IgnoreAddresses && link.Type == "tcp" {
-		settings = nil
+	if n.program.IgnoreAddresses {
+		settings = editSettings(settings, func(s map[string]json.RawMessage) { delete(s, "listen"); delete(s, "advertise") })
 	}
-	made, err := create(n.program.links, "link", link.Type, settings, n.env)
+	made, err := create(n.program.links, "link", link.Type, settings, n.envFor(&link.additions, "link", link.Type))
 	if err == nil {
 		link.made = made
 	}
 	return err
+}
+
+func editSettings(text []byte, edit func(map[string]json.RawMessage)) []byte {
+	settings := map[string]json.RawMessage{}
+	_ = json.Unmarshal(text, &settings)
+	edit(settings)
+	text, _ = json.Marshal(settings)
+	return text
 }
 
 func listenAddress(settings []byte) (host, port string) {

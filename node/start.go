@@ -14,6 +14,7 @@ import (
 
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/internal/stage"
 	"github.com/rove-agents/rove/mts"
@@ -79,6 +80,7 @@ func (s *starter) configure(ctx context.Context) (err error) {
 		return err
 	}
 	s.n.logger = cmp.Or(s.Logger, slog.Default()).With("node", s.self.Name)
+	s.n.secrets = keyring.New(s.config.Secret())
 	s.gossip = cluster.Config{
 		Society: s.config.Name(), Name: s.self.Name, Listen: s.self.Gossip, Advertise: s.self.Advertise,
 		Seeds: slices.Concat(s.config.Seeds(), s.self.Join), Secret: s.config.Secret(), Network: s.Network, Logger: s.n.logger,
@@ -131,8 +133,9 @@ func (s *starter) openStore(ctx context.Context, where society.StoreOptions) err
 func (s *starter) makeTransport(context.Context) error {
 	n := s.n
 	n.env = mts.Env{
-		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Secret: s.config.Secret(),
-		Logger: n.logger, Network: s.Network, Types: s.types, Pool: n.pool,
+		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Folder: n.folder, Database: s.databaseAddress(),
+		Logger: n.logger, Registry: &n.late, Names: &n.late, Lanes: mts.NewLanes(), Network: s.Network, Types: s.types, Pool: n.pool,
+		Secrets: n.secrets, Credentials: n.credentials,
 	}
 	p, err := n.makeParts(new(parts), s.self)
 	if err != nil {
@@ -143,7 +146,7 @@ func (s *starter) makeTransport(context.Context) error {
 	s.gossip.Profile.Links = p.addresses()
 	s.transport = mts.Config{
 		Limits: p.transportLimits(), Links: p.namedLinks(), Aspects: p.woven(s.Aspects),
-		Policy: s.Policy, SendQueues: 4 * runtime.GOMAXPROCS(0),
+		Policy: s.Policy, Lanes: n.env.Lanes, SendQueues: 4 * runtime.GOMAXPROCS(0),
 	}
 	return nil
 }
@@ -191,6 +194,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 			}
 		},
 	})
+	n.late.Store(n.host)
 	n.store = s.store
 	n.store.Follow(follower{n})
 	n.system.ProcessRegistry.RegisterAddressResolver(n.host.Resolve)

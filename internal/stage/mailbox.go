@@ -43,6 +43,9 @@ type post struct {
 // PID returns the address of the actor.
 func (m *Mailbox) PID() *actor.PID { return m.pid }
 
+// RunOn replaces the dispatcher of an actor that has never been woken.
+func (m *Mailbox) RunOn(d actor.Dispatcher) { m.dispatcher = d }
+
 // Wake makes the actor take a turn that begins after this call.
 func (m *Mailbox) Wake() {
 	for {

@@ -282,7 +282,9 @@ type Endpoint struct {
 	Cursors  []*Cursor   `protobuf:"bytes,5,rep,name=cursors,proto3" json:"cursors,omitempty"`
 	Returned []*Returned `protobuf:"bytes,6,rep,name=returned,proto3" json:"returned,omitempty"`
 	// The agent has stopped, and only its sends live on.
-	Ended         bool `protobuf:"varint,7,opt,name=ended,proto3" json:"ended,omitempty"`
+	Ended bool `protobuf:"varint,7,opt,name=ended,proto3" json:"ended,omitempty"`
+	// What aspects keep for the agent, as JSON.
+	Kept          map[string][]byte `protobuf:"bytes,8,rep,name=kept,proto3" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -364,6 +366,13 @@ func (x *Endpoint) GetEnded() bool {
 		return x.Ended
 	}
 	return false
+}
+
+func (x *Endpoint) GetKept() map[string][]byte {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
 }
 
 // Backlog is the sending end of a channel.
@@ -945,7 +954,7 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\fsame_watches\x18\n" +
 	" \x01(\bR\vsameWatches\x12\x12\n" +
 	"\x04node\x18\v \x01(\tR\x04node\x12\x1b\n" +
-	"\tbound_for\x18\f \x01(\tR\bboundFor\"\xfd\x01\n" +
+	"\tbound_for\x18\f \x01(\tR\bboundFor\"\xea\x02\n" +
 	"\bEndpoint\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x14\n" +
@@ -953,7 +962,11 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\bbacklogs\x18\x04 \x03(\v2\x13.rove.agent.BacklogR\bbacklogs\x12,\n" +
 	"\acursors\x18\x05 \x03(\v2\x12.rove.agent.CursorR\acursors\x120\n" +
 	"\breturned\x18\x06 \x03(\v2\x14.rove.agent.ReturnedR\breturned\x12\x14\n" +
-	"\x05ended\x18\a \x01(\bR\x05ended\"\xb9\x01\n" +
+	"\x05ended\x18\a \x01(\bR\x05ended\x122\n" +
+	"\x04kept\x18\b \x03(\v2\x1e.rove.agent.Endpoint.KeptEntryR\x04kept\x1a7\n" +
+	"\tKeptEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xb9\x01\n" +
 	"\aBacklog\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x12\x10\n" +
 	"\x03low\x18\x02 \x01(\x04R\x03low\x12\x18\n" +
@@ -1025,7 +1038,7 @@ func file_agentpb_snapshot_proto_rawDescGZIP() []byte {
 }
 
 var file_agentpb_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_agentpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_agentpb_snapshot_proto_goTypes = []any{
 	(Pending_Sort)(0),      // 0: rove.agent.Pending.Sort
 	(Notice_Sort)(0),       // 1: rove.agent.Notice.Sort
@@ -1038,10 +1051,11 @@ var file_agentpb_snapshot_proto_goTypes = []any{
 	(*Pending)(nil),        // 8: rove.agent.Pending
 	(*Watch)(nil),          // 9: rove.agent.Watch
 	(*Notice)(nil),         // 10: rove.agent.Notice
-	nil,                    // 11: rove.agent.Pending.MarksEntry
-	(*linkpb.Failure)(nil), // 12: rove.link.Failure
-	(*linkpb.Header)(nil),  // 13: rove.link.Header
-	(*linkpb.Fault)(nil),   // 14: rove.link.Fault
+	nil,                    // 11: rove.agent.Endpoint.KeptEntry
+	nil,                    // 12: rove.agent.Pending.MarksEntry
+	(*linkpb.Failure)(nil), // 13: rove.link.Failure
+	(*linkpb.Header)(nil),  // 14: rove.link.Header
+	(*linkpb.Fault)(nil),   // 15: rove.link.Fault
 }
 var file_agentpb_snapshot_proto_depIdxs = []int32{
 	8,  // 0: rove.agent.Snapshot.pending:type_name -> rove.agent.Pending
@@ -1050,22 +1064,23 @@ var file_agentpb_snapshot_proto_depIdxs = []int32{
 	4,  // 3: rove.agent.Endpoint.backlogs:type_name -> rove.agent.Backlog
 	5,  // 4: rove.agent.Endpoint.cursors:type_name -> rove.agent.Cursor
 	7,  // 5: rove.agent.Endpoint.returned:type_name -> rove.agent.Returned
-	6,  // 6: rove.agent.Backlog.letters:type_name -> rove.agent.Letter
-	12, // 7: rove.agent.Cursor.failures:type_name -> rove.link.Failure
-	13, // 8: rove.agent.Letter.header:type_name -> rove.link.Header
-	6,  // 9: rove.agent.Returned.letter:type_name -> rove.agent.Letter
-	14, // 10: rove.agent.Returned.fault:type_name -> rove.link.Fault
-	0,  // 11: rove.agent.Pending.sort:type_name -> rove.agent.Pending.Sort
-	6,  // 12: rove.agent.Pending.letter:type_name -> rove.agent.Letter
-	14, // 13: rove.agent.Pending.fault:type_name -> rove.link.Fault
-	11, // 14: rove.agent.Pending.marks:type_name -> rove.agent.Pending.MarksEntry
-	1,  // 15: rove.agent.Notice.sort:type_name -> rove.agent.Notice.Sort
-	14, // 16: rove.agent.Notice.fault:type_name -> rove.link.Fault
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	11, // 6: rove.agent.Endpoint.kept:type_name -> rove.agent.Endpoint.KeptEntry
+	6,  // 7: rove.agent.Backlog.letters:type_name -> rove.agent.Letter
+	13, // 8: rove.agent.Cursor.failures:type_name -> rove.link.Failure
+	14, // 9: rove.agent.Letter.header:type_name -> rove.link.Header
+	6,  // 10: rove.agent.Returned.letter:type_name -> rove.agent.Letter
+	15, // 11: rove.agent.Returned.fault:type_name -> rove.link.Fault
+	0,  // 12: rove.agent.Pending.sort:type_name -> rove.agent.Pending.Sort
+	6,  // 13: rove.agent.Pending.letter:type_name -> rove.agent.Letter
+	15, // 14: rove.agent.Pending.fault:type_name -> rove.link.Fault
+	12, // 15: rove.agent.Pending.marks:type_name -> rove.agent.Pending.MarksEntry
+	1,  // 16: rove.agent.Notice.sort:type_name -> rove.agent.Notice.Sort
+	15, // 17: rove.agent.Notice.fault:type_name -> rove.link.Fault
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_snapshot_proto_init() }
@@ -1079,7 +1094,7 @@ func file_agentpb_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_snapshot_proto_rawDesc), len(file_agentpb_snapshot_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -573,12 +573,14 @@ func (x *Message) GetHeader() *Header {
 type Header struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unix nanoseconds.
-	Deadline      int64             `protobuf:"varint,1,opt,name=deadline,proto3" json:"deadline,omitempty"`
-	Request       uint64            `protobuf:"varint,2,opt,name=request,proto3" json:"request,omitempty"`
-	Answers       uint64            `protobuf:"varint,3,opt,name=answers,proto3" json:"answers,omitempty"`
-	ReplyTo       string            `protobuf:"bytes,4,opt,name=reply_to,json=replyTo,proto3" json:"reply_to,omitempty"`
-	Receipt       bool              `protobuf:"varint,5,opt,name=receipt,proto3" json:"receipt,omitempty"`
-	Attributes    map[string]string `protobuf:"bytes,6,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Deadline   int64             `protobuf:"varint,1,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Request    uint64            `protobuf:"varint,2,opt,name=request,proto3" json:"request,omitempty"`
+	Answers    uint64            `protobuf:"varint,3,opt,name=answers,proto3" json:"answers,omitempty"`
+	ReplyTo    string            `protobuf:"bytes,4,opt,name=reply_to,json=replyTo,proto3" json:"reply_to,omitempty"`
+	Receipt    bool              `protobuf:"varint,5,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	Attributes map[string]string `protobuf:"bytes,6,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The message may cross only links that encrypt.
+	Encrypted     bool `protobuf:"varint,7,opt,name=encrypted,proto3" json:"encrypted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -653,6 +655,13 @@ func (x *Header) GetAttributes() map[string]string {
 		return x.Attributes
 	}
 	return nil
+}
+
+func (x *Header) GetEncrypted() bool {
+	if x != nil {
+		return x.Encrypted
+	}
+	return false
 }
 
 // Ack tells a sender how far a receiver has come.
@@ -1000,7 +1009,7 @@ const file_linkpb_link_proto_rawDesc = "" +
 	"\aMessage\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\rR\x04type\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12)\n" +
-	"\x06header\x18\x03 \x01(\v2\x11.rove.link.HeaderR\x06header\"\x8f\x02\n" +
+	"\x06header\x18\x03 \x01(\v2\x11.rove.link.HeaderR\x06header\"\xad\x02\n" +
 	"\x06Header\x12\x1a\n" +
 	"\bdeadline\x18\x01 \x01(\x03R\bdeadline\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\x04R\arequest\x12\x18\n" +
@@ -1009,7 +1018,8 @@ const file_linkpb_link_proto_rawDesc = "" +
 	"\areceipt\x18\x05 \x01(\bR\areceipt\x12A\n" +
 	"\n" +
 	"attributes\x18\x06 \x03(\v2!.rove.link.Header.AttributesEntryR\n" +
-	"attributes\x1a=\n" +
+	"attributes\x12\x1c\n" +
+	"\tencrypted\x18\a \x01(\bR\tencrypted\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x83\x01\n" +

@@ -35,7 +35,7 @@ func Plugin() mts.Plugin[mts.Aspect] {
 	return mts.NewPlugin("statistics", func(struct{}, mts.Env) (mts.Aspect, error) {
 		s := &statistics{forwarded: map[string]*counter{}}
 		return mts.Aspect{
-			Prompt: true, SendLink: s.sendLink, DestinationLink: s.destinationLink, ReceiveLink: s.receiveLink,
+			Pace: mts.Prompt, SendLink: s.sendLink, DestinationLink: s.destinationLink, ReceiveLink: s.receiveLink,
 			Report: func() any { return s.report() },
 		}, nil
 	})
@@ -63,7 +63,7 @@ func (c *counter) add(batch ...*mts.Envelope) {
 
 func (c *counter) read() Count { return Count{c.messages.Load(), c.bytes.Load()} }
 
-func (s *statistics) sendLink(_ string, next mts.SendLink) mts.SendLink {
+func (s *statistics) sendLink(_ mts.Agent, next mts.SendLink) mts.SendLink {
 	return mts.SendLinkFunc(func(e *mts.Envelope) error {
 		if err := next.Send(e); err != nil {
 			s.refused.Add(1)
@@ -89,7 +89,7 @@ func (s *statistics) destinationLink(_, _, link string, next mts.DestinationLink
 	})
 }
 
-func (s *statistics) receiveLink(_ string, next mts.ReceiveLink) mts.ReceiveLink {
+func (s *statistics) receiveLink(_ mts.Agent, next mts.ReceiveLink) mts.ReceiveLink {
 	return mts.FrameFunc(func(f *mts.Frame) {
 		s.received.add(f.Envelopes...)
 		next.Receive(f)

@@ -19,6 +19,7 @@ func (l *link) Start(in mts.Inlet)              { l.in = in }
 func (*link) Address() string                   { return "" }
 func (*link) SetAddress(string, uint64, string) {}
 func (*link) Borrows()                          {}
+func (*link) Encrypts() bool                    { return true } // nothing leaves the process
 func (*link) Close() error                      { return nil }
 
 func (l *link) Peer(node string) mts.Peer {

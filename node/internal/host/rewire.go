@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/rove-agents/rove/cluster"
@@ -12,7 +13,6 @@ import (
 // caller's to close once done has been called.
 func (h *Host) SetLinks(links []mts.NamedLink, done func()) {
 	h.do(func() {
-		h.cfg.Transport.Links = links
 		h.transport.SetLinks(links)
 		for _, e := range h.roster.entries.All() {
 			if e.unseen.IsZero() {
@@ -24,13 +24,13 @@ func (h *Host) SetLinks(links []mts.NamedLink, done func()) {
 }
 
 func (h *Host) giveAddresses(m *cluster.Member) {
-	for _, link := range h.cfg.Transport.Links {
-		if m.Status == cluster.Left {
-			link.SetAddress(m.Name, m.Run, "")
-		} else {
-			link.SetAddress(m.Name, m.Run, m.Links[link.Type])
-		}
+	if m.Status == cluster.Left {
+		h.transport.Meet(m.Name, m.Run, nil)
+		return
 	}
+	addresses := map[string]string{}
+	maps.Copy(addresses, m.Links)
+	h.transport.Meet(m.Name, m.Run, addresses)
 }
 
 // SetMoveTimeout applies to the moves that begin afterwards.

@@ -106,7 +106,7 @@ func (s *shutdown) delivered() bool { return s.undelivered(func(string) bool { r
 // undelivered counts the channels with messages for other nodes of some sort.
 func (s *shutdown) undelivered(sort func(node string) bool) (channels int) {
 	for _, ep := range s.h.transport.Orphans() {
-		for _, u := range ep.Unsettled() {
+		for _, u := range ep.Pending() {
 			if at, known := s.h.Lookup(u.To); known && at.Node != s.h.cfg.Node && sort(at.Node) {
 				channels++
 			}
@@ -182,7 +182,7 @@ func (s *shutdown) flush() {
 
 func (s *shutdown) owesAnswers() bool {
 	s.h.sendWave()
-	for _, u := range s.h.control.ep.Unsettled() {
+	for _, u := range s.h.control.ep.Pending() {
 		if at, known := s.h.Lookup(u.To); known && at.Node != s.h.cfg.Node && !s.h.roster.view().lost(at.Node) {
 			return true
 		}
@@ -192,9 +192,9 @@ func (s *shutdown) owesAnswers() bool {
 
 func (s *shutdown) reportLost() {
 	messages := 0
-	var example mts.Unsettled
+	var example mts.Pending
 	for _, ep := range s.h.transport.Orphans() {
-		for _, u := range ep.Unsettled() {
+		for _, u := range ep.Pending() {
 			s.h.complain("messages are lost with the node", "from", u.From, "to", u.To, "messages", u.Messages)
 			if s.shouldHaveArrived(u.To) {
 				messages, example = messages+u.Messages, u

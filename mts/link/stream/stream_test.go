@@ -1,4 +1,4 @@
-package tcp
+package stream
 
 import (
 	"bytes"
@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/memnet"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
@@ -31,7 +32,7 @@ type switches [60_000]struct{ FeatureEnabled bool }
 var types, _ = codec.NewRegistry(switches{})
 
 func environment(node string, network netx.Network) mts.Env {
-	return mts.Env{Society: "s", Node: node, Run: 1, Logger: slog.New(slog.DiscardHandler), Network: network, Types: types}
+	return mts.Env{Society: "s", Node: node, Run: 1, Logger: slog.New(slog.DiscardHandler), Network: network, Types: types, Secrets: keyring.New()}
 }
 
 // end is a link, and the inlet that it feeds.
@@ -52,10 +53,14 @@ func (e *end) Deliver(f *mts.Frame) {
 
 func open(t *testing.T, env mts.Env) *end {
 	t.Helper()
-	l, err := listen(Settings{}, env)
+	listener, err := env.Network.Listen("127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
+	l := New(env, Config{
+		Type: "test", Cost: 10, Listener: listener, Address: listener.Addr().String(),
+		Dial: func(ctx context.Context, _, address string) (net.Conn, error) { return env.Network.Dial(ctx, address) },
+	})
 	e := &end{l.(*link), make(chan string, 100), make(chan *mts.Envelope, 100)}
 	e.Start(e)
 	t.Cleanup(func() { _ = e.Close() })

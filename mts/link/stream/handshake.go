@@ -1,4 +1,4 @@
-package tcp
+package stream
 
 import (
 	"context"
@@ -41,7 +41,7 @@ func (l *link) handshake(socket net.Conn, expected string) (*linkpb.Hello, error
 
 func (l *link) greet(socket io.ReadWriter, expected string) (*linkpb.Hello, error) {
 	mine := &linkpb.Hello{Version: wire.Version, Society: l.env.Society, Node: l.env.Node, Run: l.env.Run, Peer: expected}
-	if l.env.Secret != "" {
+	if l.secret() != "" {
 		mine.Nonce = []byte(rand.Text())
 	}
 	dialler := expected != ""
@@ -61,7 +61,7 @@ func (l *link) greet(socket io.ReadWriter, expected string) (*linkpb.Hello, erro
 		}
 		err = errors.Join(err, writeRecord(socket, mine))
 	}
-	if err == nil && l.env.Secret != "" {
+	if err == nil && l.secret() != "" {
 		err = l.prove(socket, mine, theirs, dialler)
 	}
 	return theirs, err
@@ -79,7 +79,7 @@ func (l *link) check(theirs *linkpb.Hello, expected string) error {
 		return fmt.Errorf("node %.64q was not expected here", node)
 	case theirs.GetPeer() != l.env.Node:
 		return fmt.Errorf("the node is not %.64q", theirs.GetPeer())
-	case (len(theirs.GetNonce()) > 0) != (l.env.Secret != ""):
+	case (len(theirs.GetNonce()) > 0) != (l.secret() != ""):
 		return errors.New("only one of the two nodes has a secret")
 	}
 	return nil
@@ -108,7 +108,7 @@ func (l *link) prove(socket io.ReadWriter, mine, theirs *linkpb.Hello, dialler b
 }
 
 func (l *link) mac(speaker, hearer *linkpb.Hello, dialler bool) []byte {
-	mac := hmac.New(sha256.New, []byte(l.env.Secret))
+	mac := hmac.New(sha256.New, []byte(l.secret()))
 	_, _ = fmt.Fprintf(mac, "rove link %t %q %d %x %q %x",
 		dialler, speaker.GetNode(), speaker.GetRun(), speaker.GetNonce(), hearer.GetNode(), hearer.GetNonce())
 	return mac.Sum(nil)
@@ -136,4 +136,11 @@ func readRecord(r io.Reader, m proto.Message) error {
 		return err
 	}
 	return proto.Unmarshal(record, m)
+}
+
+func (l *link) secret() string {
+	if all := l.env.Secrets.All(); len(all) > 0 {
+		return all[0]
+	}
+	return ""
 }

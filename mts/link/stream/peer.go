@@ -1,4 +1,4 @@
-package tcp
+package stream
 
 import (
 	"context"
@@ -40,7 +40,7 @@ type peer struct {
 
 func (p *peer) Cost() int {
 	if p.conn.Load() != nil {
-		return cost
+		return p.link.cfg.Cost
 	}
 	if !p.self && !p.wanted.Swap(true) {
 		p.startDialling()
@@ -123,7 +123,7 @@ func (p *peer) dialUntilConnected() {
 func (p *peer) dial(address string) error {
 	ctx, cancel := context.WithTimeout(p.link.ctx, dialTimeout)
 	defer cancel()
-	socket, err := p.link.env.Network.Dial(ctx, address)
+	socket, err := p.link.cfg.Dial(ctx, p.node, address)
 	if err != nil {
 		return err
 	}
