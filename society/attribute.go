@@ -3,8 +3,6 @@ package society
 import (
 	"errors"
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,32 +129,8 @@ func parseCount(text string) (int, error) {
 	return int(n.Int64()), nil
 }
 
-var (
-	sizeWriting = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-zA-Z]*)$`)
-	sizeUnits   = map[string]float64{
-		"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-	}
-)
-
-func parseSize(text string) (int64, error) {
-	const largest = 1 << 40
-	m := sizeWriting.FindStringSubmatch(text)
-	if m != nil && m[2] == "" {
-		return 0, fmt.Errorf("the size %.30s has no unit; write %.30[1]sMiB, or %.30[1]sB for bytes", text)
-	}
-	if m == nil || sizeUnits[strings.ToLower(m[2])] == 0 {
-		return 0, fmt.Errorf("%.60q is not a size; write a number with B, KiB, MiB or GiB, such as 64MiB", text)
-	}
-	n, err := strconv.ParseFloat(m[1], 64)
-	if n *= sizeUnits[strings.ToLower(m[2])]; err != nil || n < 1 || n > largest {
-		return 0, fmt.Errorf("the size %.30s is out of range; write one from 1B to 1TiB", text)
-	}
-	return int64(math.Round(n)), nil
-}
-
 func checkMessageSize(text string) error {
-	size, err := parseSize(text)
+	size, err := params.Bytes(text)
 	if size > 512<<20 {
 		return fmt.Errorf("no link carries a message of %.30s; write up to 512MiB", text)
 	}

@@ -46,7 +46,7 @@ var (
 	switchForm      = form{name: "true or false", shape: onOff, check: errorOf(params.Bool), schema: switchSchema}
 	durationForm    = form{name: "duration", bounds: "above 0", check: checkDuration, schema: durationSchema}
 	idleForm        = form{name: "duration", bounds: "from " + minIdle.String(), check: checkIdle, schema: durationSchema}
-	sizeForm        = form{name: "size", bounds: "1B to 1TiB", check: errorOf(parseSize), schema: sizeSchema}
+	sizeForm        = form{name: "size", bounds: "1B to 1TiB", check: errorOf(params.Bytes), schema: sizeSchema}
 	messageSizeForm = form{name: "size", bounds: "1B to 512MiB", check: checkMessageSize, schema: sizeSchema}
 	addressForm     = form{name: "address", check: errorOf(parseAddress), schema: addressSchema}
 	advertisedForm  = form{name: "address", bounds: "no wildcard", check: checkAdvertised, schema: addressSchema}

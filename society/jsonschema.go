@@ -125,6 +125,8 @@ func fieldSchema(t reflect.Type, outer []reflect.Type) any {
 	const deepest = 8 // which also ends a recursive type
 	custom := reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 	switch zero := reflect.Zero(t); {
+	case t == reflect.TypeFor[params.Size]():
+		return orVariable(jsonMap{"anyOf": []any{sizeSchema, jsonMap{"enum": []any{0, "0"}}}})
 	case custom || len(outer) > deepest || slices.Contains(outer, t):
 		return true
 	case t == reflect.TypeFor[time.Duration]():

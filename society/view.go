@@ -57,7 +57,7 @@ func (o *object) isOn(key string) bool {
 
 func viewLimits(o *object) Limits {
 	size := func(key string) int64 {
-		n, _ := parseSize(o.text(key))
+		n, _ := params.Bytes(o.text(key))
 		return n
 	}
 	duration := func(key string) time.Duration {
