@@ -46,6 +46,7 @@ type Node struct {
 	env       mts.Env
 	late      lateHost
 	secrets   *keyring.Ring
+	security  security
 	parts     atomic.Pointer[parts]
 	following chan struct{} // the lock of a change of parts, which is held across timers
 
