@@ -163,7 +163,7 @@ func (c *conn) write() error {
 				if large.batch == nil {
 					large.batch = wire.Whole(large.frame)
 				}
-				buf, large.offset = wire.AppendChunk(buf, large.batch, large.offset)
+				buf, large.offset = wire.AppendChunk(buf, large.batch, large.offset, 128<<10)
 			}
 			if len(filled)+len(buf) == 0 {
 				break

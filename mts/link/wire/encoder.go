@@ -48,6 +48,7 @@ const (
 	tagAck        = 5<<3 | delimited
 	tagChunk      = 6<<3 | delimited
 	tagChunkTotal = 7<<3 | varint
+	tagForget     = 8<<3 | varint
 
 	tagFrom        = 1<<3 | delimited
 	tagIncarnation = 2<<3 | fixed64
@@ -64,11 +65,16 @@ const (
 	tagTypeID  = 1<<3 | varint
 	tagPayload = 2<<3 | delimited
 	tagHeader  = 3<<3 | delimited
+	tagShared  = 4<<3 | varint
 )
 
 // Encoder writes the records of one direction of a connection into a buffer.
 // The zero value is ready. It is not safe for concurrent use.
 type Encoder struct {
+	// BatchSize, if set, is where a batch is ended in place of 64 KiB. It must not be
+	// over half of [MaxRecord].
+	BatchSize int
+
 	buf      []byte
 	record   int // where the open record's batch begins, or 0
 	unsplit  bool
@@ -76,6 +82,7 @@ type Encoder struct {
 	numbered []*mts.Channel
 	types    map[*codec.Type]uint64
 	tables   int // their size
+	shares   *written
 
 	// The last frame stays open, so that the next can extend it.
 	frame    int // where its fields begin, or 0
@@ -100,7 +107,12 @@ func (e *Encoder) Take(spare []byte) []byte {
 }
 
 // Heartbeat makes sure that there is a record to take, if only an empty one.
-func (e *Encoder) Heartbeat() { e.openRecord() }
+func (e *Encoder) Heartbeat() {
+	if e.openRecord(); e.shares != nil && e.shares.forget() {
+		e.closeFrame()
+		e.buf = append(e.buf, tagForget, forgetPlain)
+	}
+}
 
 // Reset starts both sides' tables afresh, which frees those of closed channels.
 func (e *Encoder) Reset() {
@@ -124,7 +136,10 @@ func (e *Encoder) Frame(f *mts.Frame) int {
 			return i
 		}
 		t, payload := env.Payload.Type, []byte(nil)
-		if t != nil {
+		known := e.known(env)
+		if known.number != 0 {
+			t = known.t
+		} else if t != nil {
 			t, payload = env.Payload.Encode(&e.payload)
 		}
 		e.header = e.header[:0]
@@ -141,22 +156,43 @@ func (e *Encoder) Frame(f *mts.Frame) int {
 			e.typeID(t)
 			e.openFrame(f, env.Seq)
 		}
-		e.message(e.typeID(t), payload)
+		if known.number == 0 && env.Share() != nil && e.shares != nil {
+			known.number = e.shares.define(env.Share(), t, len(payload))
+		}
+		e.message(e.typeID(t), payload, known.number)
 		e.next++
 	}
 	return len(f.Envelopes)
 }
 
-func (e *Encoder) message(typeID uint64, payload []byte) {
+// known returns the zero reference unless the reader has the payload of env.
+func (e *Encoder) known(env *mts.Envelope) reference {
+	if env.Share() == nil || e.shares == nil && e.unsplit {
+		return reference{}
+	}
+	if e.shares == nil {
+		e.shares = new(written)
+	}
+	e.shares.used = true
+	return e.shares.known[env.Share()]
+}
+
+func (e *Encoder) message(typeID uint64, payload []byte, shared uint64) {
 	size := 1 + protowire.SizeVarint(typeID) + 1 + protowire.SizeBytes(len(payload))
 	if len(e.header) > 0 {
 		size += 1 + protowire.SizeBytes(len(e.header))
+	}
+	if shared != 0 {
+		size += 1 + protowire.SizeVarint(shared)
 	}
 	b := appendVarint(e.buf, tagMessage, uint64(size))
 	b = appendVarint(b, tagTypeID, typeID)
 	b = appendBytes(b, tagPayload, payload)
 	if len(e.header) > 0 {
 		b = appendBytes(b, tagHeader, e.header)
+	}
+	if shared != 0 {
+		b = appendVarint(b, tagShared, shared)
 	}
 	e.buf = b
 }
@@ -177,20 +213,24 @@ func (e *Encoder) Ack(a mts.Ack) {
 
 // Whole returns a frame of any size as a batch with tables of its own, to be
 // sent by [AppendChunk] or over a link that has no connections.
-func Whole(f *mts.Frame) []byte {
-	size := 128 + len(f.Channel.From) + len(f.Channel.To)
+func Whole(f *mts.Frame) []byte { return whole(f, nil) }
+
+func whole(f *mts.Frame, shares *written) []byte {
+	e, size := Encoder{unsplit: true, shares: shares}, 128+len(f.Channel.From)+len(f.Channel.To)
 	for _, env := range f.Envelopes {
-		size += env.Size()
+		if e.known(env).number == 0 {
+			size += env.Size()
+		}
 	}
-	e := Encoder{unsplit: true, buf: make([]byte, 0, size)}
+	e.buf = make([]byte, 0, size)
 	e.Frame(f)
 	return e.Take(nil)[PrefixSize:]
 }
 
-// AppendChunk appends a record with the piece of batch that begins at offset,
-// and returns where the next piece begins.
-func AppendChunk(buf, batch []byte, offset int) ([]byte, int) {
-	start, end := len(buf)+PrefixSize, min(len(batch), offset+2*batchSize)
+// AppendChunk appends a record with up to size bytes of batch from offset on, and
+// returns where the next piece begins.
+func AppendChunk(buf, batch []byte, offset, size int) ([]byte, int) {
+	start, end := len(buf)+PrefixSize, min(len(batch), offset+size)
 	buf = append(buf, 0, 0, 0, 0)
 	if offset == 0 {
 		buf = appendVarint(buf, tagChunkTotal, uint64(len(batch)))
@@ -200,7 +240,13 @@ func AppendChunk(buf, batch []byte, offset int) ([]byte, int) {
 	return buf, end
 }
 
-func (e *Encoder) full() bool { return len(e.buf)-e.record >= batchSize && !e.unsplit }
+func (e *Encoder) full() bool {
+	limit := e.BatchSize
+	if limit == 0 {
+		limit = batchSize
+	}
+	return len(e.buf)-e.record >= limit && !e.unsplit
+}
 
 // prepare makes the buffer ready for a field of the batch.
 func (e *Encoder) prepare() {

@@ -156,9 +156,9 @@ func TestSmallMessagesPassBetweenChunks(t *testing.T) {
 	var e Encoder
 	e.Frame(small)
 	batch := Whole(large)
-	stream, offset := AppendChunk(nil, batch, 0)
+	stream, offset := AppendChunk(nil, batch, 0, 128<<10)
 	for stream = append(stream, e.Take(nil)...); offset < len(batch); {
-		stream, offset = AppendChunk(stream, batch, offset)
+		stream, offset = AppendChunk(stream, batch, offset, 128<<10)
 	}
 	var want transcript
 	want.Deliver(small)
@@ -218,7 +218,7 @@ func FuzzDecode(f *testing.F) {
 		records, _ := traffic(seed, 4)
 		f.Add(slices.Concat(records...))
 	}
-	chunk, _ := AppendChunk(nil, Whole(frame(&mts.Channel{From: "a", To: "b"}, 1, 1, true)), 0)
+	chunk, _ := AppendChunk(nil, Whole(frame(&mts.Channel{From: "a", To: "b"}, 1, 1, true)), 0, 128<<10)
 	f.Add(chunk[PrefixSize:])
 	f.Fuzz(func(t *testing.T, batch []byte) {
 		d := NewDecoder("a", types, &checker{t: t})
