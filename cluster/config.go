@@ -30,10 +30,11 @@ type Config struct {
 	// nodes that are not up yet. Host names are resolved at every attempt.
 	Seeds []string
 	// Known are addresses at which members were in an earlier run. Start tries
-	// them once if no seed leads to a member, and ignores a stranger's refusal.
+	// them once if no seed leads to a member, and only logs a refusal.
 	Known []string
-	// Secret, if set, encrypts gossip and keeps out nodes that lack it.
-	Secret  string
+	// Secrets, if it returns any, encrypts gossip with the first, and keeps out
+	// nodes that use none of them. It is called at every use, so they can change.
+	Secrets func() []string
 	Profile Profile
 	// Receive is given the messages from Send, one at a time, and may keep them.
 	// It may call any method but Close. While it blocks, messages queue up to a
@@ -83,6 +84,6 @@ func checkSeeds(seeds []string) error {
 func (cfg Config) port(id string) wire.Config {
 	return wire.Config{
 		Network: cfg.Network, Listen: cfg.Listen, Advertise: cfg.Advertise,
-		Society: cfg.Society, Secret: cfg.Secret, ID: id,
+		Society: cfg.Society, Secrets: cfg.Secrets, ID: id,
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Discover returns cfg.Society if that is set, and otherwise the society of the
-// first seed that answers. It uses only Seeds, Secret and Network, and does not
+// first seed that answers. It uses only Seeds, Secrets and Network, and does not
 // join. It keeps trying until ctx ends, unless a seed refuses this node and no
 // other answers within a second.
 func Discover(ctx context.Context, cfg Config) (string, error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/rove-agents/rove/cluster/internal/wire"
 )
 
 const (
@@ -56,7 +58,9 @@ func (c *Cluster) join(ctx context.Context, known []string) error {
 	err := c.claimName(ctx)
 	if err == nil {
 		if len(c.table.peers()) == 0 {
-			c.round(ctx, known, roundTime)
+			if refusal := verdict(c.round(ctx, known, roundTime)); errors.Is(refusal, wire.ErrSecret) {
+				c.log.Warn("starting alone: if the society's secret has changed, this node needs the new one", "err", refusal)
+			}
 		}
 		var strangers []string
 		for _, p := range c.table.peers() {

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/proto/gossippb"
 )
 
@@ -145,10 +146,10 @@ func TestStrangersAreRefused(t *testing.T) {
 		inSociety(t, func(s society) {
 			var log journal
 			home := s.config("a")
-			home.Secret, home.Logger = "open sesame", log.logger()
+			home.Secrets, home.Logger = keyring.New("open sesame").All, log.logger()
 			a := s.start(home)
 			cfg := s.config("b", "a", "b")
-			cfg.Society, cfg.Secret = c.society, c.secret
+			cfg.Society, cfg.Secrets = c.society, keyring.New(c.secret).All
 			for range 5 {
 				err := refusal(s.T, cfg)
 				equal(s, "refused", errors.Is(err, cluster.ErrRefused), true)
@@ -167,7 +168,7 @@ func TestAnotherProtocolVersionIsRefused(t *testing.T) {
 		defer func() { _ = l.Close() }()
 		go func() {
 			conn, _ := l.Accept()
-			hello, _ := proto.Marshal(&gossippb.Hello{Version: 2, Society: "shop"})
+			hello, _ := proto.Marshal(&gossippb.Hello{Version: 2})
 			_, _ = conn.Write(append(binary.BigEndian.AppendUint32([]byte("ROVEGOSP"), uint32(len(hello))), hello...))
 			_, _ = io.Copy(io.Discard, conn)
 		}()

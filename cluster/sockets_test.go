@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/netx"
 )
 
 func onLoopback(name string, seeds ...string) cluster.Config {
-	return cluster.Config{Society: "shop", Name: name, Secret: "open sesame", Seeds: seeds}
+	return cluster.Config{Society: "shop", Name: name, Secrets: keyring.New("open sesame").All, Seeds: seeds}
 }
 
 func TestALifeOnRealSockets(t *testing.T) {

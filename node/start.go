@@ -83,7 +83,7 @@ func (s *starter) configure(ctx context.Context) (err error) {
 	s.n.secrets = keyring.New(s.config.Secret())
 	s.gossip = cluster.Config{
 		Society: s.config.Name(), Name: s.self.Name, Listen: s.self.Gossip, Advertise: s.self.Advertise,
-		Seeds: slices.Concat(s.config.Seeds(), s.self.Join), Secret: s.config.Secret(), Network: s.Network, Logger: s.n.logger,
+		Seeds: slices.Concat(s.config.Seeds(), s.self.Join), Secrets: s.n.secrets.All, Network: s.Network, Logger: s.n.logger,
 	}
 	if s.IgnoreAddresses {
 		s.gossip.Listen, s.gossip.Advertise, s.gossip.Seeds = s.Flags.Gossip, "", s.Flags.Join

@@ -2,8 +2,6 @@
 package keyring
 
 import (
-	"crypto/hkdf"
-	"crypto/sha256"
 	"slices"
 	"sync"
 )
@@ -49,14 +47,4 @@ func (r *Ring) Set(secrets ...string) {
 		close(r.changed)
 		r.changed = nil
 	}
-}
-
-// Derive returns the 32-byte key that a secret yields for one purpose. It tells
-// nothing of the keys for other purposes.
-func Derive(secret, purpose string) []byte {
-	key, err := hkdf.Key(sha256.New, []byte(secret), []byte("rove secret 1"), purpose, 32)
-	if err != nil {
-		panic(err) // only in FIPS 140-only mode, with a secret shorter than any that is accepted
-	}
-	return key
 }

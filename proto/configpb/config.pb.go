@@ -36,6 +36,7 @@ const (
 	Request_ROLLBACK    Request_Verb = 5
 	Request_HISTORY     Request_Verb = 6
 	Request_EXPORT      Request_Verb = 7
+	Request_ROTATE      Request_Verb = 8
 )
 
 // Enum value maps for Request_Verb.
@@ -49,6 +50,7 @@ var (
 		5: "ROLLBACK",
 		6: "HISTORY",
 		7: "EXPORT",
+		8: "ROTATE",
 	}
 	Request_Verb_value = map[string]int32{
 		"UNSPECIFIED": 0,
@@ -59,6 +61,7 @@ var (
 		"ROLLBACK":    5,
 		"HISTORY":     6,
 		"EXPORT":      7,
+		"ROTATE":      8,
 	}
 )
 
@@ -87,6 +90,63 @@ func (x Request_Verb) Number() protoreflect.EnumNumber {
 // Deprecated: Use Request_Verb.Descriptor instead.
 func (Request_Verb) EnumDescriptor() ([]byte, []int) {
 	return file_configpb_config_proto_rawDescGZIP(), []int{0, 0}
+}
+
+type Rotation_Step int32
+
+const (
+	Rotation_UNSPECIFIED Rotation_Step = 0
+	// The node answers with a public key for the other steps, sealed likewise.
+	// That ends any earlier rotation.
+	Rotation_BEGIN  Rotation_Step = 1
+	Rotation_ACCEPT Rotation_Step = 2
+	Rotation_USE    Rotation_Step = 3
+	Rotation_DROP   Rotation_Step = 4
+)
+
+// Enum value maps for Rotation_Step.
+var (
+	Rotation_Step_name = map[int32]string{
+		0: "UNSPECIFIED",
+		1: "BEGIN",
+		2: "ACCEPT",
+		3: "USE",
+		4: "DROP",
+	}
+	Rotation_Step_value = map[string]int32{
+		"UNSPECIFIED": 0,
+		"BEGIN":       1,
+		"ACCEPT":      2,
+		"USE":         3,
+		"DROP":        4,
+	}
+)
+
+func (x Rotation_Step) Enum() *Rotation_Step {
+	p := new(Rotation_Step)
+	*p = x
+	return p
+}
+
+func (x Rotation_Step) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Rotation_Step) Descriptor() protoreflect.EnumDescriptor {
+	return file_configpb_config_proto_enumTypes[1].Descriptor()
+}
+
+func (Rotation_Step) Type() protoreflect.EnumType {
+	return &file_configpb_config_proto_enumTypes[1]
+}
+
+func (x Rotation_Step) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Rotation_Step.Descriptor instead.
+func (Rotation_Step) EnumDescriptor() ([]byte, []int) {
+	return file_configpb_config_proto_rawDescGZIP(), []int{1, 0}
 }
 
 type Failure_Class int32
@@ -137,11 +197,11 @@ func (x Failure_Class) String() string {
 }
 
 func (Failure_Class) Descriptor() protoreflect.EnumDescriptor {
-	return file_configpb_config_proto_enumTypes[1].Descriptor()
+	return file_configpb_config_proto_enumTypes[2].Descriptor()
 }
 
 func (Failure_Class) Type() protoreflect.EnumType {
-	return &file_configpb_config_proto_enumTypes[1]
+	return &file_configpb_config_proto_enumTypes[2]
 }
 
 func (x Failure_Class) Number() protoreflect.EnumNumber {
@@ -150,7 +210,7 @@ func (x Failure_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Class.Descriptor instead.
 func (Failure_Class) EnumDescriptor() ([]byte, []int) {
-	return file_configpb_config_proto_rawDescGZIP(), []int{2, 0}
+	return file_configpb_config_proto_rawDescGZIP(), []int{3, 0}
 }
 
 type Fault_Layer int32
@@ -192,11 +252,11 @@ func (x Fault_Layer) String() string {
 }
 
 func (Fault_Layer) Descriptor() protoreflect.EnumDescriptor {
-	return file_configpb_config_proto_enumTypes[2].Descriptor()
+	return file_configpb_config_proto_enumTypes[3].Descriptor()
 }
 
 func (Fault_Layer) Type() protoreflect.EnumType {
-	return &file_configpb_config_proto_enumTypes[2]
+	return &file_configpb_config_proto_enumTypes[3]
 }
 
 func (x Fault_Layer) Number() protoreflect.EnumNumber {
@@ -205,7 +265,7 @@ func (x Fault_Layer) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Fault_Layer.Descriptor instead.
 func (Fault_Layer) EnumDescriptor() ([]byte, []int) {
-	return file_configpb_config_proto_rawDescGZIP(), []int{3, 0}
+	return file_configpb_config_proto_rawDescGZIP(), []int{4, 0}
 }
 
 type Request struct {
@@ -223,7 +283,8 @@ type Request struct {
 	// With EDIT: add, replace, patch or remove.
 	Op    string `protobuf:"bytes,6,opt,name=op,proto3" json:"op,omitempty"`
 	Count int64  `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
-	// With EDIT the attributes, and with APPLY the file.
+	// With EDIT the attributes, with APPLY the file, and with ROTATE a Rotation that
+	// is sealed with the society's secret.
 	Body []byte `protobuf:"bytes,8,opt,name=body,proto3" json:"body,omitempty"`
 	// With ROLLBACK.
 	ToVersion uint64 `protobuf:"varint,9,opt,name=to_version,json=toVersion,proto3" json:"to_version,omitempty"`
@@ -349,6 +410,60 @@ func (x *Request) GetDryRun() bool {
 	return false
 }
 
+// Rotation is one step in replacing the society's secret.
+type Rotation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Step  Rotation_Step          `protobuf:"varint,1,opt,name=step,proto3,enum=rove.config.Rotation_Step" json:"step,omitempty"`
+	// The new secret, encrypted to that key with HPKE.
+	Secret        []byte `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rotation) Reset() {
+	*x = Rotation{}
+	mi := &file_configpb_config_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rotation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rotation) ProtoMessage() {}
+
+func (x *Rotation) ProtoReflect() protoreflect.Message {
+	mi := &file_configpb_config_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rotation.ProtoReflect.Descriptor instead.
+func (*Rotation) Descriptor() ([]byte, []int) {
+	return file_configpb_config_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Rotation) GetStep() Rotation_Step {
+	if x != nil {
+		return x.Step
+	}
+	return Rotation_UNSPECIFIED
+}
+
+func (x *Rotation) GetSecret() []byte {
+	if x != nil {
+		return x.Secret
+	}
+	return nil
+}
+
 type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// JSON, in the form that the admin API shows. A change that was stored but not
@@ -361,7 +476,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_configpb_config_proto_msgTypes[1]
+	mi := &file_configpb_config_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +488,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_configpb_config_proto_msgTypes[1]
+	mi := &file_configpb_config_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -386,7 +501,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_configpb_config_proto_rawDescGZIP(), []int{1}
+	return file_configpb_config_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Answer) GetResult() []byte {
@@ -417,7 +532,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_configpb_config_proto_msgTypes[2]
+	mi := &file_configpb_config_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +544,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_configpb_config_proto_msgTypes[2]
+	mi := &file_configpb_config_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +557,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_configpb_config_proto_rawDescGZIP(), []int{2}
+	return file_configpb_config_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Failure) GetClass() Failure_Class {
@@ -486,7 +601,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_configpb_config_proto_msgTypes[3]
+	mi := &file_configpb_config_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +613,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_configpb_config_proto_msgTypes[3]
+	mi := &file_configpb_config_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +626,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_configpb_config_proto_rawDescGZIP(), []int{3}
+	return file_configpb_config_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Fault) GetLayer() Fault_Layer {
@@ -546,7 +661,7 @@ var File_configpb_config_proto protoreflect.FileDescriptor
 
 const file_configpb_config_proto_rawDesc = "" +
 	"\n" +
-	"\x15configpb/config.proto\x12\vrove.config\x1a\x11linkpb/link.proto\"\x9d\x03\n" +
+	"\x15configpb/config.proto\x12\vrove.config\x1a\x11linkpb/link.proto\"\xa9\x03\n" +
 	"\aRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12-\n" +
@@ -562,7 +677,7 @@ const file_configpb_config_proto_rawDesc = "" +
 	" \x01(\tR\x05cause\x12\x1d\n" +
 	"\n" +
 	"if_version\x18\v \x01(\x04R\tifVersion\x12\x17\n" +
-	"\adry_run\x18\f \x01(\bR\x06dryRun\"f\n" +
+	"\adry_run\x18\f \x01(\bR\x06dryRun\"r\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\a\n" +
 	"\x03GET\x10\x01\x12\b\n" +
@@ -572,7 +687,19 @@ const file_configpb_config_proto_rawDesc = "" +
 	"\bROLLBACK\x10\x05\x12\v\n" +
 	"\aHISTORY\x10\x06\x12\n" +
 	"\n" +
-	"\x06EXPORT\x10\a\"P\n" +
+	"\x06EXPORT\x10\a\x12\n" +
+	"\n" +
+	"\x06ROTATE\x10\b\"\x95\x01\n" +
+	"\bRotation\x12.\n" +
+	"\x04step\x18\x01 \x01(\x0e2\x1a.rove.config.Rotation.StepR\x04step\x12\x16\n" +
+	"\x06secret\x18\x02 \x01(\fR\x06secret\"A\n" +
+	"\x04Step\x12\x0f\n" +
+	"\vUNSPECIFIED\x10\x00\x12\t\n" +
+	"\x05BEGIN\x10\x01\x12\n" +
+	"\n" +
+	"\x06ACCEPT\x10\x02\x12\a\n" +
+	"\x03USE\x10\x03\x12\b\n" +
+	"\x04DROP\x10\x04\"P\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06result\x18\x01 \x01(\fR\x06result\x12.\n" +
 	"\afailure\x18\x02 \x01(\v2\x14.rove.config.FailureR\afailure\"\x9a\x02\n" +
@@ -615,30 +742,33 @@ func file_configpb_config_proto_rawDescGZIP() []byte {
 	return file_configpb_config_proto_rawDescData
 }
 
-var file_configpb_config_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_configpb_config_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_configpb_config_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_configpb_config_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_configpb_config_proto_goTypes = []any{
 	(Request_Verb)(0),      // 0: rove.config.Request.Verb
-	(Failure_Class)(0),     // 1: rove.config.Failure.Class
-	(Fault_Layer)(0),       // 2: rove.config.Fault.Layer
-	(*Request)(nil),        // 3: rove.config.Request
-	(*Answer)(nil),         // 4: rove.config.Answer
-	(*Failure)(nil),        // 5: rove.config.Failure
-	(*Fault)(nil),          // 6: rove.config.Fault
-	(linkpb.Fault_Code)(0), // 7: rove.link.Fault.Code
+	(Rotation_Step)(0),     // 1: rove.config.Rotation.Step
+	(Failure_Class)(0),     // 2: rove.config.Failure.Class
+	(Fault_Layer)(0),       // 3: rove.config.Fault.Layer
+	(*Request)(nil),        // 4: rove.config.Request
+	(*Rotation)(nil),       // 5: rove.config.Rotation
+	(*Answer)(nil),         // 6: rove.config.Answer
+	(*Failure)(nil),        // 7: rove.config.Failure
+	(*Fault)(nil),          // 8: rove.config.Fault
+	(linkpb.Fault_Code)(0), // 9: rove.link.Fault.Code
 }
 var file_configpb_config_proto_depIdxs = []int32{
 	0, // 0: rove.config.Request.verb:type_name -> rove.config.Request.Verb
-	5, // 1: rove.config.Answer.failure:type_name -> rove.config.Failure
-	1, // 2: rove.config.Failure.class:type_name -> rove.config.Failure.Class
-	7, // 3: rove.config.Failure.code:type_name -> rove.link.Fault.Code
-	6, // 4: rove.config.Failure.faults:type_name -> rove.config.Fault
-	2, // 5: rove.config.Fault.layer:type_name -> rove.config.Fault.Layer
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	1, // 1: rove.config.Rotation.step:type_name -> rove.config.Rotation.Step
+	7, // 2: rove.config.Answer.failure:type_name -> rove.config.Failure
+	2, // 3: rove.config.Failure.class:type_name -> rove.config.Failure.Class
+	9, // 4: rove.config.Failure.code:type_name -> rove.link.Fault.Code
+	8, // 5: rove.config.Failure.faults:type_name -> rove.config.Fault
+	3, // 6: rove.config.Fault.layer:type_name -> rove.config.Fault.Layer
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_configpb_config_proto_init() }
@@ -651,8 +781,8 @@ func file_configpb_config_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_configpb_config_proto_rawDesc), len(file_configpb_config_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   4,
+			NumEnums:      4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

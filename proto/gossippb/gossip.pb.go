@@ -29,8 +29,6 @@ const (
 type Hello struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Version uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	// Empty from a caller that wants to learn it.
-	Society string `protobuf:"bytes,2,opt,name=society,proto3" json:"society,omitempty"`
 	// Ties every later frame to this stream.
 	Nonce         []byte `protobuf:"bytes,3,opt,name=nonce,proto3" json:"nonce,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -74,18 +72,75 @@ func (x *Hello) GetVersion() uint32 {
 	return 0
 }
 
-func (x *Hello) GetSociety() string {
+func (x *Hello) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+// Introduction is the first sealed frame in each direction.
+type Introduction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty from a caller that wants to learn it.
+	Society string `protobuf:"bytes,1,opt,name=society,proto3" json:"society,omitempty"`
+	// From the caller: the part of the node that the stream is for.
+	Purpose uint32 `protobuf:"varint,2,opt,name=purpose,proto3" json:"purpose,omitempty"`
+	// From the answerer: the id of its run.
+	Id            string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Introduction) Reset() {
+	*x = Introduction{}
+	mi := &file_gossippb_gossip_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Introduction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Introduction) ProtoMessage() {}
+
+func (x *Introduction) ProtoReflect() protoreflect.Message {
+	mi := &file_gossippb_gossip_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Introduction.ProtoReflect.Descriptor instead.
+func (*Introduction) Descriptor() ([]byte, []int) {
+	return file_gossippb_gossip_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Introduction) GetSociety() string {
 	if x != nil {
 		return x.Society
 	}
 	return ""
 }
 
-func (x *Hello) GetNonce() []byte {
+func (x *Introduction) GetPurpose() uint32 {
 	if x != nil {
-		return x.Nonce
+		return x.Purpose
 	}
-	return nil
+	return 0
+}
+
+func (x *Introduction) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
 }
 
 // State is what changes during a run, and is its memberlist metadata. Only the
@@ -103,7 +158,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_gossippb_gossip_proto_msgTypes[1]
+	mi := &file_gossippb_gossip_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -115,7 +170,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_gossippb_gossip_proto_msgTypes[1]
+	mi := &file_gossippb_gossip_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -128,7 +183,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_gossippb_gossip_proto_rawDescGZIP(), []int{1}
+	return file_gossippb_gossip_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *State) GetVersion() uint64 {
@@ -180,7 +235,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_gossippb_gossip_proto_msgTypes[2]
+	mi := &file_gossippb_gossip_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -192,7 +247,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_gossippb_gossip_proto_msgTypes[2]
+	mi := &file_gossippb_gossip_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -205,7 +260,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_gossippb_gossip_proto_rawDescGZIP(), []int{2}
+	return file_gossippb_gossip_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Entry) GetId() string {
@@ -279,7 +334,7 @@ type Profile struct {
 
 func (x *Profile) Reset() {
 	*x = Profile{}
-	mi := &file_gossippb_gossip_proto_msgTypes[3]
+	mi := &file_gossippb_gossip_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -291,7 +346,7 @@ func (x *Profile) String() string {
 func (*Profile) ProtoMessage() {}
 
 func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_gossippb_gossip_proto_msgTypes[3]
+	mi := &file_gossippb_gossip_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -304,7 +359,7 @@ func (x *Profile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile.ProtoReflect.Descriptor instead.
 func (*Profile) Descriptor() ([]byte, []int) {
-	return file_gossippb_gossip_proto_rawDescGZIP(), []int{3}
+	return file_gossippb_gossip_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Profile) GetAdmin() string {
@@ -358,7 +413,7 @@ type Greeting struct {
 
 func (x *Greeting) Reset() {
 	*x = Greeting{}
-	mi := &file_gossippb_gossip_proto_msgTypes[4]
+	mi := &file_gossippb_gossip_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +425,7 @@ func (x *Greeting) String() string {
 func (*Greeting) ProtoMessage() {}
 
 func (x *Greeting) ProtoReflect() protoreflect.Message {
-	mi := &file_gossippb_gossip_proto_msgTypes[4]
+	mi := &file_gossippb_gossip_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +438,7 @@ func (x *Greeting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Greeting.ProtoReflect.Descriptor instead.
 func (*Greeting) Descriptor() ([]byte, []int) {
-	return file_gossippb_gossip_proto_rawDescGZIP(), []int{4}
+	return file_gossippb_gossip_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Greeting) GetSelf() *Entry {
@@ -427,7 +482,7 @@ type Profiles struct {
 
 func (x *Profiles) Reset() {
 	*x = Profiles{}
-	mi := &file_gossippb_gossip_proto_msgTypes[5]
+	mi := &file_gossippb_gossip_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -439,7 +494,7 @@ func (x *Profiles) String() string {
 func (*Profiles) ProtoMessage() {}
 
 func (x *Profiles) ProtoReflect() protoreflect.Message {
-	mi := &file_gossippb_gossip_proto_msgTypes[5]
+	mi := &file_gossippb_gossip_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -452,7 +507,7 @@ func (x *Profiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profiles.ProtoReflect.Descriptor instead.
 func (*Profiles) Descriptor() ([]byte, []int) {
-	return file_gossippb_gossip_proto_rawDescGZIP(), []int{5}
+	return file_gossippb_gossip_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Profiles) GetById() map[string]*Profile {
@@ -481,7 +536,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_gossippb_gossip_proto_msgTypes[6]
+	mi := &file_gossippb_gossip_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +548,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_gossippb_gossip_proto_msgTypes[6]
+	mi := &file_gossippb_gossip_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +561,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_gossippb_gossip_proto_rawDescGZIP(), []int{6}
+	return file_gossippb_gossip_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Message) GetFrom() string {
@@ -534,11 +589,14 @@ var File_gossippb_gossip_proto protoreflect.FileDescriptor
 
 const file_gossippb_gossip_proto_rawDesc = "" +
 	"\n" +
-	"\x15gossippb/gossip.proto\x12\vrove.gossip\"Q\n" +
+	"\x15gossippb/gossip.proto\x12\vrove.gossip\"7\n" +
 	"\x05Hello\x12\x18\n" +
-	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
-	"\asociety\x18\x02 \x01(\tR\asociety\x12\x14\n" +
-	"\x05nonce\x18\x03 \x01(\fR\x05nonce\"k\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
+	"\x05nonce\x18\x03 \x01(\fR\x05nonce\"R\n" +
+	"\fIntroduction\x12\x18\n" +
+	"\asociety\x18\x01 \x01(\tR\asociety\x12\x18\n" +
+	"\apurpose\x18\x02 \x01(\rR\apurpose\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\"k\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x1a\n" +
 	"\bdraining\x18\x02 \x01(\bR\bdraining\x12\x12\n" +
@@ -594,32 +652,33 @@ func file_gossippb_gossip_proto_rawDescGZIP() []byte {
 	return file_gossippb_gossip_proto_rawDescData
 }
 
-var file_gossippb_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_gossippb_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_gossippb_gossip_proto_goTypes = []any{
-	(*Hello)(nil),    // 0: rove.gossip.Hello
-	(*State)(nil),    // 1: rove.gossip.State
-	(*Entry)(nil),    // 2: rove.gossip.Entry
-	(*Profile)(nil),  // 3: rove.gossip.Profile
-	(*Greeting)(nil), // 4: rove.gossip.Greeting
-	(*Profiles)(nil), // 5: rove.gossip.Profiles
-	(*Message)(nil),  // 6: rove.gossip.Message
-	nil,              // 7: rove.gossip.Profile.LinksEntry
-	nil,              // 8: rove.gossip.Profile.LabelsEntry
-	nil,              // 9: rove.gossip.Profiles.ByIdEntry
+	(*Hello)(nil),        // 0: rove.gossip.Hello
+	(*Introduction)(nil), // 1: rove.gossip.Introduction
+	(*State)(nil),        // 2: rove.gossip.State
+	(*Entry)(nil),        // 3: rove.gossip.Entry
+	(*Profile)(nil),      // 4: rove.gossip.Profile
+	(*Greeting)(nil),     // 5: rove.gossip.Greeting
+	(*Profiles)(nil),     // 6: rove.gossip.Profiles
+	(*Message)(nil),      // 7: rove.gossip.Message
+	nil,                  // 8: rove.gossip.Profile.LinksEntry
+	nil,                  // 9: rove.gossip.Profile.LabelsEntry
+	nil,                  // 10: rove.gossip.Profiles.ByIdEntry
 }
 var file_gossippb_gossip_proto_depIdxs = []int32{
-	1, // 0: rove.gossip.Entry.state:type_name -> rove.gossip.State
-	7, // 1: rove.gossip.Profile.links:type_name -> rove.gossip.Profile.LinksEntry
-	8, // 2: rove.gossip.Profile.labels:type_name -> rove.gossip.Profile.LabelsEntry
-	2, // 3: rove.gossip.Greeting.self:type_name -> rove.gossip.Entry
-	2, // 4: rove.gossip.Greeting.members:type_name -> rove.gossip.Entry
-	9, // 5: rove.gossip.Profiles.by_id:type_name -> rove.gossip.Profiles.ByIdEntry
-	3, // 6: rove.gossip.Profiles.ByIdEntry.value:type_name -> rove.gossip.Profile
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	2,  // 0: rove.gossip.Entry.state:type_name -> rove.gossip.State
+	8,  // 1: rove.gossip.Profile.links:type_name -> rove.gossip.Profile.LinksEntry
+	9,  // 2: rove.gossip.Profile.labels:type_name -> rove.gossip.Profile.LabelsEntry
+	3,  // 3: rove.gossip.Greeting.self:type_name -> rove.gossip.Entry
+	3,  // 4: rove.gossip.Greeting.members:type_name -> rove.gossip.Entry
+	10, // 5: rove.gossip.Profiles.by_id:type_name -> rove.gossip.Profiles.ByIdEntry
+	4,  // 6: rove.gossip.Profiles.ByIdEntry.value:type_name -> rove.gossip.Profile
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_gossippb_gossip_proto_init() }
@@ -633,7 +692,7 @@ func file_gossippb_gossip_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gossippb_gossip_proto_rawDesc), len(file_gossippb_gossip_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,17 +21,17 @@ func (script) Write(b []byte) (int, error)  { return len(b), nil }
 
 func FuzzHandshake(f *testing.F) {
 	var hello bytes.Buffer
-	_ = writeHello(&hello, newHello("shop"))
+	_ = writeHello(&hello, newHello())
 	f.Add(hello.Bytes())
 	f.Add(append(append(hello.Bytes(), length(29)...), make([]byte, 29)...))
 	f.Add(append([]byte(magic), length(1<<31)...))
-	p := &Port{cfg: Config{Society: "shop"}, key: must(newKey("shop", ""))}
+	p := &Port{cfg: Config{Society: "shop"}}
 	f.Fuzz(func(t *testing.T, input []byte) {
 		// No fixed bytes can answer a fresh nonce.
 		if _, _, err := p.answer(script{in: bytes.NewReader(input)}); err == nil {
 			t.Error("a recording passed as a caller")
 		}
-		if _, _, err := call(script{in: bytes.NewReader(input)}, "", "", ForMeeting); err == nil {
+		if _, _, err := call(script{in: bytes.NewReader(input)}, "", p.keys(), ForMeeting); err == nil {
 			t.Error("a recording passed as an answerer")
 		}
 	})

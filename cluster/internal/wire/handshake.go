@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 
 	"google.golang.org/protobuf/proto"
@@ -18,11 +19,11 @@ import (
 //
 //	caller    magic, Hello
 //	answerer  magic, Hello
-//	caller    sealed: its Purpose
-//	answerer  sealed: its id; or an empty frame if it could not unseal that
+//	caller    sealed: Introduction
+//	answerer  sealed: Introduction; or an empty frame if it could not unseal that
 //
-// The caller proves its key first, so that dialling a node yields nothing to
-// test guesses of the secret against.
+// The caller proves its key first, so that dialling a node yields no name,
+// and nothing to test guesses of the secret against.
 const (
 	magic     = "ROVEGOSP"
 	nonceSize = 16
@@ -45,13 +46,14 @@ var ErrRefused = errors.New("refused")
 
 var (
 	errNotGossip = errors.New("it is not the gossip port of a Rove node")
-	errSecret    = fmt.Errorf("%w: its secret differs from this node's, or only one of them has a secret", ErrRefused)
+	// ErrSecret is one cause of ErrRefused.
+	ErrSecret = fmt.Errorf("%w: its secret differs from this node's, or only one of them has a secret", ErrRefused)
 )
 
 // call is the caller's half of the handshake. An empty society matches any; the
 // answerer's is returned.
-func call(conn net.Conn, society, secret string, purpose Purpose) (*Stream, string, error) {
-	ours := newHello(society)
+func call(conn net.Conn, society string, k *keys, purpose Purpose) (*Stream, string, error) {
+	ours := newHello()
 	if err := writeHello(conn, ours); err != nil {
 		return nil, "", err
 	}
@@ -59,26 +61,22 @@ func call(conn net.Conn, society, secret string, purpose Purpose) (*Stream, stri
 	if err != nil {
 		return nil, "", err
 	}
-	if err := compatible(ours, theirs); err != nil {
+	if err := compatible(theirs); err != nil {
 		return nil, "", err
 	}
-	if names.CheckNode(theirs.GetSociety()) != nil {
-		return nil, "", errNotGossip
+	s := newStream(conn, k.streams[0], ours.GetNonce(), theirs.GetNonce())
+	if err := s.SendProto(&gossippb.Introduction{Society: society, Purpose: uint32(purpose)}); err != nil {
+		return nil, "", err
 	}
-	key, err := newKey(theirs.GetSociety(), secret)
+	peer, err := s.receiveIntroduction(k)
 	if err != nil {
 		return nil, "", err
 	}
-	s := newStream(conn, key, ours.GetNonce(), theirs.GetNonce())
-	if err := s.Send([]byte{byte(purpose)}); err != nil {
-		return nil, "", err
+	if names.CheckNode(peer.GetSociety()) != nil {
+		return nil, "", errNotGossip
 	}
-	id, err := s.receive(maxShortFrame)
-	if errors.Is(err, errUnsealed) {
-		err = errSecret
-	}
-	s.Peer = string(id)
-	return s, theirs.GetSociety(), err
+	s.Peer = peer.GetId()
+	return s, peer.GetSociety(), sameSociety(society, peer.GetSociety())
 }
 
 // answer is the other half.
@@ -87,43 +85,68 @@ func (p *Port) answer(conn net.Conn) (*Stream, Purpose, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	ours := newHello(p.cfg.Society)
+	ours := newHello()
 	if err := writeHello(conn, ours); err != nil {
 		return nil, 0, err
 	}
-	if err := compatible(ours, theirs); err != nil {
+	if err := compatible(theirs); err != nil {
 		return nil, 0, err
 	}
-	s := newStream(conn, p.key, ours.GetNonce(), theirs.GetNonce())
-	purpose, err := s.receive(maxShortFrame)
-	switch {
-	case errors.Is(err, errUnsealed):
+	k := p.keys()
+	s := newStream(conn, k.streams[0], ours.GetNonce(), theirs.GetNonce())
+	peer, err := s.receiveIntroduction(k)
+	if errors.Is(err, ErrSecret) {
 		_, _ = conn.Write(make([]byte, 4)) // a courtesy: the stream ends either way
-		return nil, 0, errSecret
-	case err != nil:
-		return nil, 0, err
-	case len(purpose) != 1:
-		return nil, 0, errNotGossip
 	}
-	return s, Purpose(purpose[0]), s.Send([]byte(p.cfg.ID))
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := sameSociety(p.cfg.Society, peer.GetSociety()); err != nil {
+		_ = s.SendProto(&gossippb.Introduction{Society: p.cfg.Society}) // likewise
+		return nil, 0, err
+	}
+	return s, Purpose(peer.GetPurpose()), s.SendProto(&gossippb.Introduction{Society: p.cfg.Society, Id: p.cfg.ID})
 }
 
-func compatible(ours, theirs *gossippb.Hello) error {
-	switch a, b := ours.GetSociety(), theirs.GetSociety(); {
-	case theirs.GetVersion() != ours.GetVersion():
-		return fmt.Errorf("%w: it speaks gossip version %d, and this node version %d", ErrRefused, theirs.GetVersion(), ours.GetVersion())
-	case a != b && a != "" && b != "":
-		return fmt.Errorf("%w: it belongs to society %.64q, and this node to %q", ErrRefused, b, a)
+// receiveIntroduction reads the first frame, which settles the key of all that follow it.
+func (s *Stream) receiveIntroduction(k *keys) (*gossippb.Introduction, error) {
+	sealed, err := readFrame(s.Conn, maxShortFrame)
+	if err != nil {
+		return nil, err
+	}
+	plain, key := unseal(k.streams, sealed, s.in.next())
+	if key == nil {
+		return nil, ErrSecret
+	}
+	s.in.key = key
+	peer := new(gossippb.Introduction)
+	if proto.Unmarshal(plain, peer) != nil || peer.GetPurpose() > math.MaxUint8 {
+		return nil, errNotGossip
+	}
+	return peer, nil
+}
+
+func compatible(theirs *gossippb.Hello) error {
+	switch {
+	case theirs.GetVersion() != Version:
+		return fmt.Errorf("%w: it speaks gossip version %d, and this node version %d", ErrRefused, theirs.GetVersion(), Version)
 	case len(theirs.GetNonce()) != nonceSize:
 		return errNotGossip
 	}
 	return nil
 }
 
-func newHello(society string) *gossippb.Hello {
+func sameSociety(ours, theirs string) error {
+	if ours != theirs && ours != "" && theirs != "" {
+		return fmt.Errorf("%w: it belongs to society %.64q, and this node to %q", ErrRefused, theirs, ours)
+	}
+	return nil
+}
+
+func newHello() *gossippb.Hello {
 	nonce := make([]byte, nonceSize)
 	_, _ = rand.Read(nonce) // never fails
-	return &gossippb.Hello{Version: Version, Society: society, Nonce: nonce}
+	return &gossippb.Hello{Version: Version, Nonce: nonce}
 }
 
 func writeHello(w io.Writer, h *gossippb.Hello) error {

@@ -2,11 +2,11 @@ package wire
 
 import (
 	"context"
-	"crypto/cipher"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/rove-agents/rove/internal/netx"
@@ -27,8 +27,9 @@ const (
 type Config struct {
 	Network           netx.Network
 	Listen, Advertise string
-	Society, Secret   string
-	ID                string
+	Society, ID       string
+	// Secrets is asked at every use. It may be nil.
+	Secrets func() []string
 }
 
 // Port is a bound gossip port.
@@ -37,7 +38,7 @@ type Port struct {
 	Addr netip.AddrPort
 
 	cfg      Config
-	key      cipher.AEAD
+	derived  atomic.Pointer[keys]
 	listener net.Listener
 	packets  net.PacketConn
 }
@@ -45,12 +46,9 @@ type Port struct {
 // Open binds the port for TCP and UDP. The caller must then call Serve, which
 // releases it.
 func Open(ctx context.Context, cfg Config) (*Port, error) {
-	key, err := newKey(cfg.Society, cfg.Secret)
+	p := &Port{cfg: cfg}
+	err := p.bind()
 	if err != nil {
-		return nil, err
-	}
-	p := &Port{cfg: cfg, key: key}
-	if err := p.bind(); err != nil {
 		return nil, err
 	}
 	if p.Addr, err = p.advertised(ctx); err != nil {
@@ -104,21 +102,21 @@ func (p *Port) close() {
 // SendPacket hands up to MaxPacket bytes to the network, which may lose them.
 func (p *Port) SendPacket(to netip.AddrPort, purpose Purpose, payload []byte) error {
 	plain := append([]byte{byte(purpose)}, payload...)
-	_, err := p.packets.WriteTo(p.key.Seal(nil, nil, plain, nil), net.UDPAddrFromAddrPort(to))
+	_, err := p.packets.WriteTo(p.keys().packets[0].Seal(nil, nil, plain, nil), net.UDPAddrFromAddrPort(to))
 	return err
 }
 
 // Dial returns a stream to a node that has proved to be of this society. The
 // stream is closed when ctx ends, at the latest.
 func (p *Port) Dial(ctx context.Context, to netip.AddrPort, purpose Purpose) (*Stream, error) {
-	s, _, err := dial(ctx, p.cfg, to, purpose)
+	s, _, err := dial(ctx, p.cfg, p.keys(), to, purpose)
 	return s, err
 }
 
 // Society asks the node at an address for the name of its society, and checks
 // that it would admit a node with cfg's secret.
 func Society(ctx context.Context, cfg Config, at netip.AddrPort) (string, error) {
-	s, society, err := dial(ctx, cfg, at, ForNothing)
+	s, society, err := dial(ctx, cfg, newKeys(cfg.Society, cfg.secrets()), at, ForNothing)
 	if err != nil {
 		return "", err
 	}
@@ -126,7 +124,7 @@ func Society(ctx context.Context, cfg Config, at netip.AddrPort) (string, error)
 	return society, nil
 }
 
-func dial(ctx context.Context, cfg Config, to netip.AddrPort, purpose Purpose) (*Stream, string, error) {
+func dial(ctx context.Context, cfg Config, k *keys, to netip.AddrPort, purpose Purpose) (*Stream, string, error) {
 	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	raw, err := cfg.Network.Dial(connecting, to.String())
@@ -138,7 +136,7 @@ func dial(ctx context.Context, cfg Config, to netip.AddrPort, purpose Purpose) (
 	}
 	conn := closeWith(ctx, raw)
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
-	s, society, err := call(conn, cfg.Society, cfg.Secret, purpose)
+	s, society, err := call(conn, cfg.Society, k, purpose)
 	if err != nil {
 		_ = conn.Close()
 		return nil, "", err

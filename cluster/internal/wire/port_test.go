@@ -174,9 +174,9 @@ func TestOnlySealedPacketsReachMemberlist(t *testing.T) {
 		}{
 			"empty":           {nil, false},
 			"in the clear":    {ping, false},
-			"another society": {must(newKey("bank", "")).Seal(nil, nil, ping, nil), false},
-			"another secret":  {must(newKey("shop", "x")).Seal(nil, nil, ping, nil), false},
-			"ours":            {n.key.Seal(nil, nil, ping, nil), true},
+			"another society": {newKeys("bank", nil).packets[0].Seal(nil, nil, ping, nil), false},
+			"another secret":  {newKeys("shop", []string{"x"}).packets[0].Seal(nil, nil, ping, nil), false},
+			"ours":            {n.keys().packets[0].Seal(nil, nil, ping, nil), true},
 		} {
 			must(socket.WriteTo(c.packet, net.UDPAddrFromAddrPort(n.Addr)))
 			_ = socket.SetReadDeadline(time.Now().Add(time.Second))
@@ -197,7 +197,7 @@ func (t *tape) Read(b []byte) (int, error)  { return t.buf.Read(b) }
 func (t *tape) Write(b []byte) (int, error) { return t.buf.Write(b) }
 
 func TestAFrameIsHiddenAndCannotBeReplayedOrReflected(t *testing.T) {
-	key, conn := must(newKey("shop", "secret")), new(tape)
+	key, conn := newKeys("shop", []string{"secret"}).streams[0], new(tape)
 	sender, receiver := newStream(conn, key, []byte("a"), []byte("b")), newStream(conn, key, []byte("b"), []byte("a"))
 	_ = sender.Send([]byte("move"))
 	frame := bytes.Clone(conn.buf.Bytes())

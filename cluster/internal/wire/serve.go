@@ -76,7 +76,7 @@ func (p *Port) readPackets(ctx context.Context, h Handlers) {
 			}
 			return
 		}
-		if plain, err := p.key.Open(nil, nil, buf[:n], nil); err == nil && len(plain) > 0 {
+		if plain, _ := unseal(p.keys().packets, buf[:n], nil); len(plain) > 0 {
 			h.Packet(Purpose(plain[0]), plain[1:], from)
 		}
 	}

@@ -28,12 +28,12 @@ type Stream struct {
 	// Peer is the id of the run that answered; empty on the answering side.
 	Peer string
 
-	key     cipher.AEAD
 	in, out sequence
 }
 
 // sequence binds a frame to its stream, direction and position.
 type sequence struct {
+	key    cipher.AEAD
 	nonces []byte // the sender's, then the receiver's
 	count  uint64
 }
@@ -46,9 +46,8 @@ func (s *sequence) next() []byte {
 func newStream(conn net.Conn, key cipher.AEAD, ours, theirs []byte) *Stream {
 	return &Stream{
 		Conn: conn,
-		key:  key,
-		in:   sequence{nonces: slices.Concat(theirs, ours)},
-		out:  sequence{nonces: slices.Concat(ours, theirs)},
+		in:   sequence{key: key, nonces: slices.Concat(theirs, ours)},
+		out:  sequence{key: key, nonces: slices.Concat(ours, theirs)},
 	}
 }
 
@@ -59,19 +58,17 @@ func (s *Stream) Send(payload []byte) error {
 	}
 	size := len(payload) + sealOverhead
 	frame := binary.BigEndian.AppendUint32(make([]byte, 0, 4+size), uint32(size))
-	_, err := s.Write(s.key.Seal(frame, nil, payload, s.out.next()))
+	_, err := s.Write(s.out.key.Seal(frame, nil, payload, s.out.next()))
 	return err
 }
 
 // Receive returns the next frame, which the caller may keep.
-func (s *Stream) Receive() ([]byte, error) { return s.receive(MaxFrame + sealOverhead) }
-
-func (s *Stream) receive(limit int) ([]byte, error) {
-	sealed, err := readFrame(s.Conn, limit)
+func (s *Stream) Receive() ([]byte, error) {
+	sealed, err := readFrame(s.Conn, MaxFrame+sealOverhead)
 	if err != nil {
 		return nil, err
 	}
-	payload, err := s.key.Open(sealed[:0], nil, sealed, s.in.next())
+	payload, err := s.in.key.Open(sealed[:0], nil, sealed, s.in.next())
 	if err != nil {
 		return nil, errUnsealed
 	}

@@ -1,0 +1,27 @@
+package keyring
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+)
+
+// Derive returns the 32-byte key that a secret yields for one purpose. It tells
+// nothing of the keys for other purposes.
+func Derive(secret, purpose string) []byte {
+	return must(hkdf.Key(sha256.New, []byte(secret), []byte("rove secret 1"), purpose, 32))
+}
+
+// Cipher returns AES-GCM under that key. It chooses its own nonces.
+func Cipher(secret, purpose string) cipher.AEAD {
+	return must(cipher.NewGCMWithRandomNonce(must(aes.NewCipher(Derive(secret, purpose)))))
+}
+
+// must is for calls that fail only with sizes other than those given here.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
