@@ -115,6 +115,7 @@ func overrideFlags(old, f society.Flags) society.Flags {
 		Gossip: cmp.Or(f.Gossip, old.Gossip), Advertise: cmp.Or(f.Advertise, old.Advertise), Admin: cmp.Or(f.Admin, old.Admin),
 		Listen: cmp.Or(f.Listen, old.Listen), LinkAdvertise: cmp.Or(f.LinkAdvertise, old.LinkAdvertise),
 		Database: cmp.Or(f.Database, old.Database), Store: cmp.Or(f.Store, old.Store),
+		MTS: cmp.Or(f.MTS, old.MTS), Insecure: f.Insecure || old.Insecure,
 		Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
 	}
 }

@@ -39,6 +39,9 @@ func (f follower) Prepare(ctx context.Context, c society.Change) (_ society.Prep
 	if profile.Labels = c.Next.Labels; profile.Check() != nil {
 		return nil, profile.Check()
 	}
+	if err := n.storesOf(c.Next).checkSince(ch.old.stores); err != nil {
+		return nil, err
+	}
 	if ch.next, err = n.makeParts(ch.old, c.Next); err != nil {
 		return nil, err
 	}

@@ -66,9 +66,9 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 // After nil it runs there. After an error it runs on, whole, where it was, unless
 // the error says that the move is committed or that a node failed.
 func (n *Node) Move(ctx context.Context, name, node string) error {
-	return n.order(ctx, "move "+name+" to "+node, n.Limits().Move+orderTimeout, func(d time.Duration, done func(error)) {
+	return n.alone(n.order(ctx, "move "+name+" to "+node, n.Limits().Move+orderTimeout, func(d time.Duration, done func(error)) {
 		n.host.Move(name, node, d, done)
-	})
+	}))
 }
 
 // Restart replaces an agent, where it is, by one restored from its snapshot. Its
@@ -80,7 +80,7 @@ func (n *Node) Restart(ctx context.Context, name string) error {
 // Evacuate moves every agent off this node, which then accepts no more. If some
 // cannot be moved the error names them, and the node accepts agents again.
 func (n *Node) Evacuate(ctx context.Context) error {
-	return n.order(ctx, "drain "+n.Name(), n.Limits().Drain, n.host.Evacuate)
+	return n.alone(n.order(ctx, "drain "+n.Name(), n.Limits().Drain, n.host.Evacuate))
 }
 
 // Drain evacuates any node and, if that succeeds, waits until it has shut down.
@@ -88,7 +88,7 @@ func (n *Node) Drain(ctx context.Context, node string) error {
 	before, _ := n.cluster.Member(node)
 	err := n.order(ctx, "drain "+node, n.Limits().Drain, func(d time.Duration, done func(error)) { n.host.Drain(node, d, done) })
 	if err != nil {
-		return err
+		return n.alone(err)
 	}
 	gone := make(chan struct{})
 	left := sync.OnceFunc(func() { close(gone) })

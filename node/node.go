@@ -18,7 +18,6 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/stage"
@@ -37,10 +36,11 @@ const (
 
 // Node is a running node.
 type Node struct {
-	program  *program
-	logger   *slog.Logger
-	folder   string
-	database string // its source, without secrets
+	program    *program
+	logger     *slog.Logger
+	folder     string
+	fileFolder string // that of the society file, where relative paths start
+	database   string // its source, without secrets
 
 	store     *society.Store
 	env       mts.Env
@@ -51,7 +51,7 @@ type Node struct {
 	following chan struct{} // the lock of a change of parts, which is held across timers
 
 	courier courier
-	cluster *cluster.Cluster
+	cluster membership
 	pages   *whitepages.Directory
 	system  *actor.ActorSystem
 	pool    *stage.Pool
@@ -77,7 +77,7 @@ func (n *Node) Name() string { return n.cluster.Self().Name }
 // Society returns the name of the node's society.
 func (n *Node) Society() string { return n.cluster.Society() }
 
-// GossipAddress returns the address through which other nodes can join.
+// GossipAddress returns the address through which other nodes can join, or "" for a single node.
 func (n *Node) GossipAddress() string { return n.cluster.Self().Gossip }
 
 // Folder returns where the node keeps its files, or "" if it keeps none.

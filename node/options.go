@@ -45,8 +45,18 @@ func WithLabel(key, value string) Option {
 	return func(o *setup.Options) { o.Flags.Labels = append(o.Flags.Labels, key+"="+value) }
 }
 
-// WithSecret sets the secret that all nodes of the society must have.
+// WithSecret sets the secret that all nodes of the society must have: at least 16
+// bytes, and no comma. Of several with commas between them the node uses the
+// first, and accepts all. With a secret the default link is tls.
 func WithSecret(secret string) Option { return func(o *setup.Options) { o.Secret = secret } }
+
+// WithInsecure lets the node listen beyond loopback with no secret. Whoever
+// reaches it can then read its messages and control the society.
+func WithInsecure() Option { return func(o *setup.Options) { o.Flags.Insecure = true } }
+
+// WithSingleNode runs the node alone, with no gossip and no link but loopback, so
+// that it opens no socket.
+func WithSingleNode() Option { return func(o *setup.Options) { o.Flags.MTS = "singlenode" } }
 
 // WithData keeps the node's files in dir/SOCIETY/NODE, so that it starts its
 // agents again after a restart. Without it the node stores nothing, and its

@@ -16,6 +16,7 @@ import (
 // and shares with it the links and aspects that stay.
 type parts struct {
 	limits  society.Limits
+	stores  stores
 	links   []*madeLink
 	aspects []*madeAspect
 }
@@ -34,23 +35,23 @@ type madeAspect struct {
 
 // makeParts returns the parts for a configuration. After an error there are no new ones.
 func (n *Node) makeParts(old *parts, config society.Node) (_ *parts, err error) {
-	next := &parts{limits: config.Limits}
+	next := &parts{limits: config.Limits, stores: n.storesOf(config)}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, next.closeAllBut(old))
 		}
 	}()
 	for _, entry := range config.Links {
-		link, err := n.makeLink(old.link(entry.Type), entry)
+		link, err := n.makeLink(old.link(entry.Type), entry, next.stores)
 		if err != nil {
 			return nil, err
 		}
 		next.links = append(next.links, link)
 	}
 	for _, entry := range config.Aspects {
-		aspect := &madeAspect{Aspect: entry}
+		aspect := &madeAspect{Aspect: entry, additions: additions{stores: useOf(next.stores)}}
 		if i := slices.IndexFunc(old.aspects, func(a *madeAspect) bool {
-			return a.Type == entry.Type && bytes.Equal(a.Settings, entry.Settings)
+			return a.Type == entry.Type && bytes.Equal(a.Settings, entry.Settings) && a.stores.holdsIn(next.stores)
 		}); i >= 0 {
 			aspect = old.aspects[i]
 		} else if aspect.made, err = create(n.program.aspects, "aspect", entry.Type, entry.Settings, n.envFor(&aspect.additions, "aspect", entry.Type)); err != nil {
@@ -80,18 +81,18 @@ func (p *parts) link(name string) *madeLink {
 	return nil
 }
 
-func (n *Node) makeLink(old *madeLink, entry society.Link) (*madeLink, error) {
-	if old != nil && old.made != nil && bytes.Equal(old.Settings, entry.Settings) {
+func (n *Node) makeLink(old *madeLink, entry society.Link, stores stores) (*madeLink, error) {
+	if old != nil && old.made != nil && bytes.Equal(old.Settings, entry.Settings) && old.stores.holdsIn(stores) {
 		return old, nil
 	}
-	link := &madeLink{Link: entry}
+	link := &madeLink{Link: entry, additions: additions{stores: useOf(stores)}}
 	err := n.openLink(link)
 	host, port := listenAddress(entry.Settings)
 	if err == nil || old == nil || !old.listensOn(port) {
 		return link, err
 	}
 	// It needs the port of the link that it replaces, so it is tried on another.
-	trial := &madeLink{Link: entry}
+	trial := &madeLink{Link: entry, additions: link.additions}
 	trial.Settings = editSettings(entry.Settings, func(s map[string]json.RawMessage) {
 		s["listen"], _ = json.Marshal(net.JoinHostPort(host, "0"))
 	})
@@ -165,7 +166,7 @@ func (p *parts) closeAllBut(kept *parts) (err error) {
 
 func (p *parts) transportLimits() mts.Limits {
 	l := p.limits
-	return mts.Limits{Message: int(l.Message), Channel: int(l.Channel), Node: int(l.Node), Grace: l.Grace}
+	return mts.Limits{Message: int(l.Message), Channel: int(l.Channel), Node: int(l.Node), Grace: l.Grace, Blocking: l.Blocking, Compute: l.Compute}
 }
 
 func (p *parts) namedLinks() (links []mts.NamedLink) {

@@ -11,17 +11,19 @@ import (
 	"github.com/rove-agents/rove/node/internal/host"
 )
 
-// additions are what one link or aspect has added to its node.
+// additions are what one link or aspect has added to its node, and the stores that it has taken.
 type additions struct {
 	metrics *prometheus.Registry
 	routes  *http.ServeMux
+	stores  *storeUse
 }
 
 // envFor returns the node's Env for the plug-in that will own a.
 func (n *Node) envFor(a *additions, what, name string) mts.Env {
-	*a = additions{prometheus.NewRegistry(), http.NewServeMux()}
+	a.metrics, a.routes = prometheus.NewRegistry(), http.NewServeMux()
 	env := n.env
 	env.Metrics, env.Routes, env.Logger = a.metrics, a.routes, env.Logger.With(what, name)
+	env.Credentials = n.credentials(a.stores)
 	return env
 }
 

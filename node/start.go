@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -43,7 +44,7 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 	if s.Network == nil {
 		s.Network = netx.System{}
 	}
-	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.makeTransport, s.join, s.startAgents} {
+	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.makeTransport, s.join, s.resealSecrets, s.startAgents} {
 		if err := step(ctx); err != nil {
 			s.n.release(ctx)
 			if s.self.Name != "" {
@@ -79,8 +80,11 @@ func (s *starter) configure(ctx context.Context) (err error) {
 	if s.self, err = s.config.Self(); err != nil {
 		return err
 	}
+	if s.n.fileFolder, err = filepath.Abs(filepath.Dir(s.config.File())); err != nil {
+		return err
+	}
 	s.n.logger = cmp.Or(s.Logger, slog.Default()).With("node", s.self.Name)
-	s.n.secrets = keyring.New(s.config.Secret())
+	s.n.secrets = keyring.New(s.config.Secrets()...)
 	s.gossip = cluster.Config{
 		Society: s.config.Name(), Name: s.self.Name, Listen: s.self.Gossip, Advertise: s.self.Advertise,
 		Seeds: slices.Concat(s.config.Seeds(), s.self.Join), Secrets: s.n.secrets.All, Network: s.Network, Logger: s.n.logger,
@@ -91,7 +95,7 @@ func (s *starter) configure(ctx context.Context) (err error) {
 	if s.gossip.Society == "" && len(s.self.Join) == 0 {
 		s.gossip.Society = "rove"
 	}
-	s.gossip.Society, err = cluster.Discover(ctx, s.gossip)
+	s.gossip.Society, err = s.discover(ctx)
 	return err
 }
 
@@ -134,12 +138,15 @@ func (s *starter) makeTransport(context.Context) error {
 	n := s.n
 	n.env = mts.Env{
 		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Folder: n.folder, Database: s.databaseAddress(),
-		Logger: n.logger, Registry: &n.late, Names: &n.late, Lanes: mts.NewLanes(), Network: s.Network, Types: s.types, Pool: n.pool,
-		Secrets: n.secrets, Credentials: n.credentials,
+		Logger: n.logger, Registry: &n.late, Names: &n.late, Lanes: mts.NewLanes(), Network: s.pluginNetwork(), Types: s.types, Pool: n.pool,
+		Secrets: n.secrets,
 	}
 	p, err := n.makeParts(new(parts), s.self)
 	if err != nil {
 		return err
+	}
+	if err := p.stores.checkSince(stores{}); err != nil { // one that is in use has been refused already
+		n.logger.Warn("a store that nothing uses is not valid", "error", err)
 	}
 	n.parts.Store(p)
 	n.closers = append(n.closers, n.closeParts)
@@ -169,12 +176,23 @@ func (s *starter) join(ctx context.Context) (err error) {
 			g.Known = append(g.Known, m.GetGossip())
 		}
 	}
-	if n.cluster, err = cluster.Start(ctx, g); err != nil {
+	if n.cluster, err = s.startMembership(ctx, g); err != nil {
 		return err
 	}
-	n.courier.cluster.Store(n.cluster)
 	n.closers = append(n.closers, n.cluster.Close)
 	return nil
+}
+
+func (s *starter) startMembership(ctx context.Context, g cluster.Config) (membership, error) {
+	if s.self.Single {
+		return newSolo(g)
+	}
+	c, err := cluster.Start(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	s.n.courier.cluster.Store(c)
+	return c, nil
 }
 
 func (s *starter) startAgents(ctx context.Context) error {

@@ -72,7 +72,7 @@ func (st *Store) Reload(ctx context.Context, data []byte, req Request) (Result, 
 		}
 		p := mergeFile(cur, s.part(), s.otherHomes())
 		p.cause, p.whole, p.from = "reload "+s.File(), true, s
-		p.result.Differences = st.societyDifferences(s)
+		p.defaults, p.result.Differences = s.defaulted(), st.societyDifferences(s)
 		r := new(report)
 		p.tree = st.revive(p.tree, r)
 		return p, errors.Join(checkVersion(req, "the node", cur.version), r.err())
@@ -84,7 +84,7 @@ func (st *Store) parse(name string, data []byte, applied bool) (*Society, error)
 	opts := st.society.in.options
 	opts.Flags.Name = st.society.self
 	opts.secrets = st.society.in.secrets.of(st.current.Load().tree)
-	opts.applied, opts.unnamed = applied, st.society.unnamed
+	opts.applied, opts.unnamed, opts.defaults = applied, st.society.unnamed, st.society.defaults
 	return Parse(name, data, opts)
 }
 

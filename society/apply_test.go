@@ -34,14 +34,14 @@ func TestApplyOutlastsTheOldFile(t *testing.T) {
 	const old = `{society: shop, nodes: [{name: a, aspects: [{type: trace}, {type: audit}], agents: [{name: x, kind: echo}]},
  {name: b, agents: [{name: y, kind: echo}]}]}`
 	const next = `{society: shop, limits: {grace: 1s, move: 1s}, ondemand: [{prefix: p, kind: echo}],
- nodes: [{name: a, admin: "h:1", aspects: [{type: audit}, {type: trace}], agents: [{name: y, kind: echo}]}, {name: b}]}`
+ nodes: [{name: a, admin: "localhost:1", aspects: [{type: audit}, {type: trace}], agents: [{name: y, kind: echo}]}, {name: b}]}`
 	dir := t.TempDir()
 	st, _ := start(t, dir, old, "ROVE_LIMITS_MOVE=1h")
 	edit(t, st, "add agent z {kind: echo}")
 	dry, err := st.Apply(t.Context(), "new.yaml", []byte(next), society.Request{DryRun: true})
 	check(t, err)
 	equal(t, "after a dry run", fmt.Sprint(dry.Version, st.Version(), declared(st)), "2 2x:echo z:echo")
-	equal(t, "differences", listed(dry.Differences), `~ node:a admin: unset -> "h:1" (at the next start)
+	equal(t, "differences", listed(dry.Differences), `~ node:a admin: unset -> "localhost:1" (at the next start)
 ~ society-limits grace: unset -> "1s"
 ~ society-limits move: unset -> "1s" (overridden by ROVE_LIMITS_MOVE)
 + rule:p {"kind":"echo"}
@@ -56,7 +56,7 @@ func TestApplyOutlastsTheOldFile(t *testing.T) {
 	st, merged := start(t, dir, old)
 	equal(t, "merge", merged, society.Result{Version: 3})
 	n := st.Node()
-	equal(t, "node", fmt.Sprintln(declared(st), n.Admin, n.Limits.Grace, aspects(st), len(st.OnDemand())), "y:echo h:1 1s [audit trace] 1\n")
+	equal(t, "node", fmt.Sprintln(declared(st), n.Admin, n.Limits.Grace, aspects(st), len(st.OnDemand())), "y:echo localhost:1 1s [audit trace] 1\n")
 }
 
 func TestBadFilesChangeNothing(t *testing.T) {
@@ -78,8 +78,8 @@ func TestBadFilesChangeNothing(t *testing.T) {
 }
 
 func TestWhatOnlyAStartReads(t *testing.T) {
-	st, _ := start(t, "", "secret: hush-1\n"+labelled)
-	next := "secret: hush-2\nstore: sql\ndatabase: postgres://u:hush@h/d\n" + strings.Replace(labelled, "shop", "mall", 1)
+	st, _ := start(t, "", "secret: hush-1-and-long-enough\n"+labelled)
+	next := "secret: hush-2-and-long-enough\nstore: sql\ndatabase: postgres://u:hush@h/d\n" + strings.Replace(labelled, "shop", "mall", 1)
 	_, err := st.Apply(t.Context(), "s.yaml", []byte(next), society.Request{})
 	refused(t, err, "s.yaml:1: secret is not the running node's", "s.yaml:2: store", "s.yaml:3: database", "s.yaml:4: society")
 	equal(t, "reload", listed(reload(t, st, next).Differences), `~ society society: "shop" -> "mall" (at the next start)

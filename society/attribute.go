@@ -13,6 +13,9 @@ import (
 // accept checks v against a. It returns nil if v sets nothing, and a broken
 // value in place of a bad one.
 func (a *attribute) accept(v *value, r *report) *value {
+	if a.commas {
+		v = joined(v)
+	}
 	if a.literal && v.kind == nullValue && v.text != "" {
 		return verbatim(v.text, v.at)
 	}
@@ -85,7 +88,7 @@ func (a *attribute) checkText(v *value, r *report) bool {
 	}
 	texts, ok := []string{v.text}, true
 	if a.shape == textList {
-		texts = pieces(v)
+		texts = a.items(v)
 	}
 	for _, text := range texts {
 		if err := a.check(text); err != nil {
@@ -127,6 +130,25 @@ func parseCount(text string) (int, error) {
 		return 0, fmt.Errorf("%.60q is not a count; write a whole number from 0 to %d", text, maxAgents)
 	}
 	return int(n.Int64()), nil
+}
+
+const maxLane = 1 << 16
+
+func parseLane(text string) (int, error) {
+	n, err := parseCount(text)
+	if err != nil || n < 1 || n > maxLane {
+		return 0, fmt.Errorf("%.60q is not the size of a lane; write a whole number from 1 to %d", text, maxLane)
+	}
+	return n, nil
+}
+
+// checkPath does not quote text, which may be a key that was pasted in.
+func checkPath(text string) error {
+	const longest = 4096
+	if text == "" || len(text) > longest || strings.ContainsAny(text, "\x00\n") || strings.Contains(text, "-----BEGIN") {
+		return errors.New("it is not a path; put the PEM text in a file, and write that file's path")
+	}
+	return nil
 }
 
 func checkMessageSize(text string) error {

@@ -16,7 +16,7 @@ import (
 )
 
 // sections are the lists in a state, which the table config_entries holds.
-var sections = []string{"taken", "tree", "file", "history"}
+var sections = []string{"taken", "defaults", "tree", "file", "history"}
 
 type rowKey struct{ section, id string }
 
@@ -101,8 +101,10 @@ func (b *sqlBackend) changes(s *state) *rowChanges {
 		}
 		clear(c.last)
 	}
-	for _, name := range s.taken {
-		c.keep(rowKey{"taken", name}, "taken", nil, func(b []byte) []byte { return appendString(b, name) })
+	for section, names := range map[string][]string{"taken": s.taken, "defaults": s.defaults} {
+		for _, name := range names {
+			c.keep(rowKey{section, name}, section, nil, func(b []byte) []byte { return appendString(b, name) })
+		}
 	}
 	for _, rev := range s.history {
 		c.keep(rowKey{"history", strconv.FormatUint(rev.version, 10)}, "history", nil, rev.appendJSON)

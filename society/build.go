@@ -56,10 +56,9 @@ func (b *builder) object(t *objectType, v *value) *object {
 	}
 	o.name = o.text(t.namedBy)
 	if t == nodeType {
-		listed := slices.ContainsFunc(v.entries, func(e entry) bool {
+		o.listsLinks = slices.ContainsFunc(v.entries, func(e entry) bool {
 			return strings.EqualFold(e.key, linkType.key) && e.value.kind != nullValue
 		})
-		return withDefaultLinks(o, listed)
 	}
 	return o
 }
@@ -73,7 +72,7 @@ func keyHint(t *objectType, key string) string {
 			return "move it to the top level"
 		}
 		for _, child := range t.children {
-			if !child.open && child != ruleType && slices.Contains(child.keys(), key) {
+			if !child.open && child != ruleType && child != keyStoreType && child != trustStoreType && slices.Contains(child.keys(), key) {
 				return "move it under " + child.key
 			}
 		}

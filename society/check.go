@@ -16,6 +16,7 @@ import (
 // check applies the rules that span objects or need the catalogue.
 func check(root *object, catalog Catalog, r *report) {
 	checkAddresses(root, r)
+	checkTransport(root, catalog, r)
 	checkRules(root, catalog, r)
 	nodes, agents := nameBook{}, nameBook{}
 	for node := range root.each(nodeType) {

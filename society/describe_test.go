@@ -72,7 +72,7 @@ func TestReferenceTablesAreCurrent(t *testing.T) {
 }
 
 func TestSchemaAgreesWithParse(t *testing.T) {
-	opts := options("ROVE_SECRET=hush", "N=1")
+	opts := options("ROVE_SECRET=hush-and-long-enough", "N=1")
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(society.Schema(opts.Catalog)))
 	check(t, err)
 	compiler := jsonschema.NewCompiler()

@@ -47,7 +47,7 @@ func (ed *editor) read() (err error) {
 	case !slices.Contains([]Op{Add, Replace, Patch, Remove}, ed.Op):
 		return faultAt(inEdit(""), "unknown operation %.60q; use add, replace, patch or remove", ed.Op)
 	case t == societyType:
-		return faultAt(inEdit(""), "the society's name, secret, database and store cannot change while a node runs; change them in its file, and start it again")
+		return faultAt(inEdit(""), "the society's own keys, such as its name and secret, cannot change while a node runs; change them in its file, and start it again")
 	case ed.Op == Remove && t == nodeType:
 		return faultAt(inEdit(""), "a node cannot be removed from its own tree; drain it")
 	case ed.Op == Remove && t == linkType && ed.Name == loopbackLink:

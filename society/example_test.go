@@ -11,7 +11,7 @@ import (
 func ExampleLoad() {
 	s, err := society.Load("testdata/shop.yaml", society.Options{
 		Catalog: options().Catalog,
-		Env:     []string{"ROVE_SECRET=hush", "ROVE_LIMITS_GRACE=10s"},
+		Env:     []string{"ROVE_SECRET=hush-and-long-enough", "ROVE_LIMITS_GRACE=10s"},
 		Flags:   society.Flags{Name: "a"},
 	})
 	if err != nil {

@@ -11,8 +11,8 @@ func (s *Society) MarshalJSON() ([]byte, error) {
 	return export(s.resolved, nil).appendJSON(nil, asEscaped), nil
 }
 
-// export returns o as a file would hold it. Limits that a node merely inherits
-// from above are left out.
+// export returns o as a file would hold it. What a node merely inherits
+// from above is left out.
 func export(o, above *object) *value {
 	doc := &value{kind: mapValue}
 	for _, a := range o.typ.attributes {
@@ -20,7 +20,7 @@ func export(o, above *object) *value {
 		switch {
 		case a.key == o.typ.namedBy:
 			doc.put(a.key, verbatim(o.name, o.at))
-		case v == nil || a.notFile || o.typ.single && above != nil && above.attrs[a.key] == v:
+		case v == nil || a.notFile || above != nil && above.attrs[a.key] == v:
 		default:
 			doc.put(a.key, exportAttribute(o, &a))
 		}
@@ -31,10 +31,15 @@ func export(o, above *object) *value {
 	for _, t := range o.typ.children {
 		list := &value{kind: listValue}
 		for c := range o.each(t) {
-			if t.single {
-				list = export(c, above)
-			} else {
-				list.put("", export(c, o.child(societyLimitsType, "")))
+			switch {
+			case t == limitsType:
+				list = export(c, above.child(societyLimitsType, ""))
+			case t.single:
+				list = export(c, nil)
+			case t == nodeType:
+				list.put("", export(c, o))
+			default:
+				list.put("", export(c, nil))
 			}
 		}
 		if len(list.entries) > 0 || t == agentType {
@@ -58,7 +63,7 @@ func exportAttribute(o *object, a *attribute) *value {
 		return verbatim(v.text, v.at)
 	case a.shape == textList:
 		list := &value{kind: listValue}
-		for _, text := range pieces(v) {
+		for _, text := range a.items(v) {
 			list.put("", verbatim(text, v.at))
 		}
 		return list

@@ -47,6 +47,9 @@ func (st *Store) Export() []byte {
 	nodeDoc := node.document(withNames)
 	putChildren(nodeDoc, nodeType, tree)
 	doc := st.societyDocument(st.exportSecret)
+	if st.society.in.given(societyType.attribute("insecure")) != nil { // leave given to one node must not spread to all
+		doc.take("insecure")
+	}
 	putChildren(doc, societyType, tree)
 	doc.put(nodeType.key, &value{kind: listValue, entries: []entry{{value: nodeDoc}}})
 	return doc.appendJSON(nil, asWritten)
@@ -113,7 +116,7 @@ func (st *Store) societyDocument(hide func(*attribute, *value) *value) *value {
 		case a.hide != nil:
 			doc.put(a.key, hide(&a, v))
 		default:
-			doc.put(a.key, verbatim(v.text, v.at))
+			doc.put(a.key, exportAttribute(st.society.resolved, &a))
 		}
 	}
 	return doc
@@ -127,7 +130,7 @@ func (st *Store) exportSecret(a *attribute, v *value) *value {
 		written = declared.written
 	}
 	switch {
-	case written != "" && spellsOutOnly(written, a.hide(v.text)):
+	case written != "" && spellsOutOnly(written, a.hide(v.text)+","):
 		return scalar(textValue, written, v.at)
 	case v.at.Layer == FromVariable && a.hide(v.text) != v.text:
 		return scalar(textValue, "${"+v.at.Name+"}", v.at)

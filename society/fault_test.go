@@ -39,7 +39,7 @@ nodes:
       - {name: w, kind: echo, count: 2}
       - {name: "@x", Kind: echo, kind: echo}
       - {name: y}
-`), options("ROVE_SECRET=x"))
+`), options("ROVE_SECRET=x-and-long-enough"))
 	refused(t, err,
 		"s.yaml:2: the variable ROVE_SECRT is not set; did you mean ROVE_SECRET?",
 		"s.yaml:3: grace: the duration 30 has no unit; write 30s for seconds or 30ms for milliseconds",

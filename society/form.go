@@ -25,6 +25,8 @@ type form struct {
 	name   string
 	bounds string
 	shape  shape
+	commas bool // a list stands for one text with commas
+	whole  bool // one text of a textList is one item
 	check  func(text string) error
 	schema jsonMap // what an editor can check of one value; if nil, any scalar passes
 }
@@ -40,7 +42,14 @@ var (
 	sizeSchema     = matching(`^\d+(\.\d+)? ?([KkMmGgTt][Ii]?)?[Bb]$`)
 	addressSchema  = matching(`^(\[[^\]]+\]|[^:/ ]*):\d{1,5}$`)
 
-	textForm        = form{name: "text"}
+	textForm   = form{name: "text"}
+	secretForm = form{
+		name: "text or list", bounds: fmt.Sprintf("from %d bytes", minSecret), commas: true, check: checkSecrets,
+		schema: jsonMap{"type": []string{"string", "number", "array"}, "minLength": len(mask), "maxItems": maxSecrets},
+	}
+	pathForm        = form{name: "path", check: checkPath}
+	pathsForm       = form{name: "paths", shape: textList, whole: true, check: checkPath}
+	mtsForm         = oneOf(fullMTS, singleNode)
 	labelsForm      = form{name: "map of text", shape: textMap}
 	documentForm    = form{name: "map", shape: document}
 	switchForm      = form{name: "true or false", shape: onOff, check: errorOf(params.Bool), schema: switchSchema}
@@ -53,7 +62,11 @@ var (
 	seedsForm       = form{name: "addresses", bounds: "no wildcard or port 0", shape: textList, check: checkSeed}
 	databaseForm    = form{name: "URL", check: checkDatabase, schema: matching(`^postgres(ql)?://`)}
 	prefixForm      = nameForm(names.CheckAgent, names.MaxAgent-1).checkedBy(checkPrefix)
-	countForm       = form{
+	laneForm        = form{
+		name: "number", bounds: fmt.Sprint("1 to ", maxLane), check: errorOf(parseLane),
+		schema: jsonMap{"type": []string{"integer", "string"}, "minimum": 1, "maximum": maxLane, "pattern": `^\d`},
+	}
+	countForm = form{
 		name: "number", bounds: fmt.Sprint("0 to ", maxAgents), check: errorOf(parseCount),
 		schema: jsonMap{"type": []string{"integer", "string"}, "minimum": 0, "maximum": maxAgents, "pattern": `^\d`},
 	}
@@ -64,6 +77,17 @@ func nameForm(check func(string) error, longest int) form {
 		name: "name", bounds: fmt.Sprintf("up to %d bytes", longest), check: nameCheck(check),
 		schema: jsonMap{"type": scalarTypes, "maxLength": longest, "pattern": `^[^@ ]`},
 	}
+}
+
+// items returns the texts of a textList. v may be nil.
+func (f form) items(v *value) []string {
+	switch {
+	case !f.whole || v == nil:
+		return pieces(v)
+	case v.isScalar():
+		return []string{v.text}
+	}
+	return v.texts()
 }
 
 func (f form) checkedBy(check func(string) error) form {

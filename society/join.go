@@ -1,6 +1,7 @@
 package society
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -66,9 +67,11 @@ func (j *joiner) addNode(doc *value) {
 	own, above, shared := node.member(limitsType.key), doc.member(limitsType.key).members(), j.shared[limitsType.key].members()
 	for _, a := range limitAttributes {
 		if v := above[a.key]; own.members()[a.key] == nil && !sameWriting(v, shared[a.key]) {
-			if v == nil {
-				v = verbatim(a.fallback, Source{})
+			if v == nil && a.fallback == "" {
+				j.notes = append(j.notes, fmt.Sprintf("node %s has the default for limits.%s; the file has that of node %s", name, a.key, j.from[limitsType.key]))
+				continue
 			}
+			v = cmp.Or(v, verbatim(a.fallback, Source{}))
 			if own.kind == nullValue {
 				own.kind = mapValue
 				node.put(limitsType.key, own)

@@ -11,7 +11,7 @@ import (
 func TestExportStartsTheSameSociety(t *testing.T) {
 	file, err := os.ReadFile(samples[0])
 	check(t, err)
-	opts := options("ROVE_SECRET=hush")
+	opts := options("ROVE_SECRET=hush-and-long-enough")
 	var stores []*society.Store
 	for _, flags := range []society.Flags{{Name: "a"}, {Name: "b"}, {Name: "c", Join: []string{"127.0.0.1:7101"}, Labels: []string{"gpu=1"}}} {
 		opts.Flags = flags
@@ -35,7 +35,7 @@ func TestExportStartsTheSameSociety(t *testing.T) {
 	for _, format := range []society.Format{society.YAML, society.JSON} {
 		joined, notes, err := society.Join(exports, format)
 		check(t, err)
-		s := parse(t, "x."+string(format), string(joined), options("ROVE_SECRET=hush"))
+		s := parse(t, "x."+string(format), string(joined), options("ROVE_SECRET=hush-and-long-enough"))
 		equal(t, "nodes", withoutSources(s.Nodes()), withoutSources(want))
 		equal(t, "rules", s.OnDemand(), stores[0].OnDemand())
 		equal(t, "notes", notes, nil)
@@ -49,7 +49,7 @@ func TestExportStartsTheSameSociety(t *testing.T) {
 }
 
 func TestJoinNotesWhatNeedsAttention(t *testing.T) {
-	a, _ := start(t, "", "secret: hush\nondemand: [{prefix: p, kind: echo}]\n"+withAgents("{name: w, kind: echo, count: 3}"))
+	a, _ := start(t, "", "secret: hush-and-long-enough\nondemand: [{prefix: p, kind: echo}]\n"+withAgents("{name: w, kind: echo, count: 3}"))
 	b, _, err := open(t, society.StoreOptions{}, "{society: shop, ondemand: [{prefix: q, kind: echo}], nodes: [{name: b, agents: [{name: w-2, kind: echo}]}]}", options())
 	check(t, err)
 	_, notes, err := society.Join([][]byte{a.Export(), b.Export()}, society.YAML)

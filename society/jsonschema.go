@@ -81,6 +81,8 @@ func choose(s jsonMap, a *attribute, known map[string]reflect.Type, rules func(r
 func attributeSchema(a *attribute) jsonMap {
 	one := jsonMap{"type": scalarTypes}
 	switch {
+	case a.whole:
+		one = jsonMap{"type": []string{"string", "array"}, "items": jsonMap{"type": scalarTypes}}
 	case a.shape == textList:
 		one = jsonMap{"type": []string{"string", "array"}, "items": orVariable(addressSchema)}
 	case a.shape == textMap:

@@ -18,6 +18,7 @@ type inputs struct {
 	env       environment
 	overrides map[string]*value // the variables' checked values
 	flags     map[string]*value // the flags', by the name of the variable for the same attribute
+	link      string            // the type of link that takes their addresses
 	labels    []entry
 	rules     part // the program's
 	secrets   secretVariables
@@ -32,7 +33,10 @@ func newInputs(opts Options, r *report) inputs {
 	flags := map[string]string{
 		"--society": f.Society, "--data": f.Data, "--database": f.Database, "--name": f.Name, "--join": strings.Join(f.Join, ","),
 		"--gossip": f.Gossip, "--advertise": f.Advertise, "--admin": f.Admin,
-		"--store": f.Store, "--listen": f.Listen, "--link-advertise": f.LinkAdvertise,
+		"--store": f.Store, "--listen": f.Listen, "--link-advertise": f.LinkAdvertise, "--mts": f.MTS,
+	}
+	if f.Insecure {
+		flags["--insecure"] = "true"
 	}
 	var variables []string
 	limits := opts.Limits.texts()
@@ -42,7 +46,11 @@ func newInputs(opts Options, r *report) inputs {
 				continue
 			}
 			variables = append(variables, a.variable)
-			in.overrides[a.variable] = a.accept(verbatim(in.env[a.variable], Source{Layer: FromVariable, Name: a.variable}), r)
+			text := in.env[a.variable]
+			if a.shape == onOff {
+				text = cmp.Or(map[string]string{"1": "true", "0": "false"}[text], text)
+			}
+			in.overrides[a.variable] = a.accept(verbatim(text, Source{Layer: FromVariable, Name: a.variable}), r)
 			flag := verbatim(flags[a.flag], Source{Layer: FromFlag, Name: a.flag})
 			if t == limitsType {
 				flag = verbatim(limits[a.key], Source{Layer: FromFlag, Name: "the program"})
@@ -122,7 +130,13 @@ func (in inputs) layerSociety(root *object, self string, r *report) *object {
 	limits := in.layerLimits(root, societyLimitsType, nil)
 	children := append([]*object{limits}, in.layerRules(root)...)
 	for node := range root.each(nodeType) {
-		children = append(children, in.layerNode(node, limits, node.name == self, r))
+		layered := in.layerNode(node, limits, node.name == self, r)
+		for _, key := range sharedKeys {
+			if v := in.shared(key, root, node); v != nil {
+				layered = layered.withAttribute(key, v)
+			}
+		}
+		children = append(children, layered)
 	}
 	return in.layer(root, nil).with(children)
 }
@@ -132,7 +146,7 @@ func (in inputs) layerSociety(root *object, self string, r *report) *object {
 func (in inputs) layerNode(node, limits *object, isSelf bool, r *report) *object {
 	children := []*object{in.layerLimits(node, limitsType, limits.attrs)}
 	for _, c := range node.children {
-		if isSelf && c.typ == linkType && c.name == tcpLink {
+		if isSelf && c.typ == linkType && c.name == in.link {
 			c = in.layer(c, nil)
 		}
 		if c.typ != limitsType {
@@ -143,8 +157,8 @@ func (in inputs) layerNode(node, limits *object, isSelf bool, r *report) *object
 		return node.with(children)
 	}
 	for _, a := range linkType.attributes {
-		if v := in.given(&a); v != nil && node.child(linkType, tcpLink) == nil {
-			r.refuse(v, "node %q has no tcp link to take this address; add {type: tcp} to its links", node.name)
+		if v := in.given(&a); v != nil && node.child(linkType, in.link) == nil {
+			r.refuse(v, "node %q has no %s link to take this address; add {type: %[2]s} to its links", node.name, in.link)
 		}
 	}
 	layered := in.layer(node, nil).with(children)

@@ -29,7 +29,7 @@ func lines(settings []society.Setting) []string {
 }
 
 func TestEachSettingKnowsItsSource(t *testing.T) {
-	opts := options("ROVE_NAME=a", "ROVE_SECRET=hush", "ROVE_ADMIN=127.0.0.1:1", "ROVE_JOIN=x:1, y:2", "ROVE_GOSSIP=",
+	opts := options("ROVE_NAME=a", "ROVE_SECRET=hush-and-long-enough", "ROVE_ADMIN=127.0.0.1:1", "ROVE_JOIN=x:1, y:2", "ROVE_GOSSIP=",
 		"ROVE_LIMITS_GRACE=5ms", "ROVE_LISTEN=127.0.0.1:3", "ROVE_DATA=/var/env")
 	opts.Flags = society.Flags{Admin: "127.0.0.1:2", LinkAdvertise: "far:4", Data: "/var/flag", Labels: []string{"Zone=west=1"}}
 	s := parse(t, "s.yaml", twoNodes, opts)

@@ -89,7 +89,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(uint8(0), []byte(withAgents("&b {name: x, kind: counter, params: {Peers: [a, 1]}}", "{<<: [*b], name: y}")))
 	f.Fuzz(func(t *testing.T, format uint8, data []byte) {
 		name := samples[int(format)%len(samples)]
-		s, err := society.Parse(name, data, options("ROVE_SECRET=hush"))
+		s, err := society.Parse(name, data, options("ROVE_SECRET=hush-and-long-enough"))
 		if err != nil {
 			faults, _ := errors.AsType[society.Faults](err)
 			if len(faults) == 0 || faults[0].Source.Name != name || faults[0].Source.Line < 1 {

@@ -22,9 +22,10 @@ type Options struct {
 	Limits Limits
 
 	// A running node reads further files with these.
-	secrets secretVariables
-	applied bool // the file need not list the node
-	unnamed bool // the node's own file left its name out
+	secrets  secretVariables
+	defaults []string // its default links, which only a start changes
+	applied  bool     // the file need not list the node
+	unnamed  bool     // the node's own file left its name out
 }
 
 // Catalog lists what a program can run. Each name leads to the struct type that
@@ -39,18 +40,20 @@ type Catalog struct {
 }
 
 // Flags holds the command line's settings. An empty one was not given. All but
-// Society, Data, Database and Store apply to the node being run.
+// Society, Data, Database, Store, MTS and Insecure apply to the node being run.
 type Flags struct {
 	Society       string
 	Data          string
 	Database      string
 	Store         string // file, sql or memory
+	MTS           string // full or singlenode
+	Insecure      bool   // allows listening beyond loopback with no secret
 	Name          string
 	Gossip        string
 	Advertise     string
 	Admin         string
-	Listen        string   // the tcp link's address
-	LinkAdvertise string   // the tcp link's address as peers dial it
+	Listen        string   // the address of the default link, tcp or tls
+	LinkAdvertise string   // that link's address as peers dial it
 	Join          []string // replaces the node's join list
 	Labels        []string // key=value pairs, added to the node's labels
 }
@@ -98,6 +101,10 @@ func Parse(name string, data []byte, opts Options) (*Society, error) {
 func resolve(root *object, hasFile bool, opts Options, r *report) (*Society, error) {
 	s := &Society{declared: root, hasFile: hasFile, in: newInputs(opts, r)}
 	s.selectNode(r)
+	s.addDefaultLinks()
+	if self := root.child(nodeType, s.self); self != nil {
+		s.in.link = s.addressedLink(self.names(linkType))
+	}
 	s.resolved = s.in.layerSociety(root, s.self, r)
 	if hasFile && s.resolved.attrs["society"] == nil {
 		r.add(root.at, "the society has no name; add one, such as society: shop")
@@ -136,7 +143,7 @@ func (s *Society) selectNode(r *report) {
 		s.self = wanted.text
 	case len(nodes) == 0 || s.in.given(nodeType.attribute("join")) != nil || s.in.options.applied:
 		s.self, s.unlisted = wanted.text, true
-		root.children = append(root.children, withDefaultLinks(&object{typ: nodeType, name: s.self, at: wanted.at}, false))
+		root.children = append(root.children, &object{typ: nodeType, name: s.self, at: wanted.at})
 	default:
 		r.add(wanted.at, "%s has no node %q (a node that it does not list needs --join); %s",
 			root.at.Name, wanted.text, suggest.Hint(wanted.text, root.names(nodeType)))

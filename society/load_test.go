@@ -41,12 +41,12 @@ func shopNodes() []society.Node {
 
 func TestFormatsAgree(t *testing.T) {
 	for _, path := range samples {
-		s, err := society.Load(path, options("ROVE_SECRET=hush"))
+		s, err := society.Load(path, options("ROVE_SECRET=hush-and-long-enough"))
 		if err != nil {
 			t.Fatal(err)
 		}
 		equal(t, path, withoutSources(s.Nodes()), shopNodes())
-		equal(t, path, []string{s.Name(), s.Secret(), s.Data()}, []string{"shop", "hush", ".rove"})
+		equal(t, path, []string{s.Name(), s.Secret(), s.Data()}, []string{"shop", "hush-and-long-enough", ".rove"})
 		equal(t, path, s.Seeds(), []string{"127.0.0.1:7101", "b.example.org:7201"})
 	}
 }
@@ -75,7 +75,7 @@ func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
 		}
 		for change, apply := range changes {
 			for _, name := range []string{path, "/dev/stdin"} {
-				s := parse(t, name, apply(string(data)), options("ROVE_SECRET=hush"))
+				s := parse(t, name, apply(string(data)), options("ROVE_SECRET=hush-and-long-enough"))
 				equal(t, path+" with "+change, withoutSources(s.Nodes()), shopNodes())
 			}
 		}
@@ -117,7 +117,7 @@ func TestListedLinksReplaceTCP(t *testing.T) {
 }
 
 func TestViewsAreCopies(t *testing.T) {
-	s, err := society.Load(samples[0], options("ROVE_SECRET=hush"))
+	s, err := society.Load(samples[0], options("ROVE_SECRET=hush-and-long-enough"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +127,7 @@ func TestViewsAreCopies(t *testing.T) {
 }
 
 func TestJSONOutputLoadsAgain(t *testing.T) {
-	opts := options("ROVE_SECRET=hush")
+	opts := options("ROVE_SECRET=hush-and-long-enough")
 	s, err := society.Load(samples[0], opts)
 	if err != nil {
 		t.Fatal(err)
@@ -140,7 +140,7 @@ func TestJSONOutputLoadsAgain(t *testing.T) {
 	equal(t, "nodes", withoutSources(again.Nodes()), shopNodes())
 	_, err = again.Self()
 	failsWith(t, err, "out.json:3: the secret is masked")
-	equal(t, "secret", parse(t, "out.json", string(out), opts).Secret(), "hush")
+	equal(t, "secret", parse(t, "out.json", string(out), opts).Secret(), "hush-and-long-enough")
 
 	s = parse(t, "s.yaml", withAgents(`{name: "$${X}", kind: counter, params: {Title: "$$$$"}}`), options())
 	out, _ = json.Marshal(s)

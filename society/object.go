@@ -12,6 +12,8 @@ const (
 	TypeRule          Type = "rule"
 	TypeNode          Type = "node"
 	TypeLimits        Type = "limits"
+	TypeKeyStore      Type = "keystore"
+	TypeTrustStore    Type = "truststore"
 	TypeLink          Type = "link"
 	TypeAspect        Type = "aspect"
 	TypeAgent         Type = "agent"

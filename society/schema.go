@@ -40,6 +40,7 @@ type attribute struct {
 const (
 	loopbackLink = "loopback"
 	tcpLink      = "tcp"
+	tlsLink      = "tls"
 	// settingsKey holds the keys of an open object that are not attributes.
 	settingsKey = "settings"
 	// soleNode names a file's only node when nothing else does.
@@ -53,8 +54,12 @@ var societyType = &objectType{
 	attributes: []attribute{
 		{key: "society", form: nameForm(names.CheckNode, names.MaxNode), literal: true, fixed: true, variable: "ROVE_SOCIETY", flag: "--society",
 			help: "The society's name. A file needs one."},
-		{key: "secret", form: textForm, hide: func(string) string { return mask }, fixed: true, variable: "ROVE_SECRET",
-			help: "The key for gossip, links and the admin API. Write `${ROVE_SECRET}`, or leave it out and set that variable."},
+		{key: "secret", form: secretForm, hide: func(string) string { return mask }, fixed: true, variable: "ROVE_SECRET",
+			help: "The key for gossip, links and the admin API. Write `${ROVE_SECRET}`, or leave it out and set that variable. Of [several](#the-secret) the first is used, and all are accepted."},
+		{key: "insecure", form: switchForm, implied: "false", fixed: true, variable: "ROVE_INSECURE", flag: "--insecure",
+			help: "Whether nodes may [listen beyond loopback](#listening-beyond-loopback) with no secret."},
+		{key: "mts", form: mtsForm, implied: fullMTS, fixed: true, variable: "ROVE_MTS", flag: "--mts",
+			help: "`singlenode` runs [one node alone](#a-single-node), with no gossip and no link sockets."},
 		{key: "database", form: databaseForm, hide: hidePasswords, fixed: true, variable: "ROVE_DATABASE", flag: "--database",
 			help: "A PostgreSQL database, in place of SQLite in the data folder."},
 		{key: "store", form: oneOf(fileStore, sqlStore, memoryStore), implied: fileStore, fixed: true, variable: "ROVE_STORE", flag: "--store",
@@ -70,6 +75,8 @@ var limitAttributes = []attribute{
 	{key: "grace", form: durationForm, fallback: "5s", variable: "ROVE_LIMITS_GRACE", help: "How long a message waits for an unknown name."},
 	{key: "move", form: durationForm, fallback: "30s", variable: "ROVE_LIMITS_MOVE", help: "How long one move may take."},
 	{key: "drain", form: durationForm, fallback: "1m", variable: "ROVE_LIMITS_DRAIN", help: "How long a drain may take."},
+	{key: "blocking", form: laneForm, variable: "ROVE_LIMITS_BLOCKING", help: "How many stages that may block run at once. By default 64."},
+	{key: "compute", form: laneForm, variable: "ROVE_LIMITS_COMPUTE", help: "How many stages that keep a core busy run at once. By default one for each core but one, and at least one."},
 }
 
 var societyLimitsType = &objectType{
@@ -85,7 +92,7 @@ var limitsType = &objectType{
 var nodeType = &objectType{
 	id: TypeNode, name: "node", key: "nodes", namedBy: "name",
 	help:     "The nodes. A file needs one, unless `--name` is given.",
-	children: []*objectType{limitsType, linkType, aspectType, agentType},
+	children: []*objectType{limitsType, keyStoreType, trustStoreType, linkType, aspectType, agentType},
 	attributes: []attribute{
 		{key: "name", form: nameForm(names.CheckNode, names.MaxNode), literal: true, fixed: true, variable: "ROVE_NAME", flag: "--name",
 			help: "A file's only node may go without, and is then `main`."},
@@ -97,18 +104,22 @@ var nodeType = &objectType{
 			help: "Where it serves the admin API. By default the node chooses."},
 		{key: "join", form: seedsForm, fixed: true, variable: "ROVE_JOIN", flag: "--join",
 			help: "Extra seeds: a list, or one text with commas."},
+		{key: "insecure", form: switchForm, fixed: true, help: "Overrides the society's."},
+		{key: "mts", form: mtsForm, fixed: true, help: "Overrides the society's."},
 		{key: "labels", form: labelsForm, help: "Your own keys and values, for agents to require."},
 	},
 }
 
 var linkType = &objectType{
 	id: TypeLink, name: "link", key: "links", namedBy: "type", open: true,
-	help: "A list replaces the default, `tcp`. `loopback` is always present.",
+	help: "A list replaces the default: `tls` with a secret, and otherwise `tcp`. `loopback` is always present.",
 	attributes: []attribute{
 		{key: "type", form: textForm, literal: true, required: tcpLink, fixed: true, help: "A type of link that the program has."},
 		{key: "listen", form: addressForm, variable: "ROVE_LISTEN", flag: "--listen", help: "Where it listens. By default the node chooses."},
 		{key: "advertise", form: advertisedForm, variable: "ROVE_LINK_ADVERTISE", flag: "--link-advertise",
 			help: "The address that peers dial, if that is not `listen`."},
+		keyStoreReference,
+		trustStoreReference,
 	},
 }
 
@@ -117,6 +128,8 @@ var aspectType = &objectType{
 	help: "Wrappers around the message transport, in the order of loading.",
 	attributes: []attribute{
 		{key: "type", form: textForm, literal: true, required: "statistics", fixed: true, help: "A type of aspect that the program has."},
+		keyStoreReference,
+		trustStoreReference,
 	},
 }
 

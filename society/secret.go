@@ -38,11 +38,12 @@ func (s secretVariables) with(doc *value, env environment) secretVariables {
 			continue
 		}
 		all[a.variable] = true
-		written := doc.memberFold(a.key).written
-		text, _ := env.expand(written)
-		for _, name := range variablesIn(written) {
-			all[name] = all[name] || !strings.Contains(a.hide(text), env[name])
-		}
+		doc.memberFold(a.key).scalars(func(v *value) {
+			text, _ := env.expand(v.written)
+			for _, name := range variablesIn(v.written) {
+				all[name] = all[name] || !strings.Contains(a.hide(text), env[name])
+			}
+		})
 	}
 	return all
 }
@@ -120,7 +121,7 @@ func unmask(v, old *value) {
 // scrub takes the secrets out of a message that came from elsewhere.
 func (st *Store) scrub(text string, trees ...part) string {
 	s := st.society
-	secrets := []string{s.Secret()}
+	secrets := s.Secrets()
 	for _, tree := range trees {
 		for name, secret := range s.in.secrets.of(tree) {
 			if secret {

@@ -13,11 +13,11 @@ import (
 )
 
 func TestSecretsAreNeverShown(t *testing.T) {
-	file := "secret: hush-file\ndatabase: postgres://${USER}:${PW}@h/d\n" + withAgents("{name: c, kind: counter}") + "  aspects: [{type: audit, token: '${T}'}]"
+	file := "secret: hush-file-and-long-enough\ndatabase: postgres://${USER}:${PW}@h/d\n" + withAgents("{name: c, kind: counter}") + "  aspects: [{type: audit, token: '${T}'}]"
 	env := []string{"T=hush-token", "U=hush-" + strings.Repeat("long", 30), "USER=me", "PW=hush-pw"}
 	dir := t.TempDir()
 	start(t, dir, file, env...)
-	st, _ := start(t, dir, "", append(env, "ROVE_SECRET=hush-env")...)
+	st, _ := start(t, dir, "", append(env, "ROVE_SECRET=hush-env-and-long-enough")...)
 	fromStore := get(t, st, society.TypeAspect, "audit")
 	st, _ = start(t, dir, file, env...)
 	audit := get(t, st, society.TypeAspect, "audit")
@@ -61,9 +61,9 @@ func TestSecretsAreNeverShown(t *testing.T) {
 
 func TestExportedSecrets(t *testing.T) {
 	for _, c := range []struct{ file, env, want string }{
-		{"secret: ${S}", "S=hush", `"secret":"${S}"`},
-		{"secret: ${S:-hush}", "", `"secret":"********"`},
-		{"", "ROVE_SECRET=hush", `"secret":"${ROVE_SECRET}"`},
+		{"secret: ${S}", "S=hush-and-long-enough", `"secret":"${S}"`},
+		{"secret: ${S:-hush-and-long-enough}", "", `"secret":"********"`},
+		{"", "ROVE_SECRET=hush-and-long-enough", `"secret":"${ROVE_SECRET}"`},
 		{"database: postgres://u:${S}@h/d", "S=hush", `"database":"postgres://u:${S}@h/d"`},
 		{"database: postgres://${S}:hush@h/d", "S=u", `"database":"postgres://u:********@h/d"`},
 		{"database: postgres://h/d?${S}=hush", "S=password", `"database":"postgres://h/d?password=********"`},

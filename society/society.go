@@ -1,13 +1,14 @@
 // Package society reads society files and keeps each node's configuration.
 //
 // [Load] turns a YAML, TOML or JSON file into a tree of objects (society, rule,
-// node, link, aspect, agent), layers variables and flags over it, and returns
+// node, key store, trust store, link, aspect, agent), layers variables and flags over it, and returns
 // either a [Society] or every fault that it found. A [Store] holds one node's
 // part of that tree together with the edits made while the node runs, which a
 // [Follower] carries out.
 package society
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,24 +24,29 @@ type Society struct {
 	resolved *object // with defaults, variables and flags
 	self     string
 	hasFile  bool
-	unnamed  bool // the file gave its only node no name
-	unlisted bool // the file lacks the node being run
+	unnamed  bool     // the file gave its only node no name
+	unlisted bool     // the file lacks the node being run
+	defaults []string // the links that the node being run would have without a list
 	in       inputs
 }
 
 // Node is one node's configuration. An empty address leaves the choice to the node.
 type Node struct {
-	Name      string
-	Gossip    string   // where it listens for gossip
-	Advertise string   // the gossip address that peers dial
-	Admin     string   // where it serves the admin API
-	Join      []string // seeds beside [Society.Seeds]
-	Labels    map[string]string
-	Limits    Limits
-	Links     []Link // loopback is always among them
-	Aspects   []Aspect
-	Agents    []Agent   // with count expanded
-	Settings  []Setting // its addresses, labels and limits, with their sources
+	Name        string
+	Gossip      string   // where it listens for gossip
+	Advertise   string   // the gossip address that peers dial
+	Admin       string   // where it serves the admin API
+	Join        []string // seeds beside [Society.Seeds]
+	Labels      map[string]string
+	Insecure    bool // it may listen beyond loopback with no secret
+	Single      bool // mts is singlenode: it has no gossip, and no link but loopback
+	Limits      Limits
+	KeyStores   []KeyStore
+	TrustStores []TrustStore
+	Links       []Link // loopback is always among them
+	Aspects     []Aspect
+	Agents      []Agent   // with count expanded
+	Settings    []Setting // its addresses, labels and limits, with their sources
 }
 
 // Agent declares an agent. The node that lists it is its home.
@@ -73,6 +79,8 @@ type Limits struct {
 	Grace   time.Duration // how long a message waits for an unknown name
 	Move    time.Duration // how long a move may take
 	Drain   time.Duration // how long a drain may take
+	// Blocking and Compute are how many stages run at once in each lane, or 0 for the default.
+	Blocking, Compute int
 }
 
 // Setting is a resolved value, in the form for people, and where it came from.
@@ -92,8 +100,12 @@ func (s *Society) File() string { return s.declared.at.Name }
 // Catalog returns what the society was checked against.
 func (s *Society) Catalog() Catalog { return s.in.catalog.clone() }
 
-// Secret returns the society's secret, or "" if it has none.
-func (s *Society) Secret() string { return s.resolved.text("secret") }
+// Secret returns the first of [Society.Secrets], or "" if there is none.
+func (s *Society) Secret() string { return cmp.Or(s.Secrets()...) }
+
+// Secrets returns those that a node accepts, with the one that it uses first.
+// There are several only for a rotation.
+func (s *Society) Secrets() []string { return splitSecrets(s.resolved.text("secret")) }
 
 // Data returns the data folder.
 func (s *Society) Data() string { return s.resolved.text("data") }

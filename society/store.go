@@ -47,7 +47,7 @@ type StoreOptions struct {
 // Open opens the store that s chooses, and creates it if need be. It fails if
 // another process has it open. What has changed in the society file since it was
 // last merged is applied over the stored tree, stored, and described in the
-// result. With no file, the stored tree stands as it is.
+// result. With no file the stored tree stands, but for a default link that has changed.
 func Open(ctx context.Context, s *Society, o StoreOptions) (*Store, Result, error) {
 	if err := s.runnable(); err != nil {
 		return nil, Result{}, err
@@ -73,20 +73,25 @@ func (st *Store) start(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	p := &plan{tree: s.part(), file: s.part(), cause: "first start"}
+	p := &plan{tree: s.part(), file: s.part(), defaults: s.defaulted(), cause: "first start"}
 	if last != nil {
 		if node := last.tree.only(nodeType); node.name != s.self {
 			return Result{}, fmt.Errorf("%s belongs to node %q, not %q; give each node a folder of its own", node.at.Name, node.name, s.self)
 		}
-		if p = (&plan{tree: last.tree}); s.hasFile {
+		if s.hasFile {
 			p = mergeFile(last, s.part(), st.homes)
-			p.cause = "start with a changed " + s.File()
+			p.defaults, p.cause = s.defaulted(), "start with a changed "+s.File()
+		} else {
+			p = s.planWithoutFile(last)
 		}
 	}
+	own := *s // the stored tree may have other links than the file
+	own.in.link = s.addressedLink(p.tree.names(linkType))
+	st.society = &own
 	r := new(report)
 	if p.tree = st.revive(p.tree, r); len(r.faults) == 0 {
 		checkReferences(p.tree, r)
-		st.resolve(p.tree, r)
+		checkTransport(st.resolve(p.tree, r), s.in.catalog, r)
 	}
 	if err := r.err(); err != nil {
 		return Result{}, err

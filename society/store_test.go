@@ -92,7 +92,7 @@ func TestEditsOutliveTheProcess(t *testing.T) {
 
 func TestSecretsAndOverridesAreNotStored(t *testing.T) {
 	dir := t.TempDir()
-	file := "secret: hush-file\n" + withAgents("{name: c, kind: counter, params: {Title: '${TOKEN}'}}")
+	file := "secret: hush-file-and-long-enough\n" + withAgents("{name: c, kind: counter, params: {Title: '${TOKEN}'}}")
 	st, _ := start(t, dir, file, "TOKEN=hush-token", "ROVE_ADMIN=hush-host:1", "ROVE_LISTEN=hush-host:2")
 	equal(t, "admin", st.Node().Admin, "hush-host:1")
 	data, err := os.ReadFile(filepath.Join(dir, "config.json"))

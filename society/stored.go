@@ -18,8 +18,10 @@ type state struct {
 	file    part // as the file declared it, when it was last merged
 	// taken lists agents that were declared here at run time although the file
 	// gave them to another node. The merge does not take that for news.
-	taken   []string
-	history []*revision
+	taken []string
+	// defaults are the links in file, if they are there for want of a list.
+	defaults []string
+	history  []*revision
 }
 
 // encode writes one object to a line, so that people can read and compare the file.
@@ -27,6 +29,7 @@ func (s *state) encode() []byte {
 	const usualEntry = 128
 	b := fmt.Appendf(make([]byte, 0, usualEntry*(len(s.tree)+len(s.file))), "{\"format\":%d,\"version\":%d,\n\"taken\":", storeFormat, s.version)
 	b = listOf(s.taken).appendJSON(b, asResolved)
+	b = listOf(s.defaults).appendJSON(append(b, `,"defaults":`...), asResolved)
 	for i, p := range []part{s.tree, s.file} {
 		root, _ := p.nested()
 		b = append(appendEntry(fmt.Appendf(b, ",\n%q:[", [...]string{"tree", "file"}[i]), root), ']')

@@ -39,7 +39,7 @@ func (s *state) decode(data []byte, file Source) error {
 	if err != nil {
 		return err
 	}
-	s.taken = doc.member("taken").texts()
+	s.taken, s.defaults = doc.member("taken").texts(), doc.member("defaults").texts()
 	if s.tree, err = decodePart(doc.member("tree")); err != nil {
 		return err
 	}

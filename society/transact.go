@@ -23,9 +23,10 @@ type plan struct {
 	subject   *object // what the result is to show
 
 	// These are set when the node's own file is merged.
-	file  part
-	taken []string
-	homes map[string]string
+	file     part
+	taken    []string
+	defaults []string
+	homes    map[string]string
 }
 
 // planner makes a plan from the current state, under the store's lock.
@@ -122,7 +123,7 @@ func (st *Store) advance(cur *state, p *plan) (*state, *revision) {
 		rev.aspectsBefore, rev.aspectsAfter = before, after
 	}
 	if p.file != nil {
-		next.file, next.taken = p.file, p.taken
+		next.file, next.taken, next.defaults = p.file, p.taken, p.defaults
 	} else {
 		next.taken = st.takenAfter(cur.taken, rev.steps)
 	}

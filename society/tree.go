@@ -2,7 +2,6 @@ package society
 
 import (
 	"iter"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -10,12 +9,13 @@ import (
 // object is a member of the configuration tree. Once a tree is built nothing in
 // it changes: an edit copies the path to what it touches.
 type object struct {
-	typ      *objectType
-	name     string
-	attrs    map[string]*value // the members of a count share one map
-	children []*object
-	at       Source
-	version  uint64 // in a store, that of the edit that last changed it
+	typ        *objectType
+	name       string
+	attrs      map[string]*value // the members of a count share one map
+	children   []*object
+	at         Source
+	listsLinks bool   // a node whose file replaces the default link
+	version    uint64 // in a store, that of the edit that last changed it
 }
 
 // identity tells an object from the others of its node, and stays the same from
@@ -78,18 +78,6 @@ func (o *object) with(children []*object) *object {
 	changed := *o
 	changed.children = children
 	return &changed
-}
-
-// withDefaultLinks gives a node loopback if it lacks it, and tcp too unless its links were listed.
-func withDefaultLinks(node *object, listed bool) *object {
-	var links []*object
-	if node.child(linkType, loopbackLink) == nil {
-		links = append(links, &object{typ: linkType, name: loopbackLink})
-	}
-	if !listed {
-		links = append(links, &object{typ: linkType, name: tcpLink})
-	}
-	return node.with(slices.Concat(links, node.children))
 }
 
 // pieces returns the texts of a textList. v may be nil.

@@ -32,6 +32,10 @@ func (st *Store) verify(old, next part, rev *revision, whole bool) error {
 	if slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ == linkType }) {
 		checkAddresses(st.resolve(next, r), r)
 	}
+	if slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ.open }) {
+		checkTransport(st.running(next), in.catalog, r)
+		checkTransport(st.resolve(next, r), in.catalog, r) // so that the next start is not refused
+	}
 	return r.err()
 }
 
@@ -145,7 +149,10 @@ func (in inputs) override(o *object, path string) *value {
 			}
 		}
 	}
-	if a := o.typ.attribute(path); a != nil && a.key != o.typ.namedBy && (o.typ != linkType || o.name == tcpLink) {
+	if o.typ == nodeType && slices.Contains(sharedKeys, path) {
+		return in.given(societyType.attribute(path))
+	}
+	if a := o.typ.attribute(path); a != nil && a.key != o.typ.namedBy && (o.typ != linkType || o.name == in.link) {
 		return in.given(a)
 	}
 	return nil

@@ -19,12 +19,18 @@ func viewNode(o *object) Node {
 		Admin:     o.text("admin"),
 		Join:      pieces(o.attrs["join"]),
 		Labels:    textsOf(o.attrs["labels"]),
+		Insecure:  o.isOn("insecure"),
+		Single:    o.text("mts") == singleNode,
 		Settings:  o.settings(""),
 	}
 	for _, c := range o.children {
 		switch c.typ {
 		case limitsType:
 			n.Limits = viewLimits(c)
+		case keyStoreType:
+			n.KeyStores = append(n.KeyStores, KeyStore{c.name, c.text("cert"), c.text("key")})
+		case trustStoreType:
+			n.TrustStores = append(n.TrustStores, TrustStore{c.name, pathsForm.items(c.attrs["certs"])})
 		case linkType:
 			n.Links = append(n.Links, Link{c.name, objectJSON(pluginSettings(c))})
 		case aspectType:
@@ -64,9 +70,14 @@ func viewLimits(o *object) Limits {
 		d, _ := params.Duration(o.text(key))
 		return d
 	}
+	lane := func(key string) int {
+		n, _ := parseLane(o.text(key))
+		return n
+	}
 	return Limits{
 		Message: size("message"), Channel: size("channel"), Node: size("node"),
 		Grace: duration("grace"), Move: duration("move"), Drain: duration("drain"),
+		Blocking: lane("blocking"), Compute: lane("compute"),
 	}
 }
 
@@ -83,6 +94,11 @@ func (l Limits) texts() map[string]string {
 			texts[key] = d.String()
 		}
 	}
+	for key, n := range map[string]int{"blocking": l.Blocking, "compute": l.Compute} {
+		if n != 0 {
+			texts[key] = strconv.Itoa(n)
+		}
+	}
 	return texts
 }
 
@@ -97,7 +113,10 @@ func objectJSON(v *value) json.RawMessage {
 func pluginSettings(o *object) *value {
 	settings := &value{kind: mapValue, at: o.at}
 	for _, a := range o.typ.attributes {
-		if v := o.attrs[a.key]; v != nil && !v.broken && a.key != o.typ.namedBy && a.refers == nil {
+		if v := o.attrs[a.key]; v != nil && !v.broken && a.key != o.typ.namedBy {
+			if a.refers != nil {
+				v = verbatim(a.target(v.text).name, v.at)
+			}
 			settings.put(a.key, v)
 		}
 	}
@@ -107,16 +126,18 @@ func pluginSettings(o *object) *value {
 	return settings
 }
 
-// settings lists what is set on o, on its limits and on its links.
+// settings lists what is set on o, and on its limits, stores and links.
 func (o *object) settings(prefix string) []Setting {
 	var list []Setting
 	for _, a := range o.typ.attributes {
 		switch v := o.attrs[a.key]; {
-		case v == nil || o.typ.open && a.key == o.typ.namedBy:
+		case v == nil || o.typ != nodeType && a.key == o.typ.namedBy:
+		case a.refers != nil:
+			list = append(list, Setting{prefix + a.key, a.target(v.text).name, v.at})
 		case a.hide != nil:
 			list = append(list, Setting{prefix + a.key, a.hide(v.text), v.at})
 		case a.shape == textList:
-			list = append(list, Setting{prefix + a.key, strings.Join(pieces(v), ","), v.at})
+			list = append(list, Setting{prefix + a.key, strings.Join(a.items(v), ","), v.at})
 		case a.shape == textMap:
 			for _, e := range v.entries {
 				list = append(list, Setting{prefix + a.key + "." + e.key, e.value.text, e.source()})
@@ -129,8 +150,8 @@ func (o *object) settings(prefix string) []Setting {
 		switch c.typ {
 		case limitsType, societyLimitsType:
 			list = append(list, c.settings("limits.")...)
-		case linkType:
-			list = append(list, c.settings("links."+c.name+".")...)
+		case keyStoreType, trustStoreType, linkType:
+			list = append(list, c.settings(c.typ.key+"."+c.name+".")...)
 		}
 	}
 	return list

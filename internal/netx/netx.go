@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 )
 
 // Network opens streams and packet sockets at host:port addresses.
@@ -70,4 +71,14 @@ func Advertise(bound net.Addr, configured, setting string) (string, error) {
 		}
 	}
 	return net.JoinHostPort(host, port), nil
+}
+
+// ExposureHint says how to be allowed to listen beyond loopback.
+const ExposureHint = "set ROVE_SECRET to one from the command keygen or, on a network that you trust, give insecure: true or --insecure"
+
+// Loopback reports whether only this machine can reach a host. Of names it takes
+// only localhost for that, since what the others lead to can change.
+func Loopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.Unmap().IsLoopback()
 }

@@ -28,7 +28,7 @@ func (r *remote) aim(ctx context.Context, e *editing, s selector) (nodes []strin
 	case s.typ == society.TypeNode && e.Op == society.Add:
 		return nil, errors.New("a node joins when it runs; start it with run --name NAME --join ADDR")
 	case e.Op == society.Add && !slices.Contains(namedTypes(), s.typ):
-		return nil, errors.New("say what to add: an agent, a link, an aspect or a rule, as in: add agent NAME kind=KIND")
+		return nil, errors.New("say what to add: an agent, a link, an aspect, a keystore, a truststore or a rule, as in: add agent NAME kind=KIND")
 	case e.Op != society.Add && s.name == "" && s.typ != society.TypeNode && (s.typ == "" || slices.Contains(namedTypes(), s.typ)):
 		return nil, fmt.Errorf("say which %s, as in %s:NAME", cmp.Or(s.typ, "object"), cmp.Or(s.typ, society.TypeAgent))
 	case e.Count > 0 && s.typ != society.TypeAgent:

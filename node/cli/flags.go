@@ -66,6 +66,8 @@ func addSocietyFlags(cmd *cobra.Command, f *society.Flags) {
 	addFolderFlags(cmd, f)
 	cmd.Flags().StringVar(&f.Database, "database", "", "a PostgreSQL `URL`; one with a password is safer in $ROVE_DATABASE (default SQLite in the data folder)")
 	cmd.Flags().StringVar(&f.Store, "store", "", "`where` a node keeps its configuration: file, sql or memory (default file)")
+	cmd.Flags().StringVar(&f.MTS, "mts", "", "the `transport`: full, or singlenode for one node with no gossip and no link sockets (default full)")
+	cmd.Flags().BoolVar(&f.Insecure, "insecure", false, "allow listening beyond loopback with no secret")
 	cmd.ValidArgsFunction = societyFiles
 }
 
@@ -79,8 +81,8 @@ func addNodeFlags(cmd *cobra.Command, f *society.Flags) {
 	flags.StringVar(&f.Gossip, "gossip", "", "the `address` to gossip on (default a free port on loopback)")
 	flags.StringVar(&f.Advertise, "advertise", "", "the gossip `address` that other nodes dial")
 	flags.StringVar(&f.Admin, "admin", "", "the `address` of the admin API (default a free port on loopback)")
-	flags.StringVar(&f.Listen, "listen", "", "the `address` of the tcp link (default a free port on loopback)")
-	flags.StringVar(&f.LinkAdvertise, "link-advertise", "", "the tcp link's `address` as other nodes dial it")
+	flags.StringVar(&f.Listen, "listen", "", "the `address` of the tcp or tls link (default a free port on loopback)")
+	flags.StringVar(&f.LinkAdvertise, "link-advertise", "", "that link's `address` as other nodes dial it")
 	flags.StringArrayVar(&f.Labels, "label", nil, "a label of the node, as `key=value`; repeat for more")
 }
 

@@ -100,7 +100,7 @@ func (p *program) up(ctx context.Context, pl *plan) error {
 		return err
 	}
 	for _, c := range s.children {
-		p.note("node %s is ready: admin %s, gossip %s, pid %d", c.name, c.admin, c.gossip, c.process.Pid)
+		p.note("node %s is ready: admin %s, gossip %s, pid %d", c.name, c.admin, cmp.Or(c.gossip, "none"), c.process.Pid)
 	}
 	if pl.limit > 0 {
 		var cancel func()
@@ -159,10 +159,13 @@ func (s *supervisor) start(ctx context.Context, pl *plan) error {
 // args are the arguments of a node's process.
 func (pl *plan) args(name string, join []string) []string {
 	args := []string{"run", "--name", name, "--" + supervisedFlag, "--log-level", pl.level.String()}
-	for _, flag := range [][]string{{"--society", pl.flags.Society}, {"--data", pl.flags.Data}, {"--store", pl.flags.Store}, {"--join", strings.Join(join, ",")}} {
+	for _, flag := range [][]string{{"--society", pl.flags.Society}, {"--data", pl.flags.Data}, {"--store", pl.flags.Store}, {"--mts", pl.flags.MTS}, {"--join", strings.Join(join, ",")}} {
 		if flag[1] != "" {
 			args = append(args, flag...)
 		}
+	}
+	if pl.flags.Insecure {
+		args = append(args, "--insecure")
 	}
 	return append(args, "--", pl.path)
 }

@@ -35,7 +35,7 @@ type Options struct {
 	// Network is the operating system's if nil.
 	Network netx.Network
 	// IgnoreAddresses makes the node pass over those of its file. It gossips and
-	// joins as Flags say, and its tcp link takes a free port.
+	// joins as Flags say, and its links take free ports.
 	IgnoreAddresses bool
 	// Disk stands in for a data folder.
 	Disk *Disk
