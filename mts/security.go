@@ -3,6 +3,8 @@ package mts
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
+	"slices"
 )
 
 // Secrets are the society's, which can be rotated while a node runs.
@@ -63,3 +65,23 @@ const (
 	WantClient
 	NoClient
 )
+
+var clientAuthWords = []string{"need", "want", "none"}
+
+// MarshalText returns the word for the choice.
+func (a ClientAuth) MarshalText() ([]byte, error) {
+	if int(a) >= len(clientAuthWords) {
+		return nil, fmt.Errorf("%d is not a ClientAuth", a)
+	}
+	return []byte(clientAuthWords[a]), nil
+}
+
+// UnmarshalText is the inverse of [ClientAuth.MarshalText].
+func (a *ClientAuth) UnmarshalText(text []byte) error {
+	i := slices.Index(clientAuthWords, string(text))
+	if i < 0 {
+		return fmt.Errorf("%.40q is not need, want or none", text)
+	}
+	*a = ClientAuth(i)
+	return nil
+}

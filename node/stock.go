@@ -1,7 +1,10 @@
 package node
 
 import (
+	"slices"
+
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/aspect/builtin"
 	"github.com/rove-agents/rove/mts/aspect/statistics"
 	"github.com/rove-agents/rove/mts/link/loopback"
 	"github.com/rove-agents/rove/mts/link/tcp"
@@ -11,11 +14,13 @@ func stockLinks() []mts.Plugin[mts.Link] {
 	return []mts.Plugin[mts.Link]{
 		loopback.Plugin(),
 		tcp.Plugin(),
+		tcp.TLSPlugin(),
 	}
 }
 
 func stockAspects() []mts.Plugin[mts.Aspect] {
-	return []mts.Plugin[mts.Aspect]{
-		statistics.Plugin(),
-	}
+	return slices.Concat(
+		builtin.Plugins(),
+		[]mts.Plugin[mts.Aspect]{statistics.Plugin()},
+	)
 }

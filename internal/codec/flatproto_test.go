@@ -18,7 +18,7 @@ var flatSamples = []proto.Message{
 	wrapperspb.Bool(true), wrapperspb.Int32(-1), wrapperspb.UInt32(math.MaxUint32), wrapperspb.Int64(math.MinInt64),
 	wrapperspb.UInt64(1 << 63), wrapperspb.Float(float32(math.Inf(-1))), wrapperspb.Double(math.Copysign(0, -1)),
 	wrapperspb.String("ü"), wrapperspb.Bytes([]byte{0, 255}), &timestamppb.Timestamp{Seconds: 1, Nanos: -2},
-	&linkpb.Fault{Code: 300, Text: "x"}, &linkpb.Channel{Incarnation: 7, To: "b"}, &linkpb.Hello{Version: 1, Nonce: []byte{1}, Refusal: "no"},
+	&linkpb.Fault{Code: 300, Text: "x"}, &linkpb.Channel{Incarnation: 7, To: "b"}, &linkpb.Opening{Version: 1, Nonce: []byte{1}, Secret: true},
 }
 
 // FuzzFlatProto holds the direct path to what the library reads, refuses and writes.

@@ -2,7 +2,7 @@ package stream
 
 import (
 	"errors"
-	"net"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,18 +11,16 @@ import (
 // A connection is checked every beat, and counts beats and not time, so that a
 // process that was suspended does not blame its peers.
 const (
-	beat       = time.Second
 	deadBeats  = 6  // without a byte in, or with a write stuck
-	resetBeats = 60 // between resets of the name tables
-	// farewell is how long a closing link may spend on its last bytes.
-	farewell = 250 * time.Millisecond
+	resetBeats = 60 // between resets of the name tables, and checks for expired certificates
+	// farewell is the part of a beat that a closing link may spend on its last bytes.
+	farewell = 4
 )
 
 // conn is one connection: a reader, a writer, and a watch over both.
 type conn struct {
+	session
 	peer      *peer
-	socket    net.Conn
-	run       uint64
 	preferred bool // it was dialled by the lower name
 	opened    time.Time
 
@@ -35,9 +33,9 @@ type conn struct {
 	outgoing
 }
 
-func newConn(p *peer, socket net.Conn, run uint64, preferred bool) *conn {
-	c := &conn{peer: p, socket: socket, run: run, preferred: preferred, opened: time.Now(), closed: make(chan struct{})}
-	c.ready, c.tryWrite = make(chan struct{}, 1), writerThatNeverWaits(socket)
+func newConn(p *peer, s session) *conn {
+	c := &conn{session: s, peer: p, preferred: s.dialled == (p.link.env.Node < p.node), opened: time.Now(), closed: make(chan struct{})}
+	c.ready, c.tryWrite, c.encoder.BatchSize = make(chan struct{}, 1), s.immediate, p.link.cfg.Frame
 	return c
 }
 
@@ -46,13 +44,17 @@ func (c *conn) serve() {
 	group.Go(func() { c.close(c.read()) })
 	group.Go(func() { c.close(c.write()) })
 	c.close(c.watch())
+	c.release()
 	group.Wait()
 }
 
 func (c *conn) close(cause error) {
 	c.closing.Do(func() {
+		if errors.Is(cause, io.EOF) {
+			cause = errors.New("the peer closed the connection")
+		}
 		if cause != nil {
-			c.peer.link.env.Logger.Debug("connection ended", "peer", c.peer.node, "error", cause)
+			c.peer.failed(cause)
 		}
 		close(c.closed)
 		_ = c.socket.Close()
@@ -61,7 +63,8 @@ func (c *conn) close(cause error) {
 }
 
 func (c *conn) watch() error {
-	ticker := time.NewTicker(beat)
+	cfg := &c.peer.link.cfg
+	ticker := time.NewTicker(cfg.Beat)
 	defer ticker.Stop()
 	var lastWrites uint64
 	for beats, silent, stuck := 1, 0, 0; ; beats++ {
@@ -72,7 +75,7 @@ func (c *conn) watch() error {
 			c.finish()
 			select {
 			case <-c.closed:
-			case <-time.After(farewell):
+			case <-time.After(cfg.patience(1) / farewell):
 			}
 			return nil
 		case <-ticker.C:
@@ -86,6 +89,9 @@ func (c *conn) watch() error {
 		}
 		if silent >= deadBeats || stuck >= deadBeats {
 			return errors.New("the peer does not answer")
+		}
+		if beats%resetBeats == 0 && !c.recheck() {
+			return nil
 		}
 		lastWrites = writes
 		c.slow.Store(0)

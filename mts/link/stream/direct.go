@@ -19,8 +19,8 @@ const (
 
 // direct is under the lock of its outgoing.
 type direct struct {
-	tryWrite func([]byte) int // nil if the socket cannot
-	answered bool             // a sender has written, and no acknowledgement has followed
+	tryWrite func([]byte) (taken int, sent bool) // nil if the connection cannot
+	answered bool                                // a sender has written, and no acknowledgement has followed
 	buffer   []byte
 	rest     []byte // what the socket did not take
 	ride     *time.Timer
@@ -34,10 +34,12 @@ func (o *outgoing) writeDirectly() bool {
 	}
 	o.invited.Store(false)
 	o.buffer = o.encoder.Take(o.buffer)
-	n := o.tryWrite(o.buffer)
-	o.answered = n == len(o.buffer)
-	o.rest = append(o.rest, o.buffer[n:]...)
-	return o.answered
+	n, sent := o.tryWrite(o.buffer)
+	if o.answered = sent; !sent {
+		o.rest = append(o.rest, o.buffer[n:]...)
+		o.encoder.Heartbeat() // TLS holds its own rest, until there is something to write
+	}
+	return sent
 }
 
 // mayRide reports whether an acknowledgement can wait for other traffic.

@@ -2,145 +2,150 @@ package stream
 
 import (
 	"context"
-	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"net"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/mts/link/wire"
 	"github.com/rove-agents/rove/proto/linkpb"
 )
 
-const (
-	handshakeTimeout = 5 * time.Second
-	maxHello         = 4 << 10
-)
+const handshakeBeats, nonceSize = 5, 32
 
-// handshake returns the other side's hello, or closes the socket. The dialler
-// gives the node that it expects, and the listener "".
-func (l *link) handshake(socket net.Conn, expected string) (*linkpb.Hello, error) {
-	stop := context.AfterFunc(l.ctx, func() { _ = socket.Close() })
-	defer stop()
-	_ = socket.SetDeadline(time.Now().Add(handshakeTimeout))
-	theirs, err := l.greet(socket, expected)
+// handshake is one side's part in opening a connection, as package linkpb describes
+// it. The dialler proves the secret first, so a stranger who connects gets nothing that
+// depends on it, and every name is sealed, so one who listens reads none.
+type handshake struct {
+	*link
+	session
+	// peer is known to a dialler from the start, and to a listener once it is proven.
+	peer    *peer
+	address string // that was dialled
+	proven  bool   // the listener is the node that was dialled
+
+	secrets    []string
+	transcript hash.Hash
+	tls        *tlsConn
+}
+
+// run completes the session, or closes raw.
+func (h *handshake) run(ctx context.Context, raw net.Conn) error {
+	h.socket, h.session.streams = newSocket(raw), h.link.streams.Load()
+	h.top, h.secrets, h.transcript = h.socket, h.env.Secrets.All(), sha256.New()
+	if h.dialled {
+		h.socket.countIn(&h.peer.traffic)
+	}
+	limit := h.cfg.patience(handshakeBeats)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { _ = h.socket.Close() })
+	err := h.shake()
+	switch {
+	case !stop():
+		err = fmt.Errorf("no handshake within %v", limit)
+	case isAlert(err) && !isRefusal(err):
+		err = refuse("the other side does not accept this node's certificate: %w", err)
+	case errors.Is(err, io.EOF) && !isRefusal(err):
+		err = errors.New("the other side hung up during the handshake")
+	}
 	if err != nil {
-		_ = socket.Close()
-		return nil, err
-	}
-	_ = socket.SetDeadline(time.Time{})
-	return theirs, nil
-}
-
-func (l *link) greet(socket io.ReadWriter, expected string) (*linkpb.Hello, error) {
-	mine := &linkpb.Hello{Version: wire.Version, Society: l.env.Society, Node: l.env.Node, Run: l.env.Run, Peer: expected}
-	if l.secret() != "" {
-		mine.Nonce = []byte(rand.Text())
-	}
-	dialler := expected != ""
-	if dialler {
-		if err := writeRecord(socket, mine); err != nil {
-			return nil, err
-		}
-	}
-	theirs := new(linkpb.Hello)
-	if err := readRecord(socket, theirs); err != nil {
-		return nil, err
-	}
-	err := l.check(theirs, expected)
-	if !dialler {
-		if mine.Peer = theirs.GetNode(); err != nil {
-			mine = &linkpb.Hello{Version: wire.Version, Refusal: err.Error()}
-		}
-		err = errors.Join(err, writeRecord(socket, mine))
-	}
-	if err == nil && l.secret() != "" {
-		err = l.prove(socket, mine, theirs, dialler)
-	}
-	return theirs, err
-}
-
-func (l *link) check(theirs *linkpb.Hello, expected string) error {
-	switch node := theirs.GetNode(); {
-	case theirs.GetRefusal() != "":
-		return fmt.Errorf("refused: %.300q", theirs.GetRefusal())
-	case theirs.GetVersion() != wire.Version:
-		return fmt.Errorf("link version %d is not known to a node with version %d; upgrade the older one", theirs.GetVersion(), wire.Version)
-	case theirs.GetSociety() != l.env.Society:
-		return fmt.Errorf("the node is not of society %.64q", theirs.GetSociety())
-	case names.CheckNode(node) != nil || node == l.env.Node || expected != "" && node != expected:
-		return fmt.Errorf("node %.64q was not expected here", node)
-	case theirs.GetPeer() != l.env.Node:
-		return fmt.Errorf("the node is not %.64q", theirs.GetPeer())
-	case (len(theirs.GetNonce()) > 0) != (l.secret() != ""):
-		return errors.New("only one of the two nodes has a secret")
-	}
-	return nil
-}
-
-// prove exchanges proofs of the secret. The dialler goes first, so a stranger
-// who connects gets nothing to test guesses against.
-func (l *link) prove(socket io.ReadWriter, mine, theirs *linkpb.Hello, dialler bool) error {
-	send := func() error { return writeRecord(socket, &linkpb.Proof{Mac: l.mac(mine, theirs, dialler)}) }
-	if dialler {
-		if err := send(); err != nil {
-			return err
-		}
-	}
-	proof := new(linkpb.Proof)
-	if err := readRecord(socket, proof); err != nil {
-		return fmt.Errorf("no proof of the secret (do the two nodes have the same?): %w", err)
-	}
-	if !hmac.Equal(proof.GetMac(), l.mac(theirs, mine, !dialler)) {
-		return errors.New("the two nodes have different secrets")
-	}
-	if dialler {
-		return nil
-	}
-	return send()
-}
-
-func (l *link) mac(speaker, hearer *linkpb.Hello, dialler bool) []byte {
-	mac := hmac.New(sha256.New, []byte(l.secret()))
-	_, _ = fmt.Fprintf(mac, "rove link %t %q %d %x %q %x",
-		dialler, speaker.GetNode(), speaker.GetRun(), speaker.GetNonce(), hearer.GetNode(), hearer.GetNonce())
-	return mac.Sum(nil)
-}
-
-func writeRecord(w io.Writer, m proto.Message) error {
-	record, err := proto.MarshalOptions{}.MarshalAppend(binary.BigEndian.AppendUint32(nil, uint32(proto.Size(m))), m)
-	if err == nil {
-		_, err = w.Write(record)
+		h.release()
 	}
 	return err
 }
 
-func readRecord(r io.Reader, m proto.Message) error {
-	var prefix [wire.PrefixSize]byte
-	if _, err := io.ReadFull(r, prefix[:]); err != nil {
+func (h *handshake) shake() (err error) {
+	if h.cfg.TLS != nil {
+		if err := h.startTLS(); err != nil {
+			return err
+		}
+	}
+	if err := h.open(); err != nil {
 		return err
 	}
-	size := binary.BigEndian.Uint32(prefix[:])
-	if size > maxHello {
-		return errors.New("the other side is not a Rove link")
+	greet := h.greetDialler
+	if h.dialled {
+		greet = h.greetListener
 	}
-	record := make([]byte, size)
-	if _, err := io.ReadFull(r, record); err != nil {
+	agreed, err := greet()
+	if err != nil {
 		return err
 	}
-	return proto.Unmarshal(record, m)
+	if err := h.layer(agreed); err != nil {
+		return err
+	}
+	// Without this, a listener whose stream fails would be dialled again with no pause.
+	if !h.dialled {
+		_, err = h.top.Write(make([]byte, len(emptyRecord)))
+		return err
+	}
+	var ready [len(emptyRecord)]byte
+	if _, err = io.ReadFull(h.top, ready[:]); err == nil && ready != emptyRecord {
+		return refuse("the stream aspects of the two nodes do not undo each other")
+	}
+	return err
 }
 
-func (l *link) secret() string {
-	if all := l.env.Secrets.All(); len(all) > 0 {
-		return all[0]
+// open exchanges the openings.
+func (h *handshake) open() error {
+	mine, theirs := &linkpb.Opening{Version: wire.Version, Nonce: make([]byte, nonceSize), Secret: len(h.secrets) > 0}, new(linkpb.Opening)
+	_, _ = rand.Read(mine.Nonce)
+	own, err := proto.Marshal(mine)
+	if err == nil && h.dialled {
+		err = h.write(own)
 	}
-	return ""
+	if err != nil {
+		return err
+	}
+	body, err := h.read()
+	if err != nil {
+		return err
+	}
+	if proto.Unmarshal(body, theirs) != nil || theirs.GetVersion() == 0 {
+		return errNotALink
+	}
+	if !h.dialled {
+		err = h.write(own)
+	}
+	switch {
+	case theirs.GetVersion() != wire.Version:
+		return refuse("link version %d is not known to a node with version %d; upgrade the older one", theirs.GetVersion(), wire.Version)
+	case len(theirs.GetNonce()) != nonceSize:
+		return errNotALink
+	case theirs.GetSecret() != mine.GetSecret():
+		return refuse("only one of the two nodes has a secret")
+	}
+	return err
+}
+
+// layer puts the stream aspects over the connection.
+func (h *handshake) layer(agreed []string) error {
+	used := h.session.streams.arrange(agreed)
+	write := h.socket.tryWrite
+	if h.tls != nil {
+		h.tls.below.begin()
+		write = h.tls.tryWrite
+	}
+	if h.socket.raw != nil && len(used) == 0 {
+		h.immediate = write
+	}
+	c := mts.Connection{Link: h.cfg.Type, Peer: h.peer.node, Dialled: h.dialled, Session: h.transcript.Sum(nil)}
+	if h.secret != "" {
+		c.Key = derive(h.secret, c.Session, "streams")
+	}
+	for _, stream := range used {
+		wrapped, err := wrap(stream, h.top, c)
+		if err != nil {
+			return err
+		}
+		h.top, h.streamNames = wrapped, append(h.streamNames, stream.Name)
+	}
+	return nil
 }

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"math/rand/v2"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,15 +11,14 @@ import (
 )
 
 const (
-	dialTimeout = 3 * time.Second
+	dialBeats = 3
 	// The wait between dials doubles from the first to the last of these.
 	firstBackOff, lastBackOff = 10 * time.Millisecond, 2 * time.Second
-	// giveUpAfter is how long dialling goes on once nobody asks for the peer.
-	giveUpAfter = 5 * time.Second
-	// crossed is the age up to which two connections are taken to have crossed.
-	crossed    = 2 * time.Second
-	logEvery   = 30 * time.Second
-	quietDials = 5 // that fail before the first warning
+	// giveUpBeats is how long dialling goes on once nobody asks for the peer.
+	giveUpBeats = 5
+	// crossedBeats is the age up to which two connections are taken to have crossed.
+	crossedBeats = 2
+	quietDials   = 5 // that fail before the first warning
 )
 
 // peer is the link's way to one node, through one connection after another.
@@ -31,6 +29,10 @@ type peer struct {
 	conn   atomic.Pointer[conn]
 	wanted atomic.Bool   // someone has asked since the dialler last looked
 	retry  chan struct{} // ends the dialler's wait
+
+	traffic               traffic
+	problem               atomic.Pointer[string]
+	refusals, unreachable throttle
 
 	mu       sync.Mutex
 	address  string
@@ -64,9 +66,17 @@ func (p *peer) setAddress(run uint64, address string) {
 	p.mu.Lock()
 	p.address, p.run = address, run
 	p.mu.Unlock()
-	if c := p.conn.Load(); c != nil && c.run < run {
+	if c := p.conn.Load(); c != nil && c.peerRun < run {
 		c.close(nil)
 	}
+	if address == "" {
+		p.problem.Store(nil)
+	}
+	p.hurry()
+}
+
+// hurry follows a change that may let a dial succeed.
+func (p *peer) hurry() {
 	select {
 	case p.retry <- struct{}{}:
 	default:
@@ -91,7 +101,7 @@ func (p *peer) nextAddress(lastWanted *time.Time) string {
 	if p.address != "" && p.wanted.Swap(false) {
 		*lastWanted = time.Now()
 	}
-	if p.address == "" || p.conn.Load() != nil || p.link.ctx.Err() != nil || time.Since(*lastWanted) > giveUpAfter {
+	if p.address == "" || p.conn.Load() != nil || p.link.ctx.Err() != nil || time.Since(*lastWanted) > p.link.cfg.patience(giveUpBeats) {
 		p.dialling = false
 		return ""
 	}
@@ -99,16 +109,21 @@ func (p *peer) nextAddress(lastWanted *time.Time) string {
 }
 
 func (p *peer) dialUntilConnected() {
-	var lastWanted, lastLog time.Time
+	var lastWanted time.Time
 	wait := firstBackOff
 	for failures := 1; ; failures++ {
 		address := p.nextAddress(&lastWanted)
 		if address == "" {
 			return
 		}
-		err := p.dial(address)
-		if err != nil && failures > quietDials && time.Since(lastLog) > logEvery && p.link.ctx.Err() == nil {
-			lastLog = time.Now()
+		proven, err := p.dial(address)
+		if err != nil && proven {
+			p.failed(err)
+		} else if err != nil {
+			p.problem.Store(new(err.Error()))
+		}
+		// A node that is starting, or whose address has gone to another, is no news at first.
+		if err != nil && !(proven && isRefusal(err)) && failures > quietDials && p.link.ctx.Err() == nil && p.unreachable.allow() {
 			p.link.env.Logger.Warn("cannot reach a node; its mail waits", "peer", p.node, "address", address, "error", err)
 		}
 		// A wait follows success too, so a peer that hangs up at once is not hammered.
@@ -120,39 +135,43 @@ func (p *peer) dialUntilConnected() {
 	}
 }
 
-func (p *peer) dial(address string) error {
-	ctx, cancel := context.WithTimeout(p.link.ctx, dialTimeout)
+// dial reports whether the node itself answered, even if that came to nothing.
+func (p *peer) dial(address string) (proven bool, err error) {
+	ctx, cancel := context.WithTimeout(p.link.ctx, p.link.cfg.patience(dialBeats))
 	defer cancel()
-	socket, err := p.link.cfg.Dial(ctx, p.node, address)
+	raw, err := p.link.cfg.Dial(ctx, p.node, address)
 	if err != nil {
-		return err
+		return false, err
 	}
-	hello, err := p.link.handshake(socket, p.node)
-	if err == nil {
-		p.adopt(socket, hello.GetRun(), true)
+	h := &handshake{link: p.link, peer: p, address: address, session: session{dialled: true}}
+	if err = h.run(p.link.ctx, raw); err == nil {
+		p.adopt(h.session)
 	}
-	return err
+	return h.proven, err
 }
 
-// adopt makes a socket the peer's connection. When both nodes dialled at once,
+// adopt makes a session the peer's connection. When both nodes dialled at once,
 // both keep the one that the lower name dialled. Otherwise the peer has dialled
 // because the old connection is dead, even if this side has yet to notice.
-func (p *peer) adopt(socket net.Conn, run uint64, dialled bool) {
-	c := newConn(p, socket, run, dialled == (p.link.env.Node < p.node))
+func (p *peer) adopt(s session) {
+	c := newConn(p, s)
 	p.mu.Lock()
-	old := p.conn.Load()
-	refuse := run < p.run ||
-		old != nil && (run < old.run || run == old.run && old.preferred && !c.preferred && time.Since(old.opened) < crossed)
-	if !refuse {
+	old, run := p.conn.Load(), s.peerRun
+	crossed := old != nil && run == old.peerRun && time.Since(old.opened) < p.link.cfg.patience(crossedBeats)
+	unwanted := run < p.run || old != nil && run < old.peerRun || crossed && old.preferred && !c.preferred
+	if !unwanted {
 		p.conn.Store(c)
+		p.problem.Store(nil)
 	}
 	p.mu.Unlock()
-	if refuse || !p.link.spawn(c.serve) {
-		c.close(nil)
-		return
-	}
-	if old != nil {
+	if !unwanted && old != nil {
 		old.close(nil)
+	}
+	// Whatever changed during the handshake did not find the connection.
+	if unwanted || !c.recheck() || !p.link.spawn(c.serve) {
+		c.close(nil)
+		c.release()
+		return
 	}
 	p.link.in.Connected(p.node)
 }

@@ -43,7 +43,7 @@ func (c *conn) read() error {
 
 // Read notes signs of life, which on a slow network come before a whole record.
 func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.socket.Read(p)
+	n, err := c.top.Read(p)
 	if n > 0 && !c.heard.Load() {
 		c.heard.Store(true)
 	}
@@ -59,7 +59,7 @@ func (r *reader) run() {
 			r.ended <- err
 			return
 		}
-		small := len(record) <= smallRecord && r.tryWrite != nil
+		small := len(record) <= smallRecord && r.socket.raw != nil
 		if small && !r.invited.Load() {
 			r.invited.Store(true)
 		}

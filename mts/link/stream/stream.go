@@ -5,41 +5,17 @@ package stream
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"maps"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rove-agents/rove/mts"
 )
-
-// maxHandshakes is how many connections may be waiting to say who they are.
-const maxHandshakes = 256
-
-// Config is what tells one link from another.
-type Config struct {
-	// Type is the link's name in a society file, and Cost what the policy chooses by.
-	Type string
-	Cost int
-	// Listener gives the connections that other nodes dial at Address. The link closes it.
-	Listener net.Listener
-	Address  string
-	// Dial connects to a node at the address that it gave. The context bounds only
-	// the dialling. Connections must honour deadlines, and Close must end a Read or
-	// a Write that is under way.
-	Dial func(ctx context.Context, node, address string) (net.Conn, error)
-
-	// TLS, if set, is run over each connection, with certificates asked for as ClientAuth says.
-	TLS        mts.Credentials
-	ClientAuth mts.ClientAuth
-	// Encrypted says that the connections are encrypted as they come.
-	Encrypted bool
-	// Frame is the size at which a batch is ended; 64 KiB by default.
-	Frame int
-	// Beat is how often an idle connection shows a sign of life; a second by default,
-	// and five at most. Six without one end it, and a handshake may take five.
-	Beat time.Duration
-}
 
 type link struct {
 	env mts.Env
@@ -49,25 +25,36 @@ type link struct {
 	ctx    context.Context // ends when the link closes
 	cancel context.CancelFunc
 
+	streams   atomic.Pointer[streamSet]
+	decoy     func() (*tls.Certificate, error)
+	lobby     lobby
+	strangers throttle
+
 	mu    sync.Mutex
 	peers map[string]*peer
 	group sync.WaitGroup
 }
 
-// New returns a link, which is an [mts.Streamer].
+// New returns a link, which is an [mts.Streamer] and an [mts.Encrypter], and whose peers
+// are each an [mts.Reporter]. Numbers in cfg that are out of range are brought into it.
 func New(env mts.Env, cfg Config) mts.Link {
-	l := &link{env: env, cfg: cfg, peers: map[string]*peer{}}
+	l := &link{env: env, cfg: cfg.withinLimits(), peers: map[string]*peer{}, decoy: sync.OnceValues(newDecoy)}
+	l.streams.Store(new(streamSet))
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }
 
 func (l *link) Address() string { return l.cfg.Address }
 
+func (l *link) Encrypts() bool { return l.cfg.TLS != nil || l.cfg.Encrypted }
+
 // Borrows holds because a message is encoded whole before its last byte is written.
 func (*link) Borrows() {}
 
 func (l *link) Start(in mts.Inlet) {
 	l.in = in
+	secrets, credentials := l.changes()
+	l.spawn(func() { l.recheck(secrets, credentials) })
 	l.spawn(l.accept)
 }
 
@@ -80,36 +67,6 @@ func (l *link) spawn(f func()) bool {
 	}
 	l.group.Go(f)
 	return true
-}
-
-func (l *link) accept() {
-	handshakes := make(chan struct{}, maxHandshakes)
-	for l.ctx.Err() == nil {
-		socket, err := l.cfg.Listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil { // out of file descriptors, most likely
-			l.pause(100*time.Millisecond, nil)
-			continue
-		}
-		select {
-		case handshakes <- struct{}{}:
-			if l.spawn(func() { l.answer(socket); <-handshakes }) {
-				continue
-			}
-		default:
-		}
-		_ = socket.Close()
-	}
-}
-
-func (l *link) answer(socket net.Conn) {
-	hello, err := l.handshake(socket, "")
-	if err != nil {
-		l.env.Logger.Debug("refused a connection", "from", socket.RemoteAddr(), "error", err)
-		return
-	}
-	l.peer(hello.GetNode()).adopt(socket, hello.GetRun(), false)
 }
 
 // pause waits for d, or for a signal on early, or for the link to close.
@@ -136,6 +93,25 @@ func (l *link) peer(node string) *peer {
 		l.peers[node] = p
 	}
 	return p
+}
+
+func (l *link) allPeers() []*peer {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Values(l.peers))
+}
+
+// addressOf keeps no trace of a node that it does not know.
+func (l *link) addressOf(node string) string {
+	l.mu.Lock()
+	p := l.peers[node]
+	l.mu.Unlock()
+	if p == nil {
+		return ""
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.address
 }
 
 func (l *link) SetAddress(node string, run uint64, address string) {

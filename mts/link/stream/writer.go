@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,8 @@ const (
 	// pieceSize is where the records that wait go on in another buffer. One that
 	// grew to hold them all would be copied again and again.
 	pieceSize = 192 << 10
+	// chunkSize is for the pieces of large messages, where no size of frame is set.
+	chunkSize = 128 << 10
 )
 
 var pieces = sync.Pool{New: func() any { return new(make([]byte, 0, maxWrite)) }}
@@ -145,6 +148,7 @@ type largeFrame struct {
 func (c *conn) write() error {
 	var buf []byte
 	var large largeFrame
+	var bulk wire.Bulk
 	for {
 		select {
 		case <-c.ready:
@@ -161,9 +165,11 @@ func (c *conn) write() error {
 			}
 			if large.frame != nil {
 				if large.batch == nil {
-					large.batch = wire.Whole(large.frame)
+					large.batch = bulk.Whole(large.frame)
 				}
-				buf, large.offset = wire.AppendChunk(buf, large.batch, large.offset, 128<<10)
+				buf, large.offset = wire.AppendChunk(buf, large.batch, large.offset, cmp.Or(c.peer.link.cfg.Frame, chunkSize))
+			} else {
+				buf = bulk.Idle(buf)
 			}
 			if len(filled)+len(buf) == 0 {
 				break
@@ -214,7 +220,7 @@ func (c *conn) writePieces(filled [][]byte) error {
 func (c *conn) writeAll(buf []byte) error {
 	for part := range slices.Chunk(buf, maxWrite) {
 		c.writes.Add(1)
-		_, err := c.socket.Write(part)
+		_, err := c.top.Write(part)
 		c.writes.Add(1)
 		if err != nil {
 			return err

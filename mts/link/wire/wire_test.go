@@ -67,7 +67,7 @@ func frame(ch *mts.Channel, first uint64, messages ...any) *mts.Frame {
 // traffic returns the records of random frames and acknowledgements, and what they say.
 func traffic(seed uint64, n int) (records [][]byte, said []string) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	samples := []any{1, 2, "text", true, nil, []byte("bytes"), 3.5, strings.Repeat("x", 3000), &linkpb.Proof{Mac: []byte{1}}}
+	samples := []any{1, 2, "text", true, nil, []byte("bytes"), 3.5, strings.Repeat("x", 3000), &linkpb.Opening{Nonce: []byte{1}}}
 	channels, next := make([]*mts.Channel, 200), make([]uint64, 200)
 	for i := range channels {
 		channels[i] = &mts.Channel{From: fmt.Sprint("from", i), Incarnation: random.Uint64(), To: "кому"}
