@@ -62,6 +62,8 @@ type ID uint64
 type Caller struct {
 	Name    string
 	Request ID
+	// Encrypted says that the message was sent so, and that the reply will be.
+	Encrypted bool
 }
 
 // Started is the first message of an agent's life. It does not follow a move,

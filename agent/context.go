@@ -68,7 +68,7 @@ func (c *Context) Reply(msg any) error { return c.ReplyTo(c.Caller(), msg) }
 // Caller returns where a reply to the present message goes, for [Context.ReplyTo].
 func (c *Context) Caller() Caller {
 	name, request := c.at().Caller()
-	return Caller{name, ID(request)}
+	return Caller{name, ID(request), c.at().Encrypted()}
 }
 
 // ReplyTo is [Context.Reply] for an earlier message.
@@ -76,10 +76,10 @@ func (c *Context) ReplyTo(caller Caller, msg any) error {
 	switch {
 	case caller.Name == "":
 		return fault.Invalid.New("there is nobody to reply to: the message came from a timer or the platform")
-	case caller.Request == 0:
+	case caller.Request == 0 && !caller.Encrypted:
 		return c.at().Send(caller.Name, msg, nil)
 	}
-	return c.at().Send(caller.Name, msg, &hosting.SendOptions{Answers: uint64(caller.Request)})
+	return c.at().Send(caller.Name, msg, &hosting.SendOptions{Answers: uint64(caller.Request), Encrypted: caller.Encrypted})
 }
 
 // Request sends a message whose reply arrives as a [Response]. If the message

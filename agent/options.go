@@ -36,6 +36,11 @@ func Attribute(key, value string) SendOption {
 // fields that are of type any, left out, or encode themselves is still copied.
 func NoCopy() SendOption { return func(o *hosting.SendOptions) { o.Shared = true } }
 
+// Encrypted keeps a message, and the reply to it, off links that do not encrypt. It
+// waits for one that is down, and so do the messages behind it. If the two nodes
+// share none, it returns with [ErrRefused].
+func Encrypted() SendOption { return func(o *hosting.SendOptions) { o.Encrypted = true } }
+
 // SpawnOption changes how an agent is spawned.
 type SpawnOption func(*hosting.SpawnOptions)
 

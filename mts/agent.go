@@ -25,6 +25,8 @@ func IsControl(name string) bool { return strings.HasPrefix(name, names.System+n
 // Pending describes the messages of one channel whose fate is open.
 type Pending struct {
 	From, To string
+	// Incarnation is the sender's.
+	Incarnation uint64
 	// Node is where the receiver is thought to be, or "".
 	Node            string
 	Messages, Bytes int

@@ -25,6 +25,9 @@ type Aspect struct {
 	NameSupport      func(next NameSupport) NameSupport
 	// Stream wraps the bytes of links' connections.
 	Stream *Stream
+	// Failed is told of each message that returns to a sender on this node. It must
+	// not block, or call a station or the registry; of the agent, only Name and [Keep].
+	Failed func(sender Agent, e *Envelope, err error)
 	// Limits adjusts the transport's, for as long as the aspect is there.
 	Limits func(*Limits)
 
@@ -89,7 +92,8 @@ func (a Aspect) wrapsQueue() bool {
 func (a Aspect) wrapsDestination() bool { return a.DestinationLink != nil }
 
 func (a Aspect) seesEnvelopes() bool {
-	return a.SendLink != nil || a.wrapsQueue() || a.wrapsDestination() || a.MessageDeliverer != nil || a.ReceiveLink != nil
+	return a.SendLink != nil || a.wrapsQueue() || a.wrapsDestination() || a.MessageDeliverer != nil || a.ReceiveLink != nil ||
+		a.Failed != nil
 }
 
 // slowest returns the pace of a stage, given which aspects wrap it.
@@ -115,6 +119,13 @@ func weave(aspects []Aspect) Aspect {
 		MessageDeliverer: chain(reversed, func(a Aspect) func(MessageDeliverer) MessageDeliverer { return a.MessageDeliverer }),
 		ReceiveLink:      chainNamed(reversed, func(a Aspect) func(Agent, ReceiveLink) ReceiveLink { return a.ReceiveLink }),
 		NameSupport:      chain(aspects, func(a Aspect) func(NameSupport) NameSupport { return a.NameSupport }),
+		Failed: func(sender Agent, e *Envelope, err error) {
+			for _, a := range aspects {
+				if a.Failed != nil {
+					a.Failed(sender, e, err)
+				}
+			}
+		},
 		DestinationLink: func(receiver, node, link string, station DestinationLink) DestinationLink {
 			for _, a := range aspects {
 				if a.DestinationLink != nil {

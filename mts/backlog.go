@@ -27,6 +27,8 @@ type backlog struct {
 	heard    uint64 // an acknowledgement that waits for those to do so, or 0
 	// Those up to this may have a second holder, having been transmitted twice.
 	repeated uint64
+	// lastEncrypted is the highest that requires encryption.
+	lastEncrypted uint64
 
 	// For a durable sender.
 	storedLow uint64 // low at its last commit; 0 before the channel's first
@@ -97,7 +99,14 @@ func (b *backlog) push(e *Envelope) {
 	b.queue.Push(entry{envelope: e, size: e.size, plain: e.plain()})
 	b.bytes += e.Size()
 	b.idle = 0
-	b.checkBy(e.Header().Deadline)
+	if e.share != nil && e.share.size > 0 {
+		b.box.countCopy(e)
+	}
+	if h := e.header.Load(); h != nil {
+		if b.checkBy(h.Deadline); h.Encrypted {
+			b.lastEncrypted = e.Seq
+		}
+	}
 }
 
 // release lets these envelopes be transmitted, unless they have been withdrawn.
@@ -125,7 +134,9 @@ func (b *backlog) checkBy(deadline int64) {
 
 func (b *backlog) pop() entry {
 	e := b.queue.Pop()
-	b.bytes -= int(e.size)
+	if b.bytes -= int(e.size); !e.plain {
+		b.box.uncountCopy(e.envelope)
+	}
 	if b.sent >= b.low {
 		b.transit -= int(e.size)
 	} else {
@@ -247,6 +258,7 @@ func (b *backlog) withdraw(drop func(*Envelope) bool) {
 				b.box.noteChange(b, 0)
 			}
 			b.bytes -= e.Size() - overhead
+			b.box.uncountCopy(e)
 			if e.Seq <= b.sent {
 				b.transit -= e.Size() - overhead
 			}

@@ -25,6 +25,7 @@ type DeadLetter struct {
 	// Payload has no type if the message was too large to keep.
 	Payload    codec.Payload
 	Attributes map[string]string
+	Encrypted  bool
 
 	size int
 }
@@ -37,7 +38,7 @@ type deadLetters struct {
 }
 
 func (d *deadLetters) add(now time.Time, e *Envelope, err error) {
-	letter := DeadLetter{Time: now, From: e.Channel.From, To: e.Channel.To, Type: e.Payload.Type.Name, Err: err}
+	letter := DeadLetter{Time: now, From: e.Channel.From, To: e.Channel.To, Type: e.Payload.Type.Name, Err: err, Encrypted: e.Header().Encrypted}
 	if e.Size() <= maxDeadBytes/2 {
 		letter.Payload, letter.Attributes, letter.size = e.Payload, e.Header().Attributes, e.Size()
 	}

@@ -151,11 +151,15 @@ func (d *destination) transmit(b *backlog, arrived []*Envelope, mode transmitMod
 	if d.route.Incarnation != 0 && (b.queue.Len() > 0 || mode == transmitLast) {
 		// Chosen under the lock, so that news of a new connection finds this
 		// backlog either about to use it, or waiting for it.
-		link = d.t.cfg.Policy(d.links)
+		if b.confidential() {
+			link = d.chooseEncrypted(b)
+		} else {
+			link = d.t.cfg.Policy(d.links)
+		}
 	}
 	bytes, ready := b.nextFrame(&d.frame, &d.route, link, mode, b.box.window())
 	missing := d.route.Node == "" && d.route.known && b.queue.Len() > 0
-	b.box.mu.Unlock()
+	b.box.unlock()
 
 	if missing && d.t.cfg.Missing != nil {
 		d.t.cfg.Missing(d.name)

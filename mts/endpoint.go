@@ -108,16 +108,22 @@ func (ep *Endpoint) Send(to string, msg any, shared bool, h *Header) error {
 
 // SendPayload is [Endpoint.Send] for a message that is packed already.
 func (ep *Endpoint) SendPayload(to string, p *codec.Payload, h *Header) error {
-	return ep.out.send(to, p, h)
+	return ep.out.send(to, p, h, nil)
 }
 
 // Return makes a message that was never sent come back as if it had failed. Its
 // number only tells it from others.
 func (ep *Endpoint) Return(to string, number uint64, p codec.Payload, err error) {
+	ep.giveBack(to, number, p, nil, err)
+}
+
+func (ep *Endpoint) giveBack(to string, number uint64, p codec.Payload, h *Header, err error) {
 	ep.out.mu.Lock()
 	defer ep.out.unlock()
 	ch := &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}
-	ep.out.report(&Envelope{Channel: ch, Seq: number, Payload: p, size: int32(overhead + p.Size())}, err)
+	e := &Envelope{Channel: ch, Seq: number, Payload: p, size: int32(overhead + p.Size())}
+	e.setHeader(h)
+	ep.out.report(e, err)
 }
 
 // Returned takes the oldest message whose fate the agent has yet to be told.
@@ -188,7 +194,8 @@ func (ep *Endpoint) Leave() {
 		ep.t.destinations.leave(b)
 	}
 	o.frozen, o.ended, o.busy, o.pressure.bytes = false, true, nil, 0
-	o.last = nil
+	ep.t.outbound.Add(int64(o.saved))
+	o.last, o.saved = nil, 0
 	o.mu.Unlock()
 
 	in := &ep.in
@@ -227,7 +234,7 @@ func (ep *Endpoint) Pending() (all []Pending) {
 	defer ep.out.mu.Unlock()
 	for _, b := range ep.out.busy {
 		if b.queue.Len() > 0 {
-			all = append(all, Pending{b.From, b.To, b.node, b.queue.Len(), b.bytes, b.low, b.next() - 1, time.Duration(b.quiet) * tickEvery})
+			all = append(all, Pending{b.From, b.To, b.Incarnation, b.node, b.queue.Len(), b.bytes, b.low, b.next() - 1, time.Duration(b.quiet) * tickEvery})
 		}
 	}
 	return all

@@ -34,6 +34,7 @@ type Envelope struct {
 	Payload codec.Payload
 
 	header atomic.Pointer[Header]
+	share  *Share
 	alone  [1]*Envelope // itself, as a batch that costs no allocation
 	size   int32
 	remote bool // it counts against this node's inbound limit
@@ -49,6 +50,8 @@ type Header struct {
 	ReplyTo string
 	// Receipt asks that the sender be told when the message has been handled.
 	Receipt bool
+	// Encrypted keeps the message off links that are not an [Encrypter].
+	Encrypted bool
 	// Attributes travel with the message.
 	Attributes map[string]string
 
@@ -78,6 +81,17 @@ func (e *Envelope) Size() int { return int(e.size) }
 // Withdrawn reports whether the envelope only fills the number of a message
 // that expired or was taken back. It has no payload.
 func (e *Envelope) Withdrawn() bool { return e.Payload.Type == nil }
+
+// Encoded returns a copy as a link would deliver it: with its payload as bytes,
+// and without local attributes.
+func (e *Envelope) Encoded() *Envelope {
+	sent := &Envelope{Channel: e.Channel, Seq: e.Seq, size: e.size}
+	if !e.Withdrawn() {
+		sent.Payload = codec.Encoded(e.Payload.Encode(new([]byte)))
+	}
+	sent.setHeader(decodeHeader(encodeHeader(e.Header())))
+	return sent
+}
 
 // Attribute returns a transmitted attribute, or "".
 func (e *Envelope) Attribute(key string) string { return e.Header().Attributes[key] }
@@ -118,7 +132,7 @@ func with[V any](old map[string]V, key string, value V) map[string]V {
 // Empty reports whether the header has nothing to transmit.
 func (h *Header) Empty() bool {
 	return h == &noHeader ||
-		h.Deadline == 0 && h.Request == 0 && h.Answers == 0 && h.ReplyTo == "" && !h.Receipt && len(h.Attributes) == 0
+		h.Deadline == 0 && h.Request == 0 && h.Answers == 0 && h.ReplyTo == "" && !h.Receipt && !h.Encrypted && len(h.Attributes) == 0
 }
 
 func (h *Header) size() int {

@@ -3,8 +3,6 @@ package mts
 import (
 	"fmt"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/rove-agents/rove/internal/table"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
@@ -26,7 +24,7 @@ func merge(checkpoints [][]byte) (*agentpb.Endpoint, error) {
 	last := new(agentpb.Endpoint)
 	for _, data := range checkpoints {
 		last = new(agentpb.Endpoint)
-		if err := proto.Unmarshal(data, last); err != nil {
+		if err := readEndpoint(data, last); err != nil {
 			return nil, err
 		}
 		for _, c := range last.GetCursors() {

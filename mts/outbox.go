@@ -1,9 +1,11 @@
 package mts
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
@@ -26,6 +28,7 @@ type outbox struct {
 	floor    uint64
 	returned ring.Ring[Returned]
 	pressure pressure
+	saved    int // bytes that the node's count leaves out, since copies share them
 	spares   Spares
 	burst    burst
 	toWake   []*destination
@@ -51,9 +54,13 @@ type Returned struct {
 func (o *outbox) window() int { return o.ep.t.limits.Load().Window }
 
 // send wraps a message in an envelope, and gives that to the SendLink.
-func (o *outbox) send(to string, p *codec.Payload, h *Header) error {
+func (o *outbox) send(to string, p *codec.Payload, h *Header, share *Share) error {
+	limits := o.ep.t.limits.Load()
+	if limits.Deadline != 0 {
+		h = o.withDeadline(h, limits.Deadline)
+	}
 	size, extra := p.Size(), h.size()
-	if size > o.ep.t.limits.Load().Message && !o.ep.system || extra > maxHeader {
+	if size > limits.Message && !o.ep.system || extra > maxHeader {
 		return o.tooBig(p, size, extra)
 	}
 	o.mu.Lock()
@@ -66,12 +73,24 @@ func (o *outbox) send(to string, p *codec.Payload, h *Header) error {
 		}
 	}
 	e := o.spares.take(&b.Channel, p, h, overhead+size+extra)
+	if share != nil {
+		e.share = share
+	}
 	wrapped := o.ep.wrapped.Load()
 	if wrapped == nil || wrapped.SendLink == SendLink(o) {
 		return o.acceptAndUnlock(b, e)
 	}
 	o.mu.Unlock()
 	return wrapped.Send(e)
+}
+
+func (o *outbox) withDeadline(h *Header, d time.Duration) *Header {
+	if o.ep.system || h != nil && h.Deadline != 0 {
+		return h
+	}
+	timed := *cmp.Or(h, &noHeader)
+	timed.Deadline = o.ep.t.cfg.Clock.Now().Add(d).UnixNano()
+	return &timed
 }
 
 func (o *outbox) tooBig(p *codec.Payload, size, extra int) error {
@@ -136,6 +155,7 @@ func (o *outbox) admit(b *backlog, e *Envelope) error {
 	case o.ep.system:
 	case b.bytes > 0 && b.bytes+e.Size() > t.limits.Load().Channel:
 		return fault.Full.New("%d bytes from %s wait for %s, which is the channel's limit", b.bytes, o.ep.name, b.To)
+	case e.saving() > 0 && held < 2*t.limits.Load().Node:
 	case held >= 2*t.limits.Load().Node || held+e.Size() > t.limits.Load().Node && int(b.dest.bytes.Load())+b.bytes-b.billed >= nearlyEmpty:
 		return fault.Full.New("%d bytes wait to leave node %s, which is its limit", held, t.cfg.Node)
 	}
@@ -269,6 +289,7 @@ func (o *outbox) report(e *Envelope, err error) {
 	}
 	if err != nil && !o.ep.system {
 		o.ep.t.dead.add(o.ep.t.cfg.Clock.Now(), e, err)
+		o.ep.t.aspects.Load().Failed(Agent{o.ep}, e, err)
 	}
 	if !o.ended {
 		o.hand(Returned{e.Channel.To, e, err})

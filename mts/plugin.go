@@ -15,12 +15,18 @@ type Plugin[T any] struct {
 }
 
 // NewPlugin returns a plug-in for the entries whose "type" is name. Their other
-// keys set the fields of the struct S, and unknown keys are refused.
+// keys set the fields of the struct S, and unknown keys are refused. If S has a
+// method Check() error, that is asked too, already when the file is checked.
 func NewPlugin[S, T any](name string, create func(settings S, env Env) (T, error)) Plugin[T] {
 	return Plugin[T]{name, reflect.TypeFor[S](), func(text []byte, env Env) (none T, err error) {
 		var settings S
 		if err := params.Apply(text, &settings); err != nil {
 			return none, err
+		}
+		if s, ok := any(&settings).(interface{ Check() error }); ok {
+			if err := s.Check(); err != nil {
+				return none, err
+			}
 		}
 		return create(settings, env)
 	}}

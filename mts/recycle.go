@@ -70,7 +70,7 @@ func (s *Spares) restock() bool {
 		return false
 	}
 	for _, e := range s.ready.envelopes {
-		e.Seq, e.remote = 0, false
+		e.Seq, e.remote, e.share = 0, false, nil
 		e.Payload.Clear()
 	}
 	return true

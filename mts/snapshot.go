@@ -5,7 +5,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
@@ -29,19 +28,20 @@ func (ep *Endpoint) Freeze() ([]byte, error) {
 // save leaves out the letters that are in an earlier checkpoint, unless whole is set.
 func (o *outbox) save(backlogs []*backlog, whole bool) *agentpb.Endpoint {
 	saved := &agentpb.Endpoint{Name: o.ep.name, Incarnation: o.ep.incarnation, Floor: o.floor, Ended: o.ended, Kept: o.ep.saveKept()}
+	letters := letterWriter{saved: saved}
 	for _, b := range backlogs {
 		sb := &agentpb.Backlog{To: b.To, Low: b.low, Exposed: b.exposed, Receiver: b.receiver, Ended: b.ended}
 		if !whole {
 			sb.Kept = max(b.saved+1, b.low) - b.low
 		}
 		for i := int(sb.GetKept()); i < b.queue.Len(); i++ {
-			sb.Letters = append(sb.Letters, saveLetter(b.queue.At(i).envelope))
+			sb.Letters = append(sb.Letters, letters.save(b.queue.At(i).envelope))
 		}
 		saved.Backlogs = append(saved.Backlogs, sb)
 	}
 	for i := range o.returned.Len() {
 		r := o.returned.At(i)
-		saved.Returned = append(saved.Returned, &agentpb.Returned{To: r.To, Letter: saveLetter(r.Envelope), Fault: fault.Encode(r.Err), Seq: r.Envelope.Seq})
+		saved.Returned = append(saved.Returned, &agentpb.Returned{To: r.To, Letter: letters.save(r.Envelope), Fault: fault.Encode(r.Err), Seq: r.Envelope.Seq})
 	}
 	return saved
 }
@@ -54,14 +54,6 @@ func saveCursors(cursors []*cursor) (saved []*agentpb.Cursor) {
 		})
 	}
 	return saved
-}
-
-func saveLetter(e *Envelope) *agentpb.Letter {
-	if e.Withdrawn() {
-		return new(agentpb.Letter)
-	}
-	t, data := e.Payload.Encode(new([]byte))
-	return &agentpb.Letter{Type: t.Name, Payload: data, Header: encodeHeader(e.Header())}
 }
 
 // Thaw lets a frozen or restored endpoint's channels run.
@@ -83,13 +75,20 @@ func (ep *Endpoint) Thaw() {
 // owner is nil for the endpoint of an agent that has stopped.
 func (t *Transport) Restore(snapshot []byte, owner Waker) (*Endpoint, error) {
 	saved := new(agentpb.Endpoint)
-	if err := proto.Unmarshal(snapshot, saved); err != nil {
+	if err := readEndpoint(snapshot, saved); err != nil {
 		return nil, fmt.Errorf("damaged channels: %w", err)
 	}
 	if owner == nil {
 		owner = nobody{}
 	}
 	return t.restore(saved, owner, nil)
+}
+
+func readEndpoint(data []byte, saved *agentpb.Endpoint) error {
+	if err := proto.Unmarshal(data, saved); err != nil {
+		return err
+	}
+	return fillIn(saved)
 }
 
 func (t *Transport) restore(saved *agentpb.Endpoint, owner Waker, h *hold) (*Endpoint, error) {
@@ -120,12 +119,13 @@ func (t *Transport) restore(saved *agentpb.Endpoint, owner Waker, h *hold) (*End
 func (o *outbox) restore(saved *agentpb.Endpoint) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	letters := letterReader{o.ep.t.cfg.Types, map[*byte]*Share{}}
 	for _, sb := range saved.GetBacklogs() {
 		b := o.open(sb.GetTo())
 		b.low = max(1, sb.GetLow())
 		b.sent, b.exposed, b.receiver, b.ended = b.low-1, sb.GetExposed(), sb.GetReceiver(), sb.GetEnded()
 		for _, letter := range sb.GetLetters() {
-			e := o.ep.t.restoreLetter(letter)
+			e := letters.restore(letter)
 			b.push(e)
 			b.release(e)
 			o.markBusy(b)
@@ -136,18 +136,8 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 	}
 	o.bill()
 	for _, r := range saved.GetReturned() {
-		e := o.ep.t.restoreLetter(r.GetLetter())
+		e := letters.restore(r.GetLetter())
 		e.Channel, e.Seq = &Channel{From: o.ep.name, Incarnation: o.ep.incarnation, To: r.GetTo()}, r.GetSeq()
 		o.hand(Returned{r.GetTo(), e, fault.Decode(r.GetFault())})
 	}
-}
-
-func (t *Transport) restoreLetter(letter *agentpb.Letter) *Envelope {
-	h := decodeHeader(letter.GetHeader())
-	e := &Envelope{size: int32(overhead + len(letter.GetPayload()) + h.size())}
-	e.setHeader(h)
-	if letter.GetType() != "" {
-		e.Payload = codec.Encoded(t.cfg.Types.ByName(letter.GetType()), letter.GetPayload())
-	}
-	return e
 }

@@ -26,6 +26,8 @@ type Limits struct {
 	// Grace is the least time that mail waits for an unknown name, and half the
 	// most; 5 s by default.
 	Grace time.Duration
+	// Deadline, if set, is the time that a message has which was given none.
+	Deadline time.Duration
 	// Window is how many bytes of a channel may be in transit or in the receiver's
 	// mailbox, if that is not a sixteenth of Channel.
 	Window int

@@ -41,18 +41,6 @@ func (w *ways) address(link string) string {
 	return ""
 }
 
-// neverEncrypted reports whether the node is known to have none of the links here
-// that encrypt.
-func (w *ways) neverEncrypted() bool {
-	set := w.current.Load()
-	for i, link := range set.types {
-		if set.encrypted[i] && (w.address(link) != "" || set.links[i].Cost() != Unusable) {
-			return false
-		}
-	}
-	return w.addresses.Load() != nil
-}
-
 func (t *Transport) waysTo(node string) *ways {
 	known, ok := t.peers.Load(node)
 	if !ok {

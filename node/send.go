@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -41,6 +42,19 @@ func Ask[T any](ctx context.Context, n *Node, to string, msg any, options ...age
 		err = fault.Invalid.New("%s replied with a %T, not a %s", to, reply, reflect.TypeFor[T]())
 	}
 	return typed, err
+}
+
+// Multicast is [Node.Send] to each agent of an audience, and returns how many there
+// are. A copy whose channel is full becomes a dead letter at once if its receiver
+// is unreachable. Otherwise it does when ctx ends, and that is the error.
+func (n *Node) Multicast(ctx context.Context, to agent.Audience, msg any, options ...agent.SendOption) (int, error) {
+	return n.host.Multicast(ctx, hosting.Audience(to), msg, new(sendOptions(options)))
+}
+
+// Audience returns, sorted, the agents that a multicast from this node would reach now.
+func (n *Node) Audience(of agent.Audience) ([]string, error) {
+	receivers, err := n.host.Audience(hosting.Audience(of))
+	return slices.Clone(receivers), err
 }
 
 func sendOptions(options []agent.SendOption) (o hosting.SendOptions) {

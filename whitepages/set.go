@@ -21,7 +21,7 @@ func (s stamp) compare(o stamp) int {
 func (s stamp) hash() uint64 { return mix(mix(hashText(s.node)^s.run) ^ s.version) }
 
 // class is the part of a binding that many agents have in common.
-type class struct{ kind, spec string }
+type class struct{ kind, spec, interests string }
 
 // item is one change to a set: a binding, a hand-off, or the deletion of either.
 // Every change has a version of its own.
@@ -55,7 +55,7 @@ func (it *item) binding() Binding {
 		at = it.handOff.target
 	}
 	return Binding{
-		Name: it.name, Node: at.node, Run: at.run, Kind: class.kind, Spec: class.spec,
+		Name: it.name, Node: at.node, Run: at.run, Kind: class.kind, Spec: class.spec, Interests: class.interests,
 		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers,
 	}
 }

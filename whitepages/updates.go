@@ -45,7 +45,7 @@ func (it *item) wireSize() int {
 	return changeBytes + len(it.name)
 }
 
-func (c class) wireSize() int { return headerBytes + len(c.kind) + len(c.spec) }
+func (c class) wireSize() int { return headerBytes + len(c.kind) + len(c.spec) + len(c.interests) }
 
 // fits reports whether a packer with that much room would take all of u.
 func (u *update) fits(room int) bool {
@@ -86,7 +86,7 @@ func (p *packer) change(it *item) *pagespb.Change {
 		class := it.class.Value()
 		index = uint32(len(p.classes))
 		put(&p.indexOf, it.class, index)
-		p.classes = append(p.classes, &pagespb.Class{Kind: class.kind, Spec: class.spec})
+		p.classes = append(p.classes, &pagespb.Class{Kind: class.kind, Spec: class.spec, Interests: class.interests})
 		p.room -= class.wireSize()
 	}
 	c.Class = index
@@ -96,10 +96,10 @@ func (p *packer) change(it *item) *pagespb.Change {
 func decodeUpdates(classes []*pagespb.Class, in []*pagespb.Update) ([]update, error) {
 	handles := make([]unique.Handle[class], len(classes))
 	for i, c := range classes {
-		if len(c.GetSpec()) > MaxSpec {
+		if len(c.GetSpec())+len(c.GetInterests()) > MaxSpec {
 			return nil, errors.New("a spec is too long")
 		}
-		handles[i] = unique.Make(class{c.GetKind(), c.GetSpec()})
+		handles[i] = unique.Make(class{c.GetKind(), c.GetSpec(), c.GetInterests()})
 	}
 	updates := make([]update, len(in))
 	for i, u := range in {

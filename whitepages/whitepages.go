@@ -23,8 +23,8 @@ import (
 	"github.com/rove-agents/rove/internal/clock"
 )
 
-// MaxSpec is the longest [Binding.Spec], in bytes. A longer one could not be
-// sent, so its binding is published with an empty Spec and an error is logged.
+// MaxSpec is the longest [Binding.Spec] with its Interests, in bytes. A longer
+// one could not be sent, so its binding is published without them and an error is logged.
 const MaxSpec = 512 << 10
 
 // Binding says where a name is.
@@ -33,8 +33,8 @@ type Binding struct {
 	// Run is that of Node. A later run of a node has a higher number.
 	Run  uint64
 	Kind string
-	// Spec is opaque to the directory. Equal specs are stored once.
-	Spec string
+	// Spec and Interests are opaque to the directory. Equal ones are stored once.
+	Spec, Interests string
 	// Incarnation is zero while the name is only reserved.
 	Incarnation      uint64
 	Epoch, Failovers uint64

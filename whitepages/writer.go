@@ -164,14 +164,13 @@ func (d *Directory) whenOpen(write func()) {
 }
 
 func (d *Directory) newItem(b Binding) *item {
-	if len(b.Spec) > MaxSpec {
-		size := len(b.Spec)
+	if size := len(b.Spec) + len(b.Interests); size > MaxSpec {
 		d.calls = append(d.calls, func() {
 			d.log.Error("binding published without its spec", "agent", b.Name, "bytes", size, "limit", MaxSpec)
 		})
-		b.Spec = ""
+		b.Spec, b.Interests = "", ""
 	}
-	if c := (class{b.Kind, b.Spec}); d.lastClass == (unique.Handle[class]{}) || d.lastClass.Value() != c {
+	if c := (class{b.Kind, b.Spec, b.Interests}); d.lastClass == (unique.Handle[class]{}) || d.lastClass.Value() != c {
 		d.lastClass = unique.Make(c)
 	}
 	return &item{name: b.Name, class: d.lastClass, incarnation: b.Incarnation, epoch: b.Epoch, failovers: b.Failovers}

@@ -20,6 +20,7 @@ type Host interface {
 	Node() string
 	Sender() string
 	Caller() (name string, request uint64)
+	Encrypted() bool // the present message required that
 	Attribute(key string) string
 	Logger() *slog.Logger
 	Nodes() []string
@@ -28,6 +29,10 @@ type Host interface {
 
 	Send(to string, msg any, o *SendOptions) error
 	Request(to string, msg any, o *SendOptions) (uint64, error)
+	Multicast(to Audience, msg any, o *SendOptions) (int, error)
+	Join(group string) error
+	Leave(group string)
+	Announce() (uint64, error)
 	Flush() uint64
 	Withdraw(to string) []any
 	After(d time.Duration, msg any) uint64
@@ -58,11 +63,29 @@ type SendOptions struct {
 	Deadline   time.Time
 	Attributes map[string]string
 	Shared     bool
+	Encrypted  bool
 
 	Request, Answers uint64
 	ReplyTo          string
 	Receipt          bool
 }
+
+// Audience underlies agent.Audience.
+type Audience struct {
+	Sort AudienceSort
+	Name string
+}
+
+// AudienceSort says what the name of an [Audience] is of.
+type AudienceSort uint8
+
+// The sorts.
+const (
+	Everyone AudienceSort = iota + 1
+	OnNode
+	OfKind
+	InGroup
+)
 
 // SpawnOptions is what the options of a spawn come to.
 type SpawnOptions struct {

@@ -59,6 +59,8 @@ const (
 	Order_REDECLARE Order_Verb = 16
 	// Answer a request about your configuration.
 	Order_SERVE Order_Verb = 17
+	// Succeed once every live node has your bindings as they are now.
+	Order_ANNOUNCE Order_Verb = 18
 )
 
 // Enum value maps for Order_Verb.
@@ -82,6 +84,7 @@ var (
 		15: "LEARN_RULES",
 		16: "REDECLARE",
 		17: "SERVE",
+		18: "ANNOUNCE",
 	}
 	Order_Verb_value = map[string]int32{
 		"UNSPECIFIED":      0,
@@ -102,6 +105,7 @@ var (
 		"LEARN_RULES":      15,
 		"REDECLARE":        16,
 		"SERVE":            17,
+		"ANNOUNCE":         18,
 	}
 )
 
@@ -241,7 +245,9 @@ type Order struct {
 	// Filled in by the node that carries the order out.
 	Result []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
 	// With SERVE.
-	Request       []byte `protobuf:"bytes,10,opt,name=request,proto3" json:"request,omitempty"`
+	Request []byte `protobuf:"bytes,10,opt,name=request,proto3" json:"request,omitempty"`
+	// The order may cross only a link that encrypts.
+	Encrypted     bool `protobuf:"varint,11,opt,name=encrypted,proto3" json:"encrypted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +350,13 @@ func (x *Order) GetRequest() []byte {
 		return x.Request
 	}
 	return nil
+}
+
+func (x *Order) GetEncrypted() bool {
+	if x != nil {
+		return x.Encrypted
+	}
+	return false
 }
 
 type Outcome struct {
@@ -536,7 +549,7 @@ var File_agentpb_control_proto protoreflect.FileDescriptor
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xbe\x04\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xea\x04\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
@@ -548,7 +561,8 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\x05rules\x18\b \x03(\v2\x12.rove.agent.TenantR\x05rules\x12\x16\n" +
 	"\x06result\x18\t \x01(\fR\x06result\x12\x18\n" +
 	"\arequest\x18\n" +
-	" \x01(\fR\arequest\"\x82\x02\n" +
+	" \x01(\fR\arequest\x12\x1c\n" +
+	"\tencrypted\x18\v \x01(\bR\tencrypted\"\x90\x02\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -570,7 +584,8 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\aINSPECT\x10\x0e\x12\x0f\n" +
 	"\vLEARN_RULES\x10\x0f\x12\r\n" +
 	"\tREDECLARE\x10\x10\x12\t\n" +
-	"\x05SERVE\x10\x11\"1\n" +
+	"\x05SERVE\x10\x11\x12\f\n" +
+	"\bANNOUNCE\x10\x12\"1\n" +
 	"\aOutcome\x12&\n" +
 	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\x8e\x05\n" +
 	"\bMoveStep\x12-\n" +

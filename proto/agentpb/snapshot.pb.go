@@ -73,7 +73,7 @@ func (x Pending_Sort) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Pending_Sort.Descriptor instead.
 func (Pending_Sort) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{6, 0}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{7, 0}
 }
 
 type Notice_Sort int32
@@ -125,7 +125,7 @@ func (x Notice_Sort) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Notice_Sort.Descriptor instead.
 func (Notice_Sort) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{8, 0}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{9, 0}
 }
 
 // Snapshot is all of an agent but its unhandled mail, which its senders keep.
@@ -148,11 +148,13 @@ type Snapshot struct {
 	NextNode string `protobuf:"bytes,8,opt,name=next_node,json=nextNode,proto3" json:"next_node,omitempty"`
 	// In a change: what the agent no longer waits for.
 	Over []uint64 `protobuf:"varint,9,rep,packed,name=over,proto3" json:"over,omitempty"`
-	// In a change: the watches are as they were.
+	// In a change: the watches and the interests are as they were.
 	SameWatches bool `protobuf:"varint,10,opt,name=same_watches,json=sameWatches,proto3" json:"same_watches,omitempty"`
 	// In the database: where the agent was, and the target of a move that had begun.
-	Node          string `protobuf:"bytes,11,opt,name=node,proto3" json:"node,omitempty"`
-	BoundFor      string `protobuf:"bytes,12,opt,name=bound_for,json=boundFor,proto3" json:"bound_for,omitempty"`
+	Node     string `protobuf:"bytes,11,opt,name=node,proto3" json:"node,omitempty"`
+	BoundFor string `protobuf:"bytes,12,opt,name=bound_for,json=boundFor,proto3" json:"bound_for,omitempty"`
+	// An encoded Interests.
+	Interests     []byte `protobuf:"bytes,13,opt,name=interests,proto3" json:"interests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -271,6 +273,58 @@ func (x *Snapshot) GetBoundFor() string {
 	return ""
 }
 
+func (x *Snapshot) GetInterests() []byte {
+	if x != nil {
+		return x.Interests
+	}
+	return nil
+}
+
+// Interests are what an agent is sent without being named. The white pages have them too.
+type Interests struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Groups        []string               `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interests) Reset() {
+	*x = Interests{}
+	mi := &file_agentpb_snapshot_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interests) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interests) ProtoMessage() {}
+
+func (x *Interests) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_snapshot_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interests.ProtoReflect.Descriptor instead.
+func (*Interests) Descriptor() ([]byte, []int) {
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Interests) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
 // Endpoint is an agent's ends of its channels.
 type Endpoint struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -284,14 +338,16 @@ type Endpoint struct {
 	// The agent has stopped, and only its sends live on.
 	Ended bool `protobuf:"varint,7,opt,name=ended,proto3" json:"ended,omitempty"`
 	// What aspects keep for the agent, as JSON.
-	Kept          map[string][]byte `protobuf:"bytes,8,rep,name=kept,proto3" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Kept map[string][]byte `protobuf:"bytes,8,rep,name=kept,proto3" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The large payloads of multicasts.
+	Shared        []*Letter `protobuf:"bytes,9,rep,name=shared,proto3" json:"shared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Endpoint) Reset() {
 	*x = Endpoint{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[1]
+	mi := &file_agentpb_snapshot_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -303,7 +359,7 @@ func (x *Endpoint) String() string {
 func (*Endpoint) ProtoMessage() {}
 
 func (x *Endpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[1]
+	mi := &file_agentpb_snapshot_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -316,7 +372,7 @@ func (x *Endpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Endpoint.ProtoReflect.Descriptor instead.
 func (*Endpoint) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{1}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Endpoint) GetName() string {
@@ -375,6 +431,13 @@ func (x *Endpoint) GetKept() map[string][]byte {
 	return nil
 }
 
+func (x *Endpoint) GetShared() []*Letter {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
 // Backlog is the sending end of a channel.
 type Backlog struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -395,7 +458,7 @@ type Backlog struct {
 
 func (x *Backlog) Reset() {
 	*x = Backlog{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[2]
+	mi := &file_agentpb_snapshot_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -407,7 +470,7 @@ func (x *Backlog) String() string {
 func (*Backlog) ProtoMessage() {}
 
 func (x *Backlog) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[2]
+	mi := &file_agentpb_snapshot_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -420,7 +483,7 @@ func (x *Backlog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Backlog.ProtoReflect.Descriptor instead.
 func (*Backlog) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{2}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Backlog) GetTo() string {
@@ -490,7 +553,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[3]
+	mi := &file_agentpb_snapshot_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +565,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[3]
+	mi := &file_agentpb_snapshot_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +578,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{3}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Cursor) GetFrom() string {
@@ -569,17 +632,20 @@ func (x *Cursor) GetIdle() uint32 {
 
 // Letter is one message. An empty type marks a withdrawn one.
 type Letter struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
-	Payload       []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
-	Header        *linkpb.Header         `protobuf:"bytes,3,opt,name=header,proto3" json:"header,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Type    string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Payload []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Header  *linkpb.Header         `protobuf:"bytes,3,opt,name=header,proto3" json:"header,omitempty"`
+	// If set, the type and the payload are those of the endpoint's shared letter
+	// with this number, from 1.
+	Shared        uint32 `protobuf:"varint,4,opt,name=shared,proto3" json:"shared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[4]
+	mi := &file_agentpb_snapshot_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +657,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[4]
+	mi := &file_agentpb_snapshot_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +670,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{4}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Letter) GetType() string {
@@ -628,6 +694,13 @@ func (x *Letter) GetHeader() *linkpb.Header {
 	return nil
 }
 
+func (x *Letter) GetShared() uint32 {
+	if x != nil {
+		return x.Shared
+	}
+	return 0
+}
+
 // Returned is a message whose fate its sender has yet to be told.
 type Returned struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -642,7 +715,7 @@ type Returned struct {
 
 func (x *Returned) Reset() {
 	*x = Returned{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[5]
+	mi := &file_agentpb_snapshot_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +727,7 @@ func (x *Returned) String() string {
 func (*Returned) ProtoMessage() {}
 
 func (x *Returned) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[5]
+	mi := &file_agentpb_snapshot_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +740,7 @@ func (x *Returned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Returned.ProtoReflect.Descriptor instead.
 func (*Returned) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{5}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Returned) GetTo() string {
@@ -720,7 +793,7 @@ type Pending struct {
 
 func (x *Pending) Reset() {
 	*x = Pending{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[6]
+	mi := &file_agentpb_snapshot_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +805,7 @@ func (x *Pending) String() string {
 func (*Pending) ProtoMessage() {}
 
 func (x *Pending) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[6]
+	mi := &file_agentpb_snapshot_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +818,7 @@ func (x *Pending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pending.ProtoReflect.Descriptor instead.
 func (*Pending) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{6}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pending) GetId() uint64 {
@@ -810,7 +883,7 @@ type Watch struct {
 
 func (x *Watch) Reset() {
 	*x = Watch{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[7]
+	mi := &file_agentpb_snapshot_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +895,7 @@ func (x *Watch) String() string {
 func (*Watch) ProtoMessage() {}
 
 func (x *Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[7]
+	mi := &file_agentpb_snapshot_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +908,7 @@ func (x *Watch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Watch.ProtoReflect.Descriptor instead.
 func (*Watch) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{7}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Watch) GetName() string {
@@ -879,7 +952,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[8]
+	mi := &file_agentpb_snapshot_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +964,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[8]
+	mi := &file_agentpb_snapshot_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +977,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{8}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Notice) GetSort() Notice_Sort {
@@ -940,7 +1013,7 @@ var File_agentpb_snapshot_proto protoreflect.FileDescriptor
 const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\n" +
 	"\x16agentpb/snapshot.proto\x12\n" +
-	"rove.agent\x1a\x11linkpb/link.proto\"\xfe\x02\n" +
+	"rove.agent\x1a\x11linkpb/link.proto\"\x9c\x03\n" +
 	"\bSnapshot\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\fR\x05state\x12\x1a\n" +
@@ -954,7 +1027,10 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\fsame_watches\x18\n" +
 	" \x01(\bR\vsameWatches\x12\x12\n" +
 	"\x04node\x18\v \x01(\tR\x04node\x12\x1b\n" +
-	"\tbound_for\x18\f \x01(\tR\bboundFor\"\xea\x02\n" +
+	"\tbound_for\x18\f \x01(\tR\bboundFor\x12\x1c\n" +
+	"\tinterests\x18\r \x01(\fR\tinterests\"#\n" +
+	"\tInterests\x12\x16\n" +
+	"\x06groups\x18\x01 \x03(\tR\x06groups\"\x96\x03\n" +
 	"\bEndpoint\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x14\n" +
@@ -963,7 +1039,8 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\acursors\x18\x05 \x03(\v2\x12.rove.agent.CursorR\acursors\x120\n" +
 	"\breturned\x18\x06 \x03(\v2\x14.rove.agent.ReturnedR\breturned\x12\x14\n" +
 	"\x05ended\x18\a \x01(\bR\x05ended\x122\n" +
-	"\x04kept\x18\b \x03(\v2\x1e.rove.agent.Endpoint.KeptEntryR\x04kept\x1a7\n" +
+	"\x04kept\x18\b \x03(\v2\x1e.rove.agent.Endpoint.KeptEntryR\x04kept\x12*\n" +
+	"\x06shared\x18\t \x03(\v2\x12.rove.agent.LetterR\x06shared\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xb9\x01\n" +
@@ -982,11 +1059,12 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\x03low\x18\x04 \x01(\x04R\x03low\x12.\n" +
 	"\bfailures\x18\x05 \x03(\v2\x12.rove.link.FailureR\bfailures\x12\x16\n" +
 	"\x06origin\x18\x06 \x01(\tR\x06origin\x12\x12\n" +
-	"\x04idle\x18\a \x01(\rR\x04idle\"a\n" +
+	"\x04idle\x18\a \x01(\rR\x04idle\"y\n" +
 	"\x06Letter\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12)\n" +
-	"\x06header\x18\x03 \x01(\v2\x11.rove.link.HeaderR\x06header\"\x80\x01\n" +
+	"\x06header\x18\x03 \x01(\v2\x11.rove.link.HeaderR\x06header\x12\x16\n" +
+	"\x06shared\x18\x04 \x01(\rR\x06shared\"\x80\x01\n" +
 	"\bReturned\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x12*\n" +
 	"\x06letter\x18\x02 \x01(\v2\x12.rove.agent.LetterR\x06letter\x12&\n" +
@@ -1038,49 +1116,51 @@ func file_agentpb_snapshot_proto_rawDescGZIP() []byte {
 }
 
 var file_agentpb_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_agentpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_agentpb_snapshot_proto_goTypes = []any{
 	(Pending_Sort)(0),      // 0: rove.agent.Pending.Sort
 	(Notice_Sort)(0),       // 1: rove.agent.Notice.Sort
 	(*Snapshot)(nil),       // 2: rove.agent.Snapshot
-	(*Endpoint)(nil),       // 3: rove.agent.Endpoint
-	(*Backlog)(nil),        // 4: rove.agent.Backlog
-	(*Cursor)(nil),         // 5: rove.agent.Cursor
-	(*Letter)(nil),         // 6: rove.agent.Letter
-	(*Returned)(nil),       // 7: rove.agent.Returned
-	(*Pending)(nil),        // 8: rove.agent.Pending
-	(*Watch)(nil),          // 9: rove.agent.Watch
-	(*Notice)(nil),         // 10: rove.agent.Notice
-	nil,                    // 11: rove.agent.Endpoint.KeptEntry
-	nil,                    // 12: rove.agent.Pending.MarksEntry
-	(*linkpb.Failure)(nil), // 13: rove.link.Failure
-	(*linkpb.Header)(nil),  // 14: rove.link.Header
-	(*linkpb.Fault)(nil),   // 15: rove.link.Fault
+	(*Interests)(nil),      // 3: rove.agent.Interests
+	(*Endpoint)(nil),       // 4: rove.agent.Endpoint
+	(*Backlog)(nil),        // 5: rove.agent.Backlog
+	(*Cursor)(nil),         // 6: rove.agent.Cursor
+	(*Letter)(nil),         // 7: rove.agent.Letter
+	(*Returned)(nil),       // 8: rove.agent.Returned
+	(*Pending)(nil),        // 9: rove.agent.Pending
+	(*Watch)(nil),          // 10: rove.agent.Watch
+	(*Notice)(nil),         // 11: rove.agent.Notice
+	nil,                    // 12: rove.agent.Endpoint.KeptEntry
+	nil,                    // 13: rove.agent.Pending.MarksEntry
+	(*linkpb.Failure)(nil), // 14: rove.link.Failure
+	(*linkpb.Header)(nil),  // 15: rove.link.Header
+	(*linkpb.Fault)(nil),   // 16: rove.link.Fault
 }
 var file_agentpb_snapshot_proto_depIdxs = []int32{
-	8,  // 0: rove.agent.Snapshot.pending:type_name -> rove.agent.Pending
-	9,  // 1: rove.agent.Snapshot.watches:type_name -> rove.agent.Watch
-	10, // 2: rove.agent.Snapshot.notices:type_name -> rove.agent.Notice
-	4,  // 3: rove.agent.Endpoint.backlogs:type_name -> rove.agent.Backlog
-	5,  // 4: rove.agent.Endpoint.cursors:type_name -> rove.agent.Cursor
-	7,  // 5: rove.agent.Endpoint.returned:type_name -> rove.agent.Returned
-	11, // 6: rove.agent.Endpoint.kept:type_name -> rove.agent.Endpoint.KeptEntry
-	6,  // 7: rove.agent.Backlog.letters:type_name -> rove.agent.Letter
-	13, // 8: rove.agent.Cursor.failures:type_name -> rove.link.Failure
-	14, // 9: rove.agent.Letter.header:type_name -> rove.link.Header
-	6,  // 10: rove.agent.Returned.letter:type_name -> rove.agent.Letter
-	15, // 11: rove.agent.Returned.fault:type_name -> rove.link.Fault
-	0,  // 12: rove.agent.Pending.sort:type_name -> rove.agent.Pending.Sort
-	6,  // 13: rove.agent.Pending.letter:type_name -> rove.agent.Letter
-	15, // 14: rove.agent.Pending.fault:type_name -> rove.link.Fault
-	12, // 15: rove.agent.Pending.marks:type_name -> rove.agent.Pending.MarksEntry
-	1,  // 16: rove.agent.Notice.sort:type_name -> rove.agent.Notice.Sort
-	15, // 17: rove.agent.Notice.fault:type_name -> rove.link.Fault
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	9,  // 0: rove.agent.Snapshot.pending:type_name -> rove.agent.Pending
+	10, // 1: rove.agent.Snapshot.watches:type_name -> rove.agent.Watch
+	11, // 2: rove.agent.Snapshot.notices:type_name -> rove.agent.Notice
+	5,  // 3: rove.agent.Endpoint.backlogs:type_name -> rove.agent.Backlog
+	6,  // 4: rove.agent.Endpoint.cursors:type_name -> rove.agent.Cursor
+	8,  // 5: rove.agent.Endpoint.returned:type_name -> rove.agent.Returned
+	12, // 6: rove.agent.Endpoint.kept:type_name -> rove.agent.Endpoint.KeptEntry
+	7,  // 7: rove.agent.Endpoint.shared:type_name -> rove.agent.Letter
+	7,  // 8: rove.agent.Backlog.letters:type_name -> rove.agent.Letter
+	14, // 9: rove.agent.Cursor.failures:type_name -> rove.link.Failure
+	15, // 10: rove.agent.Letter.header:type_name -> rove.link.Header
+	7,  // 11: rove.agent.Returned.letter:type_name -> rove.agent.Letter
+	16, // 12: rove.agent.Returned.fault:type_name -> rove.link.Fault
+	0,  // 13: rove.agent.Pending.sort:type_name -> rove.agent.Pending.Sort
+	7,  // 14: rove.agent.Pending.letter:type_name -> rove.agent.Letter
+	16, // 15: rove.agent.Pending.fault:type_name -> rove.link.Fault
+	13, // 16: rove.agent.Pending.marks:type_name -> rove.agent.Pending.MarksEntry
+	1,  // 17: rove.agent.Notice.sort:type_name -> rove.agent.Notice.Sort
+	16, // 18: rove.agent.Notice.fault:type_name -> rove.link.Fault
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_snapshot_proto_init() }
@@ -1094,7 +1174,7 @@ func file_agentpb_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_snapshot_proto_rawDesc), len(file_agentpb_snapshot_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -516,6 +516,7 @@ type Class struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Kind          string                 `protobuf:"bytes,1,opt,name=kind" json:"kind,omitempty"`
 	Spec          string                 `protobuf:"bytes,2,opt,name=spec" json:"spec,omitempty"`
+	Interests     string                 `protobuf:"bytes,3,opt,name=interests" json:"interests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -560,6 +561,13 @@ func (x *Class) GetKind() string {
 func (x *Class) GetSpec() string {
 	if x != nil {
 		return x.Spec
+	}
+	return ""
+}
+
+func (x *Class) GetInterests() string {
+	if x != nil {
+		return x.Interests
 	}
 	return ""
 }
@@ -1247,10 +1255,11 @@ const file_pagespb_pages_proto_rawDesc = "" +
 	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\x12\x1c\n" +
 	"\tfailovers\x18\a \x01(\x04R\tfailovers\x12)\n" +
 	"\x06target\x18\b \x01(\v2\x11.rove.pages.StampR\x06target\x12\x12\n" +
-	"\x04move\x18\t \x01(\x04R\x04move\"/\n" +
+	"\x04move\x18\t \x01(\x04R\x04move\"M\n" +
 	"\x05Class\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04spec\x18\x02 \x01(\tR\x04spec\"A\n" +
+	"\x04spec\x18\x02 \x01(\tR\x04spec\x12\x1c\n" +
+	"\tinterests\x18\x03 \x01(\tR\tinterests\"A\n" +
 	"\x06Ending\x12'\n" +
 	"\x05stamp\x18\x01 \x01(\v2\x11.rove.pages.StampR\x05stamp\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x04R\x02at\"P\n" +

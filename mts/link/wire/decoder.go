@@ -25,6 +25,8 @@ type Decoder struct {
 	tables   int
 	owned    bool // the batch is never written again, so payloads may point into it
 
+	shares, chunkedShares *window[[]byte]
+
 	chunks []byte
 	total  int
 
@@ -38,11 +40,12 @@ type message struct {
 	t       *codec.Type
 	payload []byte
 	header  *mts.Header
+	kept    bool // its payload is a shared one, and no longer part of the batch
 }
 
 // NewDecoder returns a decoder that passes what the node origin sends to in.
 func NewDecoder(origin string, types *codec.Registry, in mts.Inlet) *Decoder {
-	return &Decoder{origin: origin, registry: types, in: in}
+	return &Decoder{origin: origin, registry: types, in: in, shares: new(window[[]byte]), chunkedShares: new(window[[]byte])}
 }
 
 // Decode reads one batch, which is a record without its length. It keeps no
@@ -66,6 +69,12 @@ func (d *Decoder) Decode(batch []byte) (err error) {
 				return fmt.Errorf("a chunked batch of %d bytes is out of place, or over the limit of %d", f.number, MaxChunked)
 			}
 			d.total = int(f.number)
+		case tagForget:
+			if f.number == forgetPlain {
+				*d.shares = window[[]byte]{}
+			} else if !d.owned {
+				*d.chunkedShares = window[[]byte]{}
+			}
 		case tagChunk:
 			err = d.readChunk(f.bytes)
 		}
@@ -158,6 +167,7 @@ func (d *Decoder) readMessage(data []byte) error {
 		return fmt.Errorf("a frame has more than %d messages", MaxMessages)
 	}
 	var m message
+	var shared uint64
 	f := fields{rest: data}
 	for f.next() {
 		switch f.tag {
@@ -169,11 +179,18 @@ func (d *Decoder) readMessage(data []byte) error {
 			}
 		case tagPayload:
 			m.payload = f.bytes
+		case tagShared:
+			shared = f.number
 		case tagHeader:
 			m.header = new(mts.Header)
 			if m.header.UnmarshalBinary(f.bytes) != nil {
 				return errMalformed
 			}
+		}
+	}
+	if shared != 0 {
+		if err := d.resolve(&m, shared); err != nil {
+			return err
 		}
 	}
 	d.messages = append(d.messages, m)
@@ -183,7 +200,7 @@ func (d *Decoder) readMessage(data []byte) error {
 func (d *Decoder) fillEnvelopes() {
 	for i := range d.messages {
 		m := &d.messages[i]
-		if !d.owned && len(m.payload) > codec.Small {
+		if !d.owned && !m.kept && len(m.payload) > codec.Small {
 			m.payload = slices.Clone(m.payload)
 		}
 		p := codec.Encoded(m.t, m.payload)
@@ -231,7 +248,7 @@ func (d *Decoder) readChunk(chunk []byte) error {
 	if d.chunks = append(d.chunks, chunk...); size < d.total {
 		return nil
 	}
-	whole, batch := Decoder{origin: d.origin, registry: d.registry, in: d.in, owned: true}, d.chunks
+	whole, batch := Decoder{origin: d.origin, registry: d.registry, in: d.in, owned: true, shares: d.chunkedShares}, d.chunks
 	d.chunks, d.total = nil, 0
 	return whole.Decode(batch)
 }

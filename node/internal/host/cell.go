@@ -52,10 +52,11 @@ type cell struct {
 	// rest is the control agent's.
 	tenant
 	operation *operation
+	published string // its interests
 
 	// This makes it 384 bytes, a whole number of cache lines. A neighbour that
 	// shared one would slow both, when they are busy on two cores.
-	_ [40]byte
+	_ [24]byte
 }
 
 func (h *Host) newCell(t tenant) *cell {

@@ -43,6 +43,8 @@ func (c *cell) Caller() (string, uint64) {
 	return name, h.Request
 }
 
+func (c *cell) Encrypted() bool { return c.current != nil && c.current.Header().Encrypted }
+
 func (c *cell) Attribute(key string) string {
 	if c.current == nil {
 		return ""
@@ -78,7 +80,7 @@ func (h *Host) header(o *hosting.SendOptions) *mts.Header {
 	if o == nil {
 		return nil
 	}
-	header := mts.Header{Request: o.Request, Answers: o.Answers, ReplyTo: o.ReplyTo, Receipt: o.Receipt, Attributes: o.Attributes}
+	header := mts.Header{Request: o.Request, Answers: o.Answers, ReplyTo: o.ReplyTo, Receipt: o.Receipt, Encrypted: o.Encrypted, Attributes: o.Attributes}
 	if o.HasTimeout {
 		header.Deadline = h.after(o.Timeout)
 	}
@@ -148,9 +150,13 @@ func (c *cell) refuse(to string, msg any, cause error) {
 	if err != nil {
 		p = codec.Unsendable(msg)
 	}
-	var number uint64
-	if c.durable != nil { // which must tell a culprit from the others
-		number = c.newWait(agentpb.Pending_TIMER).id
+	c.ep.Return(to, c.returnNumber(), p, cause)
+}
+
+// returnNumber lets a durable agent tell a culprit from the other returned messages.
+func (c *cell) returnNumber() uint64 {
+	if c.durable == nil {
+		return 0
 	}
-	c.ep.Return(to, number, p, cause)
+	return c.newWait(agentpb.Pending_TIMER).id
 }

@@ -218,6 +218,6 @@ func (c *cell) atRest(now int64) bool {
 		return false
 	}
 	ws := c.waits
-	return ws == nil || ws.watches.Len()+ws.working+len(ws.flushes) == 0 &&
+	return ws == nil || ws.watches.Len()+ws.interests.bytes+ws.working+len(ws.flushes) == 0 &&
 		(len(ws.byDue) == 0 || ws.byDue[0].due > now+int64(2*surveyEvery))
 }

@@ -58,11 +58,7 @@ func (h *Host) sendPacked(ctx context.Context, to string, p *codec.Payload, head
 		if err == nil || !errors.Is(err, fault.Full) {
 			return err
 		}
-		select {
-		case <-ep.Progress():
-		case <-time.After(roomPoll):
-		case <-ctx.Done():
-		}
+		h.awaitRoom(ctx)
 		if ctx.Err() != nil {
 			return fmt.Errorf("%w: %w", err, ctx.Err())
 		}
@@ -129,7 +125,7 @@ func (h *Host) Resend(ctx context.Context, letters []mts.DeadLetter) (sent int, 
 		if !letter.Payload.Sendable() {
 			continue
 		}
-		if err = h.sendPacked(ctx, letter.To, &letter.Payload, &mts.Header{ReplyTo: letter.From, Attributes: letter.Attributes}); err != nil {
+		if err = h.sendPacked(ctx, letter.To, &letter.Payload, &mts.Header{ReplyTo: letter.From, Attributes: letter.Attributes, Encrypted: letter.Encrypted}); err != nil {
 			break
 		}
 		ids = append(ids, letter.ID)

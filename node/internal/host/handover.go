@@ -89,7 +89,7 @@ func (h *Host) handedOver(m *moveOut, version uint64) {
 	if version == 0 {
 		h.cfg.Pages.Unbind(c.name)
 	} else {
-		h.cfg.Pages.HandOff(m.next.binding(m.target, m.targetRun, c.ep.Incarnation()), m.id)
+		h.cfg.Pages.HandOff(m.handedOff(c.ep.Incarnation(), c.published), m.id)
 		h.cfg.Pages.Settle(c.name, m.id, m.targetRun, version)
 	}
 	c.ep.Leave() // the cell is held, and does not touch it
@@ -120,7 +120,7 @@ func (h *Host) callOff(m *moveOut, cause error) {
 		case h.outgoing.Get(m.id) != m:
 		case r.Granted && r.Commits == c.durable.commits: // the cell is held, and does not touch that
 			c.epoch = r.Epoch
-			h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+			h.bind(c)
 			runOn(r.Epoch)
 		case r.Owner.Node == m.target:
 			c.post(c.abandon)

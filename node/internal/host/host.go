@@ -95,6 +95,7 @@ type Host struct {
 	control   *cell
 	roster    roster
 	watchers  watchers
+	audiences audiences
 	// foreign has the declarations of other homes, whose mail waits for them.
 	foreign    atomic.Pointer[map[string]declared]
 	closing    atomic.Bool
@@ -139,6 +140,7 @@ func New(cfg Config) *Host {
 	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, lastMove: cfg.Rand.Uint64() >> 1}
 	h.journal.h, h.db.h, h.committer.h, h.survey.h = h, h, h, h
 	h.roster.current.Store(new(view))
+	h.audiences.members, h.audiences.groups = map[string]*member{}, map[string]*crowd{}
 	h.indexDeclarations()
 	h.db.unsure.Store(cfg.Vault != nil && (cfg.OpenVault || len(h.provided) > 0))
 	h.setRules(h.ownRules())
@@ -155,10 +157,18 @@ func New(cfg Config) *Host {
 		cfg.Pages.Watch("", func(names []string) {
 			h.transport.NamesChanged(names...)
 			h.watchers.notify(names)
+			h.noteInterests(names)
 			h.do(func() { h.namesChanged(names) })
 		}),
 		cfg.Pages.WatchNodes(func() { h.do(h.nodesChanged) }),
 	}
+	var known []string
+	for _, e := range cfg.Pages.List("") {
+		if e.Interests != "" {
+			known = append(known, e.Name)
+		}
+	}
+	h.noteInterests(known)
 	return h
 }
 

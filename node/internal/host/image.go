@@ -61,7 +61,7 @@ func (c *cell) checkpoint() (w vault.Write, cp *mts.Checkpoint, err error) {
 	}
 	live := c.ep.Weight()
 	if ws := c.waits; ws != nil {
-		live += ws.bytes + waitSize*ws.watches.Len()
+		live += ws.bytes + ws.interests.bytes + waitSize*ws.watches.Len()
 		if d.savedID = ws.lastID; w.Fate == vault.PutAway && len(ws.byDue) > 0 {
 			w.WakeAt = ws.byDue[0].due
 		}
@@ -96,7 +96,7 @@ func (c *cell) saveImage(channels []byte, whole bool) *agentpb.Snapshot {
 	}
 	s.LastId = ws.lastID
 	if s.SameWatches = !whole && !d.watchesChanged; !s.GetSameWatches() {
-		s.Watches = ws.saveWatches()
+		s.Watches, s.Interests = ws.saveWatches(), ws.interests.encode()
 	}
 	if whole {
 		s.Pending = c.saveWaits(0)
@@ -140,7 +140,7 @@ func readImage(row *vault.Row) (s *agentpb.Snapshot, channels [][]byte, err erro
 			return nil, nil, err
 		}
 		if next.GetSameWatches() {
-			next.Watches = s.GetWatches()
+			next.Watches, next.Interests = s.GetWatches(), s.GetInterests()
 		}
 		for _, id := range next.GetOver() {
 			delete(pending, id)

@@ -71,6 +71,7 @@ func (c *cell) startOver() {
 		return
 	}
 	c.dropWaits()
+	c.dropInterests()
 	mail := slices.DeleteFunc(c.notices, func(notice any) bool {
 		_, ok := notice.(local)
 		return !ok

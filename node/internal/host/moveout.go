@@ -202,10 +202,15 @@ func (h *Host) paused(m *moveOut, snapshot *agentpb.Snapshot, err error) {
 		h.abort(m, err)
 		return
 	}
+	encrypted := m.cell.ep.Confidential()
+	if encrypted && !h.transport.EncryptsTo(m.target) {
+		h.abort(m, fault.Refused.New("it holds messages that require encryption, and %s and %s share no link that encrypts", h.cfg.Node, m.target))
+		return
+	}
 	m.step = preparing
 	h.snapshotSize += (len(snapshot.GetState()) + len(snapshot.GetEndpoint()) - h.snapshotSize) / 4
 	h.sendStep(m.target, m.id, agentpb.MoveStep_PREPARE, &agentpb.MoveStep{Snapshot: snapshot},
-		&hosting.SendOptions{Timeout: 2 * h.cfg.MoveTimeout, HasTimeout: true})
+		&hosting.SendOptions{Timeout: 2 * h.cfg.MoveTimeout, HasTimeout: true, Encrypted: encrypted})
 }
 
 // abort calls a move off, unless it is committed, and lets the agent run on.
@@ -233,17 +238,17 @@ func (h *Host) commit(m *moveOut) {
 	h.cells.Delete(c.name)
 	h.sendStep(m.target, m.id, agentpb.MoveStep_COMMIT, nil, nil)
 	h.journal.putOff()
-	h.handOff(m, c.ep.Incarnation())
+	h.handOff(m, c.ep.Incarnation(), c.published)
 	c.ep.Leave() // the cell is held, and does not touch it
 	c.post(c.discard)
 	h.endOperation(c)
 }
 
-func (h *Host) handOff(m *moveOut, incarnation uint64) {
+func (h *Host) handOff(m *moveOut, incarnation uint64, interests string) {
 	m.step, m.stored = settling, false
 	changes := append(make([]ledger.Change, 0, 2), m.intent())
 	if h.cells.Get(m.next.name) == nil { // after a doubt, the agent may be back already
-		h.cfg.Pages.HandOff(m.next.binding(m.target, m.targetRun, incarnation), m.id)
+		h.cfg.Pages.HandOff(m.handedOff(incarnation, interests), m.id)
 		changes = append(changes, h.gone(&m.next))
 	}
 	h.journal.write(func() {
@@ -288,7 +293,7 @@ func (h *Host) stepFromTarget(from string, s *agentpb.MoveStep) {
 		h.keep(m)
 	case step == agentpb.MoveStep_TAKEN && m.step == inDoubt:
 		h.reserved.Delete(m.next.name)
-		h.handOff(m, 0)
+		h.handOff(m, 0, "")
 	case step == agentpb.MoveStep_QUERY:
 		h.remind(m)
 	}
@@ -308,7 +313,7 @@ func (h *Host) remind(m *moveOut) {
 func (h *Host) cameBack(name string) {
 	for _, m := range h.outgoing.All() {
 		if m.step == inDoubt && m.next.name == name {
-			h.handOff(m, 0)
+			h.handOff(m, 0, "")
 		}
 	}
 }

@@ -128,6 +128,8 @@ func describe(o *agentpb.Order) string {
 		return "inspect " + name
 	case agentpb.Order_REDECLARE:
 		return "change " + name
+	case agentpb.Order_ANNOUNCE:
+		return "announce"
 	case agentpb.Order_DRAIN:
 		return "drain " + o.GetNode()
 	default:
@@ -142,6 +144,9 @@ func (h *Host) work(j *job) {
 	switch o := j.order; o.GetVerb() {
 	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART, agentpb.Order_INSPECT, agentpb.Order_REDECLARE:
 		h.workOnAgent(j)
+	case agentpb.Order_ANNOUNCE:
+		j.waitsFor = "the other nodes"
+		h.cfg.Pages.Publish(func(err error) { h.do(func() { j.finish(err) }) })
 	case agentpb.Order_SPAWN, agentpb.Order_DRAIN:
 		if o.GetNode() != h.cfg.Node && !o.GetRelayed() {
 			h.relay(j, o.GetNode(), j.finish)
@@ -298,7 +303,7 @@ func (h *Host) ask(node string, order *agentpb.Order, deadline time.Time, done f
 	})
 	h.asks.Put(id, node)
 	h.sendWave()
-	if err := h.control.Send(controlName(node), order, &hosting.SendOptions{Request: id, Deadline: deadline}); err != nil {
+	if err := h.control.Send(controlName(node), order, &hosting.SendOptions{Request: id, Deadline: deadline, Encrypted: order.GetEncrypted()}); err != nil {
 		h.control.calls.end(id, nil, err)
 	}
 }

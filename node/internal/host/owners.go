@@ -94,7 +94,7 @@ func (h *Host) verifyOwner(c *cell) {
 			c.post(c.abandon)
 		case !h.db.isStranger(now.Node): // the rival is a failed node's memory of an earlier life
 			c.failovers = now.Failovers + 1
-			h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+			h.bind(c)
 		}
 	})
 }

@@ -38,7 +38,7 @@ func (h *Host) redeclareCell(j *job, c *cell) {
 			h.do(func() {
 				if h.cells.Get(c.name) == c {
 					c.spec = t.spec
-					h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+					h.bind(c)
 					h.journal.write(nil, hosted(&c.tenant))
 				}
 				c.post(c.run)

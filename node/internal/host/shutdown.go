@@ -140,7 +140,7 @@ func (s *shutdown) offer(ep *mts.Endpoint, peers []cluster.Member, first int, do
 			return
 		}
 		now := s.h.cfg.Clock.Now()
-		order := &agentpb.Order{Verb: agentpb.Order_INHERIT, Endpoint: snapshot}
+		order := &agentpb.Order{Verb: agentpb.Order_INHERIT, Endpoint: snapshot, Encrypted: ep.Confidential()}
 		s.h.ask(peers[(first+n)%len(peers)].Name, order, now.Add(s.deadline.Sub(now)/2), func(err error) {
 			if err != nil {
 				try(n + 1)

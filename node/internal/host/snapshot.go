@@ -45,6 +45,7 @@ func (c *cell) pause() (*agentpb.Snapshot, error) {
 	s.Notices = saveNotices(c.notices)
 	if ws := c.waits; ws != nil {
 		s.LastId, s.Pending, s.Watches = ws.lastID, c.saveWaits(c.h.after(0)), ws.saveWatches()
+		s.Interests = ws.interests.encode()
 	}
 	return s, nil
 }
@@ -160,6 +161,7 @@ func (c *cell) restoreRest(s *agentpb.Snapshot, now int64) {
 	for _, p := range s.GetPending() {
 		c.restoreWait(p, now)
 	}
+	c.restoreInterests(s.GetInterests())
 	for _, w := range s.GetWatches() {
 		c.waiting().watches.Put(w.GetName(), &watch{incarnation: w.GetIncarnation(), unreachable: w.GetUnreachable(), durable: w.GetDurable()})
 	}

@@ -169,7 +169,7 @@ func (h *Host) install(c *cell) {
 		h.cameBack(c.name)
 	}
 	h.reserved.Delete(c.name)
-	h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+	h.bind(c)
 }
 
 // dismiss ends a copy of an agent whose name has gone to another copy.
@@ -253,7 +253,7 @@ func (h *Host) restartCell(j *job, c *cell) {
 		defer h.do(func() {
 			if err == nil && h.cells.Get(c.name) == c && c.durable == nil {
 				c.epoch++
-				h.cfg.Pages.Bind(h.binding(&c.tenant, c.ep.Incarnation()))
+				h.bind(c)
 				h.journal.write(nil, hosted(&c.tenant))
 			}
 			if errors.Is(err, fault.Elsewhere) {

@@ -19,6 +19,9 @@ type wave struct {
 
 func (h *Host) sendStep(node string, id uint64, step agentpb.MoveStep_Step, with *agentpb.MoveStep, o *hosting.SendOptions) {
 	w, size := &h.wave, stepSize(with)
+	if o != nil && o.Encrypted {
+		size = waveBytes // so that it shares no message
+	}
 	if w.takes(node, step, with, size) {
 		w.add(id, with, size)
 		return

@@ -34,6 +34,8 @@ type waits struct {
 
 	watches table.Table[string, *watch]
 	changed []string // watched names to look at
+
+	interests interests
 }
 
 type wait struct {
