@@ -6,8 +6,10 @@ import (
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/mts/aspect/builtin"
 	"github.com/rove-agents/rove/mts/aspect/statistics"
+	"github.com/rove-agents/rove/mts/link/grpc"
 	"github.com/rove-agents/rove/mts/link/loopback"
 	"github.com/rove-agents/rove/mts/link/tcp"
+	"github.com/rove-agents/rove/mts/link/web"
 )
 
 func stockLinks() []mts.Plugin[mts.Link] {
@@ -15,6 +17,9 @@ func stockLinks() []mts.Plugin[mts.Link] {
 		loopback.Plugin(),
 		tcp.Plugin(),
 		tcp.TLSPlugin(),
+		web.HTTP(),
+		web.HTTPS(),
+		grpc.Plugin(),
 	}
 }
 
