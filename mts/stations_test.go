@@ -15,7 +15,7 @@ import (
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/mts/aspect/statistics"
+	"github.com/rove-agents/rove/mts/aspect/observe"
 	"github.com/rove-agents/rove/mts/link/tcp"
 	"github.com/rove-agents/rove/node"
 )
@@ -210,10 +210,10 @@ func TestTheCheapestUsableLinkIsChosenAndCounted(t *testing.T) {
 	})
 	node1 := "{links: [{type: tcp}, {type: second}], aspects: [{type: statistics}], name: "
 	a, _ := pair(t, node.WithLinkTypes(second), node.WithEnv(nil), node.WithFileText("s.yaml", []byte("{society: s, nodes: ["+node1+"a}, "+node1+"b}]}")))
-	report := func() statistics.Report {
+	report := func() observe.Statistics {
 		status, err := a.Status(t.Context())
 		check(t, err)
-		return status.Aspects["statistics"].(statistics.Report)
+		return status.Aspects["statistics"].(observe.Statistics)
 	}
 	for report().Forwarded["second"].Messages == 0 { // until it has connected
 		check(t, a.Deliver(t.Context(), "far", 0))

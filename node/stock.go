@@ -5,7 +5,8 @@ import (
 
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/mts/aspect/builtin"
-	"github.com/rove-agents/rove/mts/aspect/statistics"
+	"github.com/rove-agents/rove/mts/aspect/debug"
+	"github.com/rove-agents/rove/mts/aspect/observe"
 	"github.com/rove-agents/rove/mts/link/grpc"
 	"github.com/rove-agents/rove/mts/link/loopback"
 	"github.com/rove-agents/rove/mts/link/tcp"
@@ -26,6 +27,7 @@ func stockLinks() []mts.Plugin[mts.Link] {
 func stockAspects() []mts.Plugin[mts.Aspect] {
 	return slices.Concat(
 		builtin.Plugins(),
-		[]mts.Plugin[mts.Aspect]{statistics.Plugin()},
+		observe.Plugins(),
+		debug.Plugins(),
 	)
 }

@@ -1,5 +1,4 @@
-// Package statistics is an aspect that counts a node's messages.
-package statistics
+package observe
 
 import (
 	"math/bits"
@@ -9,18 +8,23 @@ import (
 	"github.com/rove-agents/rove/mts"
 )
 
-// Report is what the aspect has counted since its node started. Nodes' own
-// messages, such as the steps of a move, are among them.
-type Report struct {
+// Statistics is the report of "statistics": what it has counted since it was added.
+// Nodes' own messages, such as the steps of a move, are among them.
+type Statistics struct {
 	// Sent is what the SendLinks accepted, and Refused what they did not.
 	Sent    Count  `json:"sent"`
 	Refused uint64 `json:"refused"`
+	// Returned were sent, and failed.
+	Returned uint64 `json:"returned"`
 	// Forwarded is what each type of link was given, repetitions included.
 	Forwarded map[string]Count `json:"forwarded"`
 	// Received is what reached the ReceiveLinks, repetitions included.
 	Received Count `json:"received"`
-	// Sizes counts the messages sent by the power of two that their size is below.
+	// Sizes counts the messages sent by the least power of two that holds their size.
 	Sizes map[uint64]uint64 `json:"sizes"`
+	// Queues has the present lengths of "send", "destination", "pending" and
+	// "mailboxes", which [mts.Queues] explains.
+	Queues map[string]int `json:"queues"`
 }
 
 // Count is a number of messages, and their bytes as [mts.Envelope.Size] gives them.
@@ -29,22 +33,27 @@ type Count struct {
 	Bytes    uint64 `json:"bytes"`
 }
 
-// Plugin returns the aspect type "statistics", which has no settings. Its
-// report is a [Report].
-func Plugin() mts.Plugin[mts.Aspect] {
-	return mts.NewPlugin("statistics", func(struct{}, mts.Env) (mts.Aspect, error) {
-		s := &statistics{forwarded: map[string]*counter{}}
-		return mts.Aspect{
-			Pace: mts.Prompt, SendLink: s.sendLink, DestinationLink: s.destinationLink, ReceiveLink: s.receiveLink,
-			Report: func() any { return s.report() },
-		}, nil
-	})
+func (c *Count) add(batch ...*mts.Envelope) {
+	c.Messages += uint64(len(batch))
+	for _, e := range batch {
+		c.Bytes += uint64(e.Size())
+	}
+}
+
+func newStatistics(_ struct{}, env mts.Env) (mts.Aspect, error) {
+	s := &statistics{registry: env.Registry, forwarded: map[string]*counter{}}
+	return mts.Aspect{
+		Pace: mts.Prompt, SendLink: s.sendLink, DestinationLink: s.destinationLink, ReceiveLink: s.receiveLink,
+		Failed: func(mts.Agent, *mts.Envelope, error) { s.returned.Add(1) },
+		Report: func() any { return s.report() },
+	}, env.Metrics.Register(newCollector(s.report))
 }
 
 type statistics struct {
-	sent, received counter
-	refused        atomic.Uint64
-	sizes          [33]atomic.Uint64
+	registry          mts.Registry
+	sent, received    counter
+	refused, returned atomic.Uint64
+	sizes             [33]atomic.Uint64
 
 	mu        sync.Mutex
 	forwarded map[string]*counter
@@ -53,12 +62,10 @@ type statistics struct {
 type counter struct{ messages, bytes atomic.Uint64 }
 
 func (c *counter) add(batch ...*mts.Envelope) {
-	bytes := 0
-	for _, e := range batch {
-		bytes += e.Size()
-	}
-	c.messages.Add(uint64(len(batch)))
-	c.bytes.Add(uint64(bytes))
+	var sum Count
+	sum.add(batch...)
+	c.messages.Add(sum.Messages)
+	c.bytes.Add(sum.Bytes)
 }
 
 func (c *counter) read() Count { return Count{c.messages.Load(), c.bytes.Load()} }
@@ -70,7 +77,7 @@ func (s *statistics) sendLink(_ mts.Agent, next mts.SendLink) mts.SendLink {
 			return err
 		}
 		s.sent.add(e)
-		s.sizes[bits.Len32(uint32(e.Size()))].Add(1)
+		s.sizes[bits.Len32(uint32(e.Size()-1))].Add(1)
 		return nil
 	})
 }
@@ -96,10 +103,12 @@ func (s *statistics) receiveLink(_ mts.Agent, next mts.ReceiveLink) mts.ReceiveL
 	})
 }
 
-func (s *statistics) report() Report {
-	r := Report{
-		Sent: s.sent.read(), Refused: s.refused.Load(), Received: s.received.read(),
+func (s *statistics) report() Statistics {
+	q := s.registry.Queues()
+	r := Statistics{
+		Sent: s.sent.read(), Refused: s.refused.Load(), Returned: s.returned.Load(), Received: s.received.read(),
 		Forwarded: map[string]Count{}, Sizes: map[uint64]uint64{},
+		Queues: map[string]int{"send": q.Send, "destination": q.Destination, "pending": q.Pending, "mailboxes": q.Mailboxes},
 	}
 	for i := range s.sizes {
 		if n := s.sizes[i].Load(); n > 0 {
