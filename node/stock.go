@@ -7,6 +7,7 @@ import (
 	"github.com/rove-agents/rove/mts/aspect/builtin"
 	"github.com/rove-agents/rove/mts/aspect/debug"
 	"github.com/rove-agents/rove/mts/aspect/observe"
+	"github.com/rove-agents/rove/mts/aspect/protect"
 	"github.com/rove-agents/rove/mts/link/grpc"
 	"github.com/rove-agents/rove/mts/link/loopback"
 	"github.com/rove-agents/rove/mts/link/tcp"
@@ -27,6 +28,7 @@ func stockLinks() []mts.Plugin[mts.Link] {
 func stockAspects() []mts.Plugin[mts.Aspect] {
 	return slices.Concat(
 		builtin.Plugins(),
+		protect.Plugins(),
 		observe.Plugins(),
 		debug.Plugins(),
 	)
