@@ -56,6 +56,8 @@ func (n *Node) answerConfig(ctx context.Context, r *configpb.Request) (any, erro
 		return n.store.History(), nil
 	case configpb.Request_EXPORT:
 		return json.RawMessage(n.store.Export()), nil
+	case configpb.Request_ROTATE:
+		return n.takeStep(r.GetBody())
 	case configpb.Request_EDIT:
 		change = func(req society.Request) (society.Result, error) {
 			return n.store.Edit(ctx, society.Edit{
