@@ -5,6 +5,7 @@ import (
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/sha256"
+	"encoding/hex"
 )
 
 // Derive returns the 32-byte key that a secret yields for one purpose. It tells
@@ -25,3 +26,6 @@ func must[T any](v T, err error) T {
 	}
 	return v
 }
+
+// AdminToken returns what opens the admin API in place of a secret, and nothing else.
+func AdminToken(secret string) string { return hex.EncodeToString(Derive(secret, "admin token")) }

@@ -3,6 +3,7 @@ package keyring
 
 import (
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -47,4 +48,14 @@ func (r *Ring) Set(secrets ...string) {
 		close(r.changed)
 		r.changed = nil
 	}
+}
+
+// Split returns the secrets of a text such as ROVE_SECRET, which has commas between them.
+func Split(text string) (secrets []string) {
+	for secret := range strings.SplitSeq(text, ",") {
+		if secret = strings.TrimSpace(secret); secret != "" {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/keyring"
 )
 
 const (
@@ -30,17 +31,19 @@ const (
 // such as agent.ErrUnknownName. agent.ErrUnreachable covers the node that is
 // asked, and agent.ErrOutcomeUnknown means that it hung up without an answer.
 type Client struct {
-	address, secret string
-	// Unlike an http.Client, this follows no redirect and uses no proxy.
-	transport *http.Transport
+	address string
+	secrets []string
+	dial    func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// NewClient returns a client for the node whose admin API is at host:port.
+// NewClient returns a client for the node whose admin API is at host:port. With a
+// secret, or several with commas between them, it uses HTTPS and verifies the node
+// by that. On loopback it also calls a node that has none, and tells it of none.
 func NewClient(address, secret string) *Client {
 	return &Client{
-		address:   strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/"),
-		secret:    secret,
-		transport: &http.Transport{DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext},
+		address: strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(address, "http://"), "https://"), "/"),
+		secrets: keyring.Split(secret),
+		dial:    (&net.Dialer{Timeout: dialTimeout}).DialContext,
 	}
 }
 
@@ -52,6 +55,8 @@ type request struct {
 	// media is that of the body, if it is not JSON.
 	media     string
 	ifVersion uint64
+	// private keeps it from a server that has not been verified.
+	private bool
 }
 
 func get[Out any](ctx context.Context, c *Client, name string, query url.Values) (out Out, err error) {
@@ -91,10 +96,17 @@ func (c *Client) call(ctx context.Context, r request, out any) error {
 	if r.ifVersion != 0 {
 		request.Header.Set("If-Match", etag(r.ifVersion))
 	}
-	if c.secret != "" && r.path != readyPath {
-		request.Header.Set("Authorization", "Bearer "+bearerToken(c.secret))
+	conn, token, err := c.connect(ctx, r)
+	if err != nil {
+		return err
 	}
-	response, err := c.transport.RoundTrip(request)
+	defer func() { _ = conn.Close() }()
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	// Unlike an http.Client, this follows no redirect and uses no proxy.
+	transport := http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return c.explain(ctx, err)
 	}

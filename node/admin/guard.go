@@ -6,31 +6,37 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/keyring"
 )
 
 const readyPath = "/readyz"
 
 // guard turns away web pages, and callers without the secret.
 type guard struct {
-	secret   string
+	secrets  func() []string
 	loopback bool
 	host     string // as the listening address was written
 	next     http.Handler
 }
 
 func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	secrets := g.secrets()
+	guarded := len(secrets) > 0 && r.URL.Path != readyPath
 	switch {
 	case g.loopback && !g.isOwn(r.Host):
 		// A page whose own name has been pointed at 127.0.0.1 is not cross-origin.
 		failWith(w, http.StatusForbidden, fault.Refused.New("the admin API is on loopback, and does not answer for host %q", r.Host))
 	case crossOrigin(r):
 		failWith(w, http.StatusForbidden, fault.Refused.New("the admin API takes no requests from another origin"))
-	case g.secret != "" && r.URL.Path != readyPath && !g.bearsSecret(r):
+	case guarded && !g.loopback && !encrypted(r):
+		failWith(w, http.StatusForbidden, fault.Refused.New("the admin API is open to other machines, so it takes only https:// and the society's secret; commands take that from ROVE_SECRET"))
+	case guarded && !bears(r, secrets):
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		failWith(w, http.StatusUnauthorized, fault.Refused.New("the society's secret is missing or wrong; commands take it from ROVE_SECRET"))
+		failWith(w, http.StatusUnauthorized, errSecret)
 	default:
 		g.next.ServeHTTP(w, r)
 	}
@@ -53,18 +59,22 @@ func crossOrigin(r *http.Request) bool {
 	return origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host
 }
 
-// bearsSecret compares digests, so that not even the secret's length shows in the time taken.
-func (g guard) bearsSecret(r *http.Request) bool {
+// bears reports whether a request has one of the secrets, or its token.
+func bears(r *http.Request, secrets []string) bool {
+	accepted := slices.Clone(secrets)
+	for _, secret := range secrets {
+		accepted = append(accepted, keyring.AdminToken(secret))
+	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(bearerToken(g.secret)))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+	return among(accepted, token) && strings.EqualFold(scheme, "Bearer")
 }
 
-// bearerToken is the secret itself, unless a header cannot carry that, as when it
-// was read from a file with its line end.
-func bearerToken(secret string) string {
-	if strings.ContainsFunc(secret, func(r rune) bool { return r < ' ' || r == 0x7f }) || strings.Trim(secret, " ") != secret {
-		return url.PathEscape(secret)
+// among compares digests, so that not even a secret's length shows in the time taken.
+func among(secrets []string, given string) bool {
+	got, found := sha256.Sum256([]byte(given)), 0
+	for _, secret := range secrets {
+		want := sha256.Sum256([]byte(secret))
+		found |= subtle.ConstantTimeCompare(got[:], want[:])
 	}
-	return secret
+	return found == 1
 }

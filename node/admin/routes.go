@@ -71,6 +71,7 @@ func routes() []route {
 		order("drain", "Move a node's agents away, and shut it down", drain),
 		order("forget", "Give up on a node that has failed or left", forget),
 		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
+		order("rotate", "Replace the society's secret on all nodes", rotate),
 		order("resend", "Send dead letters of this node again", resend),
 	}, slices.Concat(societyRoutes(), treeRoutes())...)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/node"
 )
@@ -33,39 +34,73 @@ const (
 //	server.Close(ctx)
 type Server struct {
 	address string
+	given   []string // secrets
 	http    http.Server
 	serving sync.WaitGroup
 	node    atomic.Pointer[node.Node]
 }
 
-// Listen serves at an address, by default a free port on loopback. With a
-// secret, every request but /readyz must bear it; beyond loopback there must be
-// one. All are answered 503 until [Server.Attach].
-func Listen(address, secret string) (*Server, error) {
+// Option changes how a server listens.
+type Option func(*options)
+
+type options struct{ insecure bool }
+
+// Insecure lets a server that has no secret listen beyond loopback, where anyone
+// who reaches it then controls the society.
+func Insecure() Option { return func(o *options) { o.insecure = true } }
+
+// Listen serves at an address, by default a free port on loopback. All requests
+// are answered 503 until [Server.Attach].
+//
+// With a secret, or several with commas between them, it speaks HTTPS as well as
+// plain HTTP. Every request but /readyz must then bear one, and beyond loopback
+// must come over HTTPS. Once attached, it follows the secrets of its node.
+func Listen(address, secret string, with ...Option) (*Server, error) {
+	var o options
+	for _, option := range with {
+		option(&o)
+	}
 	address = cmp.Or(address, "127.0.0.1:0")
 	wanted, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("admin: %w", err)
 	}
-	if secret == "" && !wanted.IP.IsLoopback() {
+	secrets := keyring.Split(secret)
+	if len(secrets) == 0 && !wanted.IP.IsLoopback() && !o.insecure {
 		return nil, fmt.Errorf("admin: %s is open to other machines, so the society needs a secret; set ROVE_SECRET, or listen on 127.0.0.1", address)
 	}
 	listener, err := netx.System{}.Listen(wanted.String())
 	if err != nil {
 		return nil, fmt.Errorf("admin: %w", err)
 	}
-	s := &Server{address: listener.Addr().String()}
 	host, _, _ := net.SplitHostPort(address) // it has been resolved
+	return serveOn(listener, secrets, guard{loopback: wanted.IP.IsLoopback(), host: host}), nil
+}
+
+func serveOn(listener net.Listener, secrets []string, g guard) *Server {
+	s := &Server{address: listener.Addr().String(), given: secrets}
+	g.secrets, g.next = s.secrets, s.routes()
 	s.http = http.Server{
-		Handler:           guard{secret: secret, loopback: wanted.IP.IsLoopback(), host: host, next: s.routes()},
+		Handler:           g,
+		ConnContext:       withConn,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       transferTimeout,
 		IdleTimeout:       transferTimeout,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
-	s.serving.Go(func() { _ = s.http.Serve(listener) }) // it retries until Close
-	return s, nil
+	s.serving.Go(func() { _ = s.http.Serve(newDualListener(listener, s.secrets)) }) // it retries until Close
+	return s
+}
+
+// secrets returns those that open the API now.
+func (s *Server) secrets() []string {
+	if n := s.node.Load(); n != nil && len(s.given) > 0 {
+		if live := n.Secrets().All(); len(live) > 0 {
+			return live
+		}
+	}
+	return s.given
 }
 
 // Address returns the address that the server is bound to.

@@ -55,6 +55,8 @@ type program struct {
 	given          []node.Option
 	stock          []stock.Kind
 	stdout, stderr io.Writer
+	// spareSecret is one that a command calls with beside the society's.
+	spareSecret string
 }
 
 func (p *program) command() *cobra.Command {
@@ -84,6 +86,7 @@ func (p *program) command() *cobra.Command {
 	group("Manage nodes:", p.drainCommand(), p.rebalanceCommand(), p.forgetCommand())
 	group("Change the configuration:", p.configCommand(), p.diffCommand(), p.applyCommand())
 	group("Manage the database:", p.backupCommand(), p.restoreCommand())
+	group("Manage the secret:", p.keygenCommand(), p.rotateCommand(), p.credentialsCommand())
 	root.AddCommand(p.versionCommand())
 	return root
 }

@@ -39,7 +39,7 @@ func (p *program) locate(ctx context.Context, flags society.Flags) (site, error)
 	anyFolder := slices.ContainsFunc(config.Settings(), func(s society.Setting) bool {
 		return s.Key == "data" && s.Source.Layer == society.FromDefault
 	})
-	sites := slices.DeleteFunc(sitesUp(ctx, config.Secret()), func(s site) bool { return !anyFolder && !sameFolder(s.data, data) })
+	sites := slices.DeleteFunc(sitesUp(ctx, strings.Join(config.Secrets(), ",")), func(s site) bool { return !anyFolder && !sameFolder(s.data, data) })
 	for _, stored := range societiesIn(data) {
 		if !slices.ContainsFunc(sites, func(s site) bool { return s.society == stored && sameFolder(s.data, data) }) {
 			sites = append(sites, site{society: stored, data: data})

@@ -72,7 +72,7 @@ func (p *program) client(cmd *cobra.Command, timeout time.Duration, act action) 
 // connect finds the node that a client command's flags lead to.
 func (p *program) connect(ctx context.Context, cmd *cobra.Command) (*remote, error) {
 	flag := func(name string) string { return cmd.Flags().Lookup(name).Value.String() }
-	r := &remote{secret: cmp.Or(p.setup().Secret, os.Getenv("ROVE_SECRET"))}
+	r := &remote{secret: p.secret() + "," + p.spareSecret}
 	address := cmp.Or(flag("admin"), os.Getenv("ROVE_ADMIN"))
 	if address == "" {
 		s, err := p.discover(ctx, cmp.Or(flag("society"), os.Getenv("ROVE_SOCIETY")), r.secret)

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/rove-agents/rove/node"
@@ -42,7 +43,11 @@ func (p *program) serve(ctx context.Context, handler slog.Handler, floor slog.Le
 	}
 	logger := cmp.Or(p.setup().Logger, slog.New(handler))
 	s := &served{logger: logger.With("node", self.Name), unregister: func() {}}
-	if s.server, err = admin.Listen(self.Admin, config.Secret()); err != nil {
+	var options []admin.Option
+	if self.Insecure {
+		options = append(options, admin.Insecure())
+	}
+	if s.server, err = admin.Listen(self.Admin, strings.Join(config.Secrets(), ","), options...); err != nil {
 		return nil, fmt.Errorf("node %s: %w", self.Name, err)
 	}
 	s.admin = dialable(s.server.Address(), self)

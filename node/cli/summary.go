@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/node/admin"
 	"github.com/rove-agents/rove/node/internal/stock"
 	"github.com/rove-agents/rove/society"
@@ -36,7 +37,7 @@ func (s *supervisor) summarize(ctx context.Context, config *society.Society) []a
 	kinds := slices.DeleteFunc(slices.Clone(s.stock), func(k stock.Kind) bool { return !k.Summarizes || !slices.Contains(own, k.Kind) })
 	ctx, cancel := context.WithTimeout(ctx, summaryTime)
 	defer cancel()
-	client, agents, err := s.listAgents(ctx, config.Secret())
+	client, agents, err := s.listAgents(ctx, config)
 	if err != nil { // what the file declares still owes its summary
 		for _, n := range config.Nodes() {
 			for _, a := range n.Agents {
@@ -68,13 +69,17 @@ func (s *supervisor) summarize(ctx context.Context, config *society.Society) []a
 }
 
 // listAgents asks the first child that answers.
-func (s *supervisor) listAgents(ctx context.Context, secret string) (*admin.Client, []admin.Agent, error) {
+func (s *supervisor) listAgents(ctx context.Context, config *society.Society) (*admin.Client, []admin.Agent, error) {
 	err := fmt.Errorf("%w: no node is left", agent.ErrUnreachable)
 	for _, c := range s.children {
 		if c.exited {
 			continue
 		}
-		client := admin.NewClient(c.admin, secret)
+		secrets := config.Secrets()
+		if rotated, err := keyring.Open(society.Folder(config.Data(), config.Name(), c.name), secrets); err == nil {
+			secrets = rotated.Secrets()
+		}
+		client := admin.NewClient(c.admin, strings.Join(secrets, ","))
 		if _, err = probe(ctx, client); err == nil {
 			agents, err := client.Agents(ctx, "")
 			return client, agents, err
