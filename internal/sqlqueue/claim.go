@@ -1,0 +1,102 @@
+package sqlqueue
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rove-agents/rove/internal/sqldb"
+)
+
+// Claim asks for a queue's next messages.
+type Claim struct {
+	Queue string
+	// Owner names one run of a process, for [Store.Release].
+	Owner string
+	Limit int
+	// Lease is how long they are kept from other claims.
+	Lease time.Duration
+}
+
+const (
+	// maxAdvance bounds the work that a claim does for others.
+	maxAdvance = 1000
+
+	columns = `id, turn, body, tag, -rank, attempts, @now - created, CASE WHEN expires = 0 THEN 0 WHEN expires > @now THEN expires - @now ELSE -1 END, owner, cause`
+	expired = `expires BETWEEN 1 AND @now`
+
+	// Messages that wait for a time are kept out of the ready ones' part of the index,
+	// so that a claim never steps over them.
+	advance = `
+		UPDATE rove.messages SET turn = turn + 1, owner = '',
+			state = CASE WHEN ` + expired + ` THEN 3 ELSE 0 END,
+			due   = CASE WHEN ` + expired + ` THEN 0 ELSE expires END,
+			cause = CASE WHEN ` + expired + ` THEN '` + CauseExpired + `' WHEN state = 2 THEN 'the lease of ' || owner || ' ran out' ELSE cause END
+		WHERE id @in(SELECT id FROM rove.messages WHERE queue = $1 AND due <> 0 AND due <= @now ORDER BY due LIMIT $2)@`
+	claim = `
+		UPDATE rove.messages SET state = 2, turn = turn + 1, attempts = attempts + 1, owner = $3, due = @now + $4
+		WHERE id @in(SELECT id FROM rove.messages WHERE @ordered queue = $1 AND state = 0 ORDER BY rank, id LIMIT $2)@ AND NOT ` + expired + `
+		RETURNING ` + columns
+	next = `
+		SELECT coalesce(
+			(SELECT 0::bigint FROM rove.messages WHERE @ordered queue = $1 AND state = 0 ORDER BY rank, id LIMIT 1),
+			(SELECT due - @now FROM rove.messages WHERE queue = $1 AND due <> 0 ORDER BY due LIMIT 1))`
+)
+
+// Claim leases ready messages, and returns them in order. It may return fewer than
+// there are: [Store.Next] tells whether to claim again. To stop a message that
+// crashes its owners, bury it unread when its attempts are too many.
+func (s *Store) Claim(tx *sqldb.Tx, c Claim) (messages []Message, err error) {
+	if err := errors.Join(checkName("owner", c.Owner), checkLimit(c.Limit), checkLease(c.Lease)); err != nil {
+		return nil, err
+	}
+	if _, err := s.Advance(tx, c.Queue); err != nil {
+		return nil, err
+	}
+	if err := tx.Query(collect(&messages), s.sql(claim), c.Queue, c.Limit, c.Owner, millis(c.Lease)); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(messages, func(a, b Message) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID)) })
+	return messages, nil
+}
+
+// Advance ends up to a thousand of a queue's delays, leases and lives whose time has
+// come, and returns how many. Every claim does so first.
+func (s *Store) Advance(tx *sqldb.Tx, queue string) (int64, error) {
+	if err := checkName("queue", queue); err != nil {
+		return 0, err
+	}
+	return tx.Exec(s.sql(advance), queue, maxAdvance)
+}
+
+// Next says how long it is until a claim has something to do, if nothing else
+// changes the queue. It only reads, at most two entries of indexes.
+func (s *Store) Next(ctx context.Context, queue string) (wait time.Duration, ever bool, err error) {
+	var ms sql.NullInt64
+	if err = checkName("queue", queue); err == nil {
+		err = s.db.Query(ctx, sqldb.Into(&ms), s.sql(next), queue)
+	}
+	return duration(max(0, ms.Int64)), ms.Valid, err
+}
+
+func collect(messages *[]Message) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		var m Message
+		var age, ttl int64
+		err := rows.Scan(&m.ID, &m.turn, &m.Body, &m.Tag, &m.Priority, &m.Attempts, &age, &ttl, &m.Owner, &m.Cause)
+		m.Age, m.TTL = duration(age), duration(ttl)
+		*messages = append(*messages, m)
+		return err
+	}
+}
+
+func checkLease(d time.Duration) error {
+	if d <= 0 {
+		return fmt.Errorf("a lease cannot last %v", d)
+	}
+	return nil
+}

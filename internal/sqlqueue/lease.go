@@ -1,0 +1,108 @@
+package sqlqueue
+
+import (
+	"cmp"
+	"database/sql"
+	"slices"
+	"time"
+
+	"github.com/rove-agents/rove/internal/sqldb"
+)
+
+// Lease is the right to settle a message that was claimed. It holds until it is
+// used or released, or until a later claim finds that its time has run out.
+//
+// The calls that take leases say of each whether it held. One that did not has
+// changed nothing, and its caller must leave out that message's other effects.
+type Lease struct {
+	ID   int64
+	turn int64
+}
+
+const (
+	endLease = `UPDATE rove.messages SET turn = turn + 1, owner = '', `
+	ifHeld   = ` WHERE @held RETURNING id`
+
+	finish  = `DELETE FROM rove.messages` + ifHeld
+	extend  = `UPDATE rove.messages SET due = @now + $3` + ifHeld
+	retry   = endLease + `state = 1, due = @now + $3, cause = $4` + ifHeld
+	bury    = endLease + `state = 3, due = 0, cause = $3` + ifHeld
+	unclaim = endLease + `state = 0, due = expires, attempts = attempts - 1` + ifHeld
+	release = endLease + `state = 0, due = expires, cause = 'its owner ' || owner || ' is gone' WHERE owner = $1 AND owner <> ''`
+)
+
+// Finish deletes messages that have been handled.
+func (s *Store) Finish(tx *sqldb.Tx, leases ...Lease) (held []bool, err error) {
+	return s.settle(tx, finish, leases)
+}
+
+// Extend makes leases last for d from now.
+func (s *Store) Extend(tx *sqldb.Tx, d time.Duration, leases ...Lease) (held []bool, err error) {
+	if err := checkLease(d); err != nil {
+		return nil, err
+	}
+	return s.settle(tx, extend, leases, millis(d))
+}
+
+// Retry gives back messages that failed. After the delay they have their old places.
+func (s *Store) Retry(tx *sqldb.Tx, delay time.Duration, cause string, leases ...Lease) (held []bool, err error) {
+	return s.settle(tx, retry, leases, millis(delay), asCause(cause))
+}
+
+// Bury makes dead letters of messages. It keeps the first 16 KiB of the cause.
+func (s *Store) Bury(tx *sqldb.Tx, cause string, leases ...Lease) (held []bool, err error) {
+	return s.settle(tx, bury, leases, asCause(cause))
+}
+
+// Unclaim gives back messages that were not tried, and takes back their attempts.
+func (s *Store) Unclaim(tx *sqldb.Tx, leases ...Lease) (held []bool, err error) {
+	return s.settle(tx, unclaim, leases)
+}
+
+// Release ends all the leases of an owner that has died, in all queues, and returns how many.
+func (s *Store) Release(tx *sqldb.Tx, owner string) (int64, error) {
+	if err := checkName("owner", owner); err != nil {
+		return 0, err
+	}
+	return tx.Exec(s.sql(release), owner)
+}
+
+func (s *Store) settle(tx *sqldb.Tx, statement string, leases []Lease, args ...any) (held []bool, err error) {
+	if len(leases) == 0 {
+		return nil, nil
+	}
+	// Of several leases on one message only the latest can hold.
+	latest := slices.SortedFunc(slices.Values(leases), func(a, b Lease) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.turn, a.turn))
+	})
+	latest = slices.CompactFunc(latest, func(a, b Lease) bool { return a.ID == b.ID })
+	ids, turns := make([]int64, len(latest)), make([]int64, len(latest))
+	for i, l := range latest {
+		ids[i], turns[i] = l.ID, l.turn
+	}
+	settled := make(map[Lease]bool, len(latest))
+	note := func(rows *sql.Rows) error {
+		var id int64
+		err := rows.Scan(&id)
+		if i, found := slices.BinarySearch(ids, id); found {
+			settled[latest[i]] = true
+		}
+		return err
+	}
+	if s.postgres {
+		err = tx.Query(note, s.sql(statement), append([]any{ids, turns}, args...)...)
+	} else {
+		for i := 0; i < len(ids) && err == nil; i++ {
+			err = tx.Query(note, s.sql(statement), append([]any{ids[i], turns[i]}, args...)...)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	held = make([]bool, len(leases))
+	for i, l := range leases {
+		held[i] = settled[l]
+		delete(settled, l)
+	}
+	return held, nil
+}

@@ -1,0 +1,146 @@
+// Package sqlqueue keeps named queues of messages in a society's database.
+//
+// A message is put, claimed under a lease, and then finished, retried or buried.
+// Whatever writes takes the caller's transaction, so that one commit can finish
+// inputs, put outputs, claim more and change other tables. All times are measured
+// by the database's clock. Each user keeps to its own prefix of names, such as "link/".
+package sqlqueue
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/rove-agents/rove/internal/sqldb"
+)
+
+const (
+	// MaxBatch is the most messages that one call puts, claims or selects.
+	MaxBatch = 10_000
+	// MaxBytes is the most that the bodies of one put may have together.
+	MaxBytes = 256 << 20
+	// MaxName is the most bytes in a queue's name, a key, a tag or an owner.
+	MaxName = 512
+
+	maxCause = 16 << 10
+)
+
+// State is where a message stands. Time changes it only during a claim, or [Store.Advance].
+type State int
+
+// The states, as they are stored.
+const (
+	Ready State = iota
+	Delayed
+	Leased
+	Dead // until it is redriven or purged
+)
+
+// CauseExpired is the cause of a message that died of its time to live.
+const CauseExpired = "expired"
+
+// Message is a message as it is stored.
+type Message struct {
+	Lease
+	Body     []byte
+	Tag      string
+	Priority int16
+	// Attempts counts its claims, so it includes those whose owners crashed.
+	Attempts int
+	// Age is the time since it was put. TTL is what it has left: 0 for no limit, and
+	// negative once it has run out.
+	Age, TTL time.Duration
+	// Owner holds its lease, and Cause is why it last failed.
+	Owner, Cause string
+}
+
+// Store is the queues of one database. It is safe for concurrent use.
+type Store struct {
+	db         *sqldb.DB
+	postgres   bool
+	statements sync.Map
+}
+
+// New returns the queues of a database that was opened with [sqldb.Options.Keyed].
+func New(db *sqldb.DB) *Store { return &Store{db: db, postgres: db.Dialect() == sqldb.Postgres} }
+
+// Statements are written once, with these phrases for what differs. "@in(…)@" is a
+// subquery that picks rows, and passes over those that another transaction holds.
+// "@held" matches the leases in $1 and $2: on SQLite one, and on PostgreSQL sorted
+// arrays, which unlike a join leave the planner no choice. "@ordered" admits the
+// index messages_order.
+var (
+	sqlitePhrases = strings.NewReplacer(
+		"@now", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		"@in(", "IN (", ")@", ")",
+		"@held", "id = $1 AND turn = $2",
+		"@row", "rowid",
+		"@ordered", "",
+		"::bigint", "",
+	)
+	postgresPhrases = strings.NewReplacer(
+		"@now", "floor(date_part('epoch', statement_timestamp()) * 1000)::bigint",
+		"@in(", "= ANY(ARRAY(", ")@", " FOR UPDATE SKIP LOCKED))",
+		"@held", "id = ANY($1::bigint[]) AND turn = ($2::bigint[])[width_bucket(id, $1::bigint[])]",
+		"@row", "ctid",
+		"@ordered", "queue <> '' AND",
+	)
+)
+
+// sql returns a constant statement in the database's dialect.
+func (s *Store) sql(statement string) string {
+	phrased, ok := s.statements.Load(statement)
+	if !ok {
+		phrases := sqlitePhrases
+		if s.postgres {
+			phrases = postgresPhrases
+		}
+		phrased = s.db.Expand(phrases.Replace(statement))
+		s.statements.Store(statement, phrased)
+	}
+	return phrased.(string)
+}
+
+// millis rounds up, so that a short time does not become none.
+func millis(d time.Duration) int64 {
+	if d <= 0 {
+		return 0
+	}
+	return int64((d-1)/time.Millisecond) + 1
+}
+
+func checkName(what, name string) error {
+	if name == "" {
+		return fmt.Errorf("the %s has no name", what)
+	}
+	return checkText(what, name)
+}
+
+func checkText(what, text string) error {
+	switch {
+	case len(text) > MaxName:
+		return fmt.Errorf("%s %.40q has %d bytes, over the limit of %d", what, text, len(text), MaxName)
+	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
+		return fmt.Errorf("%s %q is not text", what, text)
+	}
+	return nil
+}
+
+func checkLimit(n int) error {
+	if n < 1 || n > MaxBatch {
+		return fmt.Errorf("a batch has from 1 to %d messages, not %d", MaxBatch, n)
+	}
+	return nil
+}
+
+// asCause makes any error's text fit to be stored.
+func asCause(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxCause)], "\x00", "?"), "?")
+}
+
+func duration(ms int64) time.Duration {
+	return time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+}
