@@ -8,6 +8,7 @@ import (
 	"github.com/rove-agents/rove/mts/aspect/debug"
 	"github.com/rove-agents/rove/mts/aspect/observe"
 	"github.com/rove-agents/rove/mts/aspect/protect"
+	"github.com/rove-agents/rove/mts/link/database"
 	"github.com/rove-agents/rove/mts/link/grpc"
 	"github.com/rove-agents/rove/mts/link/loopback"
 	"github.com/rove-agents/rove/mts/link/tcp"
@@ -22,6 +23,7 @@ func stockLinks() []mts.Plugin[mts.Link] {
 		web.HTTP(),
 		web.HTTPS(),
 		grpc.Plugin(),
+		database.Plugin(),
 	}
 }
 
