@@ -13,6 +13,8 @@ var (
 	ErrUnknownKind error = fault.UnknownKind
 	// ErrUnknownNode means that the society has no such node.
 	ErrUnknownNode error = fault.UnknownNode
+	// ErrNoSubscriber means that a survey had nobody to ask, or too few.
+	ErrNoSubscriber error = fault.NoSubscriber
 	// ErrNameTaken means that another agent has the name.
 	ErrNameTaken error = fault.NameTaken
 	// ErrInvalid means that a name, a parameter or a message is malformed.

@@ -30,6 +30,7 @@ func NewKind[T any, P interface {
 	Agent
 }](name string, messages ...any) Kind {
 	d := hosting.Definition{Name: name, Messages: messages, Type: reflect.TypeFor[T](), New: func() any { return new(T) }}
+	_, d.Relay = any(P(nil)).(hosting.Relay)
 	if d.State, d.Err = codec.NewState(d.Type); d.Err == nil {
 		d.Err = setVersion(d.State, d.Type)
 	}

@@ -1,15 +1,18 @@
 package agent
 
-import "github.com/rove-agents/rove/internal/hosting"
+import (
+	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
 
 // Audience is the receivers of a multicast. It is worked out at each send, from
 // the white pages of the sender's node, and may include the sender.
 type Audience hosting.Audience
 
-// Everyone is all the agents of the society.
+// Everyone is all the agents of the society, but no queue, route or pipeline.
 func Everyone() Audience { return Audience{Sort: hosting.Everyone} }
 
-// OnNode is the agents on one node.
+// OnNode is those of [Everyone] that are on one node.
 func OnNode(node string) Audience { return Audience{Sort: hosting.OnNode, Name: node} }
 
 // OfKind is the agents of one kind, on any node.
@@ -31,13 +34,15 @@ func (c *Context) Multicast(to Audience, msg any, options ...SendOption) (int, e
 
 // Join puts the agent into a group, which is named as agents are, until it leaves
 // or ends. Other nodes hear of it within moments; see [Context.Announce].
-func (c *Context) Join(group string) error { return c.at().Join(group) }
+func (c *Context) Join(group string) error {
+	return c.at().AddInterest(hosting.Interest{Sort: agentpb.Interest_GROUP, Name: group})
+}
 
 // Leave takes the agent out of a group. Copies that are on their way still arrive.
-func (c *Context) Leave(group string) { c.at().Leave(group) }
+func (c *Context) Leave(group string) { c.at().DropInterest(agentpb.Interest_GROUP, group) }
 
-// Announce asks for a [Response] once every live node knows the agent's groups as
-// they are now.
+// Announce asks for a [Response] once every live node knows the agent's groups,
+// subscriptions and queues as they are now.
 func (c *Context) Announce() (ID, error) {
 	id, err := c.at().Announce()
 	return ID(id), err

@@ -218,7 +218,7 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 		switch {
 		case len(failures) > 0 && failures[0].First <= seq:
 			o.report(e.envelope, failures[0].Err)
-		case !e.plain && e.envelope.Header().Receipt:
+		case !e.plain && (e.envelope.tracked || e.envelope.Header().Receipt):
 			o.report(e.envelope, nil)
 		case !recycles || seq <= b.repeated || seq > b.exposed:
 		case e.plain:
@@ -315,14 +315,18 @@ func (b *backlog) expire(now int64) {
 }
 
 func (b *backlog) giveUpOnName() {
-	unknown := fault.UnknownName.New("no agent is named %q", b.To)
-	doubt := fault.OutcomeUnknown.New("agent %q is gone; it may have handled the message first", b.To)
+	b.giveUp(b.graceCovers, fault.UnknownName.New("no agent is named %q", b.To),
+		fault.OutcomeUnknown.New("agent %q is gone; it may have handled the message first", b.To))
+}
+
+// giveUp returns the messages up to last: with doubt if a receiver may have seen them.
+func (b *backlog) giveUp(last uint64, unsent, doubt error) {
 	b.withdraw(func(e *Envelope) bool {
 		switch {
-		case e.Seq > b.graceCovers:
+		case e.Seq > last:
 			return false
 		case e.Seq > b.exposed:
-			b.box.report(e, unknown)
+			b.box.report(e, unsent)
 		default:
 			b.box.report(e, doubt)
 		}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+
+	"github.com/rove-agents/rove/internal/ring"
 )
 
 // maxFailures bounds one acknowledgement. The sender asks for the rest.
@@ -22,6 +24,7 @@ type cursor struct {
 	accepted uint64        // the highest number put into the mailbox, or skipped
 	low      uint64        // the sender knows the fate of all below this
 	failures []Failure
+	held     ring.Ring[held]      // of a relay, from the oldest that is open
 	early    map[uint64]*Envelope // those that overtook others
 
 	idle    uint16 // long sweeps since the last frame
@@ -36,6 +39,7 @@ func (c *cursor) confirm(low uint64) {
 		return
 	}
 	c.low, c.accepted = low, max(c.accepted, low-1)
+	c.dropSettled()
 	for len(c.failures) > 0 && c.failures[0].Last < low {
 		c.failures = c.failures[1:]
 	}
@@ -110,19 +114,14 @@ func (c *cursor) dropEarly() {
 	c.early = nil
 }
 
-func (c *cursor) fail(seq uint64, err error) {
-	if n := len(c.failures); n > 0 && c.failures[n-1].Last+1 == seq && c.failures[n-1].Err.Error() == err.Error() {
-		c.failures[n-1].Last = seq
-		return
-	}
-	c.failures = append(c.failures, Failure{seq, seq, err})
-}
-
 func (c *cursor) ack() Ack {
 	a := Ack{Channel: c.channel, Receiver: c.ep.incarnation, Handled: c.handled.Load()}
 	ended := c.ep.in.ended
 	if c.ep.hold != nil {
 		a.Handled, ended = c.stored, c.ep.hold.ended
+	}
+	if c.held.Len() > 0 {
+		a.Handled = min(a.Handled, c.held.At(0).seq-1)
 	}
 	// The sends of a node that left can have two heirs. One must not wait for
 	// messages that the other has given up.

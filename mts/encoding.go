@@ -26,7 +26,10 @@ func encodeHeader(h *Header) *linkpb.Header {
 	if h.Empty() {
 		return nil
 	}
-	pb := &linkpb.Header{Deadline: h.Deadline, Request: h.Request, Answers: h.Answers, ReplyTo: validText(h.ReplyTo), Receipt: h.Receipt, Encrypted: h.Encrypted}
+	pb := &linkpb.Header{
+		Deadline: h.Deadline, Request: h.Request, Answers: h.Answers, ReplyTo: validText(h.ReplyTo), Receipt: h.Receipt,
+		Encrypted: h.Encrypted, Topic: validText(h.Topic), Dropped: h.Dropped, More: h.More,
+	}
 	if len(h.Attributes) > 0 {
 		pb.Attributes = make(map[string]string, len(h.Attributes))
 		for key, value := range h.Attributes {
@@ -46,6 +49,7 @@ func decodeHeader(pb *linkpb.Header) *Header {
 	return &Header{
 		Deadline: pb.GetDeadline(), Request: pb.GetRequest(), Answers: pb.GetAnswers(),
 		ReplyTo: pb.GetReplyTo(), Receipt: pb.GetReceipt(), Encrypted: pb.GetEncrypted(), Attributes: pb.GetAttributes(),
+		Topic: pb.GetTopic(), Dropped: pb.GetDropped(), More: pb.GetMore(),
 	}
 }
 

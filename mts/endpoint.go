@@ -22,12 +22,14 @@ type Endpoint struct {
 	wrapped     atomic.Pointer[endpointStations] // nil on a node with no aspects
 	lastType    atomic.Pointer[codec.Type]
 	states      atomic.Pointer[keptStates] // nil until an aspect keeps something
+	spills      atomic.Pointer[spills]     // nil until a receiver wants only the latest
 	out         outbox
 	in          inbox
 	hold        *hold // nil unless the agent is durable
 
 	system bool
 	shared bool
+	relay  atomic.Bool
 	open   atomic.Bool // among the sweeper's open endpoints
 	gone   atomic.Bool // it has left this node
 }
@@ -108,7 +110,11 @@ func (ep *Endpoint) Send(to string, msg any, shared bool, h *Header) error {
 
 // SendPayload is [Endpoint.Send] for a message that is packed already.
 func (ep *Endpoint) SendPayload(to string, p *codec.Payload, h *Header) error {
-	return ep.out.send(to, p, h, nil)
+	if all := ep.spilling(); all != nil {
+		all.flush(ep, to)
+	}
+	_, err := ep.out.send(to, p, h, manner{})
+	return err
 }
 
 // Return makes a message that was never sent come back as if it had failed. Its
@@ -140,6 +146,7 @@ func (ep *Endpoint) Returned() (Returned, bool) {
 // cause or, if that is nil, waits at its senders for the name's next bearer.
 // What the agent has sent now belongs to the node, and is still delivered.
 func (ep *Endpoint) End(cause error) {
+	ep.refill(true)
 	ep.Acknowledge()
 	in := &ep.in
 	in.mu.Lock()
@@ -152,6 +159,9 @@ func (ep *Endpoint) End(cause error) {
 	}
 	var answers []answer
 	for _, c := range in.cursors.All() {
+		if cause != nil {
+			c.failHeld()
+		}
 		if !c.settled() && ep.hold != nil {
 			in.touch(c)
 		} else if !c.settled() {
@@ -182,6 +192,7 @@ func (ep *Endpoint) End(cause error) {
 // Leave removes an endpoint that lives on elsewhere, or never came to life
 // here. Its mail is dropped, and its senders are told where to send it again.
 func (ep *Endpoint) Leave() {
+	ep.dropSpills()
 	o := &ep.out
 	o.mu.Lock()
 	o.bill()

@@ -33,11 +33,12 @@ type Envelope struct {
 	Seq     uint64
 	Payload codec.Payload
 
-	header atomic.Pointer[Header]
-	share  *Share
-	alone  [1]*Envelope // itself, as a batch that costs no allocation
-	size   int32
-	remote bool // it counts against this node's inbound limit
+	header  atomic.Pointer[Header]
+	share   *Share
+	alone   [1]*Envelope // itself, as a batch that costs no allocation
+	size    int32
+	remote  bool // it counts against this node's inbound limit
+	tracked bool // see [Endpoint.Forward]
 }
 
 // Header is what only some messages carry.
@@ -52,6 +53,12 @@ type Header struct {
 	Receipt bool
 	// Encrypted keeps the message off links that are not an [Encrypter].
 	Encrypted bool
+	// Topic is what the message was published on, and Dropped how many of its
+	// publisher's the receiver has missed just before it.
+	Topic   string
+	Dropped uint64
+	// More says that the queue which it comes from has more work waiting.
+	More bool
 	// Attributes travel with the message.
 	Attributes map[string]string
 
@@ -132,14 +139,15 @@ func with[V any](old map[string]V, key string, value V) map[string]V {
 // Empty reports whether the header has nothing to transmit.
 func (h *Header) Empty() bool {
 	return h == &noHeader ||
-		h.Deadline == 0 && h.Request == 0 && h.Answers == 0 && h.ReplyTo == "" && !h.Receipt && !h.Encrypted && len(h.Attributes) == 0
+		h.Deadline == 0 && h.Request == 0 && h.Answers == 0 && h.ReplyTo == "" && !h.Receipt && !h.Encrypted &&
+			h.Topic == "" && h.Dropped == 0 && !h.More && len(h.Attributes) == 0
 }
 
 func (h *Header) size() int {
 	if h == nil {
 		return 0
 	}
-	size := 64 + len(h.ReplyTo)
+	size := 64 + len(h.ReplyTo) + len(h.Topic)
 	for key, value := range h.Attributes {
 		size += 32 + len(key) + len(value)
 	}

@@ -81,11 +81,12 @@ func (ep *Endpoint) Weight() int {
 func (ep *Endpoint) Spent() bool {
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()
-	return ep.hold.bytes+ep.out.returned.Len() == 0
+	return ep.hold.bytes+ep.out.returned.Len() == 0 && ep.spilling() == nil
 }
 
 // Suspend is [Endpoint.Freeze] for a durable agent, whose checkpoints say the rest.
 func (ep *Endpoint) Suspend() {
+	ep.refill(true)
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()
 	ep.out.frozen = true

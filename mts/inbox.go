@@ -81,7 +81,7 @@ func (in *inbox) Receive(f *Frame) {
 	}
 	waiting := len(in.queue)
 	reply := in.receive(f)
-	wake := waiting == 0 && len(in.queue) > 0
+	wake := len(in.queue) > waiting && (waiting == 0 || ep.relay.Load())
 	in.unlock()
 	if wake {
 		ep.owner.Wake()
@@ -177,22 +177,28 @@ func (ep *Endpoint) Next() *Envelope {
 func (ep *Endpoint) Done(err error) {
 	in := &ep.in
 	m := in.batch[in.next]
-	in.batch[in.next] = mail{}
-	in.next++
 	if err != nil {
 		in.mu.Lock()
 		m.cursor.fail(m.envelope.Seq, err)
 		in.mu.Unlock()
 	}
-	seq := m.envelope.Seq
 	m.cursor.single = !m.cursor.touched && !m.envelope.Header().Receipt
+	in.take()
+	in.touch(m.cursor)
+}
+
+// take removes the oldest message from the mailbox.
+func (in *inbox) take() {
+	m := in.batch[in.next]
+	in.batch[in.next] = mail{}
+	in.next++
+	seq := m.envelope.Seq
 	if m.envelope.remote {
-		if in.freed += m.envelope.Size(); ep.t.recycles.Load() {
+		if in.freed += m.envelope.Size(); in.ep.t.recycles.Load() {
 			in.spares.add(m.envelope)
 		}
 	}
 	m.cursor.handled.Store(seq) // from here on a local envelope is its sender's again
-	in.touch(m.cursor)
 }
 
 func (in *inbox) touch(c *cursor) {

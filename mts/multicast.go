@@ -48,6 +48,9 @@ func (ep *Endpoint) Fanout(receivers int, msg any, shared bool, h *Header) (f Fa
 	if receivers > limits.Fanout {
 		return f, fault.TooBig.New("%d receivers are over the limit of %d (the multicast aspect's receivers)", receivers, limits.Fanout)
 	}
+	if held := int(ep.t.outbound.Load()); held >= 2*limits.Node && receivers > 0 {
+		return f, fault.Full.New("%d bytes wait to leave node %s, which is its limit", held, ep.t.cfg.Node)
+	}
 	if receivers > 1 {
 		f.share = newShare(&f.payload)
 	}
@@ -55,7 +58,17 @@ func (ep *Endpoint) Fanout(receivers int, msg any, shared bool, h *Header) (f Fa
 }
 
 // Send is [Endpoint.Send] for one receiver's copy.
-func (f *Fanout) Send(to string) error { return f.ep.out.send(to, &f.payload, f.header, f.share) }
+func (f *Fanout) Send(to string) error {
+	if all := f.ep.spilling(); all != nil {
+		all.flush(f.ep, to)
+	}
+	return f.send(to, f.header)
+}
+
+func (f *Fanout) send(to string, h *Header) error {
+	_, err := f.ep.out.send(to, &f.payload, h, manner{share: f.share})
+	return err
+}
 
 // Return makes the copy that a receiver's channel refused come back.
 func (f *Fanout) Return(to string, number uint64, err error) {
@@ -101,7 +114,7 @@ func (w *letterWriter) save(e *Envelope) *agentpb.Letter {
 	t, data := e.Payload.Encode(new([]byte))
 	letter := &agentpb.Letter{Type: t.Name, Payload: data}
 	if e.share == nil || e.share.size == 0 {
-		letter.Header = encodeHeader(e.Header())
+		letter.Header, letter.Tracked = encodeHeader(e.Header()), e.tracked
 		return letter
 	}
 	if w.numbers == nil {
@@ -139,7 +152,7 @@ type letterReader struct {
 
 func (r *letterReader) restore(letter *agentpb.Letter) *Envelope {
 	h, data := decodeHeader(letter.GetHeader()), letter.GetPayload()
-	e := &Envelope{size: int32(overhead + len(data) + h.size())}
+	e := &Envelope{size: int32(overhead + len(data) + h.size()), tracked: letter.GetTracked()}
 	e.setHeader(h)
 	if letter.GetType() != "" {
 		e.Payload = codec.Encoded(r.types.ByName(letter.GetType()), data)

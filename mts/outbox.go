@@ -53,15 +53,22 @@ type Returned struct {
 
 func (o *outbox) window() int { return o.ep.t.limits.Load().Window }
 
-// send wraps a message in an envelope, and gives that to the SendLink.
-func (o *outbox) send(to string, p *codec.Payload, h *Header, share *Share) error {
+// manner is what sets a few messages apart on their sender's node.
+type manner struct {
+	share   *Share
+	tracked bool
+}
+
+// send wraps a message in an envelope, and gives that to the SendLink. Only a
+// tracked one may be looked at afterwards.
+func (o *outbox) send(to string, p *codec.Payload, h *Header, m manner) (*Envelope, error) {
 	limits := o.ep.t.limits.Load()
 	if limits.Deadline != 0 {
 		h = o.withDeadline(h, limits.Deadline)
 	}
 	size, extra := p.Size(), h.size()
 	if size > limits.Message && !o.ep.system || extra > maxHeader {
-		return o.tooBig(p, size, extra)
+		return nil, o.tooBig(p, size, extra)
 	}
 	o.mu.Lock()
 	b := o.last
@@ -69,19 +76,19 @@ func (o *outbox) send(to string, p *codec.Payload, h *Header, share *Share) erro
 		var err error
 		if b, err = o.channelTo(to); err != nil {
 			o.mu.Unlock()
-			return err
+			return nil, err
 		}
 	}
 	e := o.spares.take(&b.Channel, p, h, overhead+size+extra)
-	if share != nil {
-		e.share = share
+	if m != (manner{}) {
+		e.share, e.tracked = m.share, m.tracked
 	}
 	wrapped := o.ep.wrapped.Load()
 	if wrapped == nil || wrapped.SendLink == SendLink(o) {
-		return o.acceptAndUnlock(b, e)
+		return e, o.acceptAndUnlock(b, e)
 	}
 	o.mu.Unlock()
-	return wrapped.Send(e)
+	return e, wrapped.Send(e)
 }
 
 func (o *outbox) withDeadline(h *Header, d time.Duration) *Header {
@@ -222,6 +229,10 @@ func (o *outbox) markBusy(b *backlog) {
 	}
 	b.listed, b.quiet, b.silent, b.graceEnds = true, 0, 0, 0
 	o.busy = append(o.busy, b)
+	o.list()
+}
+
+func (o *outbox) list() {
 	if !o.listed {
 		o.listed = true
 		o.ep.t.sweeper.noteBusy(o.ep)
@@ -287,7 +298,7 @@ func (o *outbox) report(e *Envelope, err error) {
 	if e.Withdrawn() {
 		return
 	}
-	if err != nil && !o.ep.system {
+	if err != nil && !o.ep.system && (!e.tracked || o.ended) {
 		o.ep.t.dead.add(o.ep.t.cfg.Clock.Now(), e, err)
 		o.ep.t.aspects.Load().Failed(Agent{o.ep}, e, err)
 	}

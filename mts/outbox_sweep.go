@@ -32,7 +32,9 @@ func (o *outbox) tick(now int64) bool {
 	o.busy, o.lost = busy, false
 	o.checkStall()
 	o.askForCommit()
-	if o.listed = len(busy) > 0; !o.listed {
+	spilling := o.ep.spilling() != nil // perhaps for room that others hold
+	o.news = o.news || spilling
+	if o.listed = len(busy) > 0 || spilling; !o.listed {
 		o.spares.share()
 	}
 	return o.listed

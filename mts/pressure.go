@@ -71,7 +71,7 @@ func (o *outbox) resized(b *backlog, by int) {
 	b.bill()
 	o.bill()
 	p.stalled, p.excused = 0, min(p.excused, 2*p.bytes)
-	if o.news = o.news || o.watchful; p.paused && p.bytes <= (o.softLimit()+3*p.excused)/4 {
+	if o.news = o.news || o.watchful || o.ep.spilling() != nil; p.paused && p.bytes <= (o.softLimit()+3*p.excused)/4 {
 		o.resume()
 	}
 	if p.room != nil {
@@ -94,7 +94,7 @@ func (o *outbox) checkStall() {
 	if !p.paused {
 		return
 	}
-	if h := o.ep.hold; h != nil && h.writing { // it waits for the database, and not in a cycle
+	if h := o.ep.hold; h != nil && h.writing || o.ep.relay.Load() { // it does not wait in a cycle
 		p.stalled = 0
 	} else if p.stalled++; p.stalled >= stallTicks {
 		p.stalled, p.excused = 0, 2*p.bytes

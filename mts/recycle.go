@@ -70,7 +70,7 @@ func (s *Spares) restock() bool {
 		return false
 	}
 	for _, e := range s.ready.envelopes {
-		e.Seq, e.remote, e.share = 0, false, nil
+		e.Seq, e.remote, e.tracked, e.share = 0, false, false, nil
 		e.Payload.Clear()
 	}
 	return true
@@ -78,7 +78,7 @@ func (s *Spares) restock() bool {
 
 // plain reports whether e holds so little that it need not be cleaned at once.
 func (e *Envelope) plain() bool {
-	return e.size <= overhead+codec.Small && e.header.Load() == nil && !e.Withdrawn()
+	return e.size <= overhead+codec.Small && e.header.Load() == nil && !e.tracked && !e.Withdrawn()
 }
 
 // add takes any envelope, and addPlain does not touch one.

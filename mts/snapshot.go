@@ -13,6 +13,7 @@ import (
 // [Transport.Restore]. Mail still arrives, but is not part of the snapshot: its
 // senders keep it. [Endpoint.Thaw] or [Endpoint.Leave] must follow.
 func (ep *Endpoint) Freeze() ([]byte, error) {
+	ep.refill(true)
 	o := &ep.out
 	o.mu.Lock()
 	o.frozen = true
@@ -50,7 +51,7 @@ func saveCursors(cursors []*cursor) (saved []*agentpb.Cursor) {
 	for _, c := range cursors {
 		saved = append(saved, &agentpb.Cursor{
 			From: c.channel.From, Incarnation: c.channel.Incarnation, Origin: c.origin, Idle: uint32(c.idle),
-			Handled: c.handled.Load(), Low: c.low, Failures: encodeFailures(c.failures),
+			Handled: c.handled.Load(), Low: c.low, Failures: encodeFailures(c.failures), Held: c.saveHeld(),
 		})
 	}
 	return saved
@@ -105,6 +106,9 @@ func (t *Transport) restore(saved *agentpb.Endpoint, owner Waker, h *hold) (*End
 			idle: uint16(min(sc.GetIdle(), orphanSweeps)),
 		}
 		c.handled.Store(sc.GetHandled())
+		for _, seq := range sc.GetHeld() {
+			c.held.Push(held{seq: seq})
+		}
 		c.confirm(sc.GetLow())
 		ep.in.cursors.Put(sc.GetIncarnation(), c)
 	}

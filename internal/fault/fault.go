@@ -34,6 +34,7 @@ const (
 	Invalid        = Class(linkpb.Fault_INVALID)
 	Closed         = Class(linkpb.Fault_CLOSED)
 	Elsewhere      = Class(linkpb.Fault_ELSEWHERE)
+	NoSubscriber   = Class(linkpb.Fault_NO_SUBSCRIBER)
 )
 
 // maxText bounds an error's text on the wire, where it may be repeated.

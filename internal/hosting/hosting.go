@@ -12,6 +12,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/proto/agentpb"
 )
 
 // Host is one agent's node. The methods of agent.Context document it.
@@ -21,6 +22,7 @@ type Host interface {
 	Sender() string
 	Caller() (name string, request uint64)
 	Encrypted() bool // the present message required that
+	Topic() string
 	Attribute(key string) string
 	Logger() *slog.Logger
 	Nodes() []string
@@ -30,8 +32,10 @@ type Host interface {
 	Send(to string, msg any, o *SendOptions) error
 	Request(to string, msg any, o *SendOptions) (uint64, error)
 	Multicast(to Audience, msg any, o *SendOptions) (int, error)
-	Join(group string) error
-	Leave(group string)
+	Publish(topic string, msg any, o *SendOptions) error
+	Gather(topic string, msg any, want int, o *SendOptions) (uint64, error)
+	AddInterest(Interest) error
+	DropInterest(sort agentpb.Interest_Sort, name string)
 	Announce() (uint64, error)
 	Flush() uint64
 	Withdraw(to string) []any
@@ -87,6 +91,14 @@ const (
 	InGroup
 )
 
+// Interest is a group, a subscription, a queue to listen to, or a topic on offer.
+type Interest struct {
+	Sort agentpb.Interest_Sort
+	Name string
+	// Amount is how many messages a subscription keeps, or 0; or the credit for a queue.
+	Amount, Priority int
+}
+
 // SpawnOptions is what the options of a spawn come to.
 type SpawnOptions struct {
 	Node     string
@@ -109,6 +121,8 @@ type Definition struct {
 	// New returns an agent.Agent or, if Actor is set, an [actor.Actor].
 	New   func() any
 	Actor bool
+	// Relay says that New returns a [Relay] too.
+	Relay bool
 	// State is nil if the kind cannot be saved, and Immovable then says why.
 	State          *codec.State
 	Immovable      error

@@ -61,6 +61,10 @@ const (
 	Order_SERVE Order_Verb = 17
 	// Succeed once every live node has your bindings as they are now.
 	Order_ANNOUNCE Order_Verb = 18
+	// Give a TopicCounts.
+	Order_COUNT_TOPICS Order_Verb = 19
+	// Have a queue, a route or a pipeline of that kind answer a request.
+	Order_COMMAND Order_Verb = 20
 )
 
 // Enum value maps for Order_Verb.
@@ -85,6 +89,8 @@ var (
 		16: "REDECLARE",
 		17: "SERVE",
 		18: "ANNOUNCE",
+		19: "COUNT_TOPICS",
+		20: "COMMAND",
 	}
 	Order_Verb_value = map[string]int32{
 		"UNSPECIFIED":      0,
@@ -106,6 +112,8 @@ var (
 		"REDECLARE":        16,
 		"SERVE":            17,
 		"ANNOUNCE":         18,
+		"COUNT_TOPICS":     19,
+		"COMMAND":          20,
 	}
 )
 
@@ -222,7 +230,7 @@ func (x MoveStep_Step) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MoveStep_Step.Descriptor instead.
 func (MoveStep_Step) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_control_proto_rawDescGZIP(), []int{2, 0}
+	return file_agentpb_control_proto_rawDescGZIP(), []int{4, 0}
 }
 
 // Order is a request, answered by an Outcome or, if it has a result, by bytes.
@@ -244,7 +252,7 @@ type Order struct {
 	Rules []*Tenant `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
 	// Filled in by the node that carries the order out.
 	Result []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
-	// With SERVE.
+	// With SERVE and COMMAND.
 	Request []byte `protobuf:"bytes,10,opt,name=request,proto3" json:"request,omitempty"`
 	// The order may cross only a link that encrypts.
 	Encrypted     bool `protobuf:"varint,11,opt,name=encrypted,proto3" json:"encrypted,omitempty"`
@@ -359,6 +367,128 @@ func (x *Order) GetEncrypted() bool {
 	return false
 }
 
+// TopicCounts is what one run of a node has counted of its publications.
+type TopicCounts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Topics        []*TopicCount          `protobuf:"bytes,1,rep,name=topics,proto3" json:"topics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopicCounts) Reset() {
+	*x = TopicCounts{}
+	mi := &file_agentpb_control_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopicCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopicCounts) ProtoMessage() {}
+
+func (x *TopicCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_control_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopicCounts.ProtoReflect.Descriptor instead.
+func (*TopicCounts) Descriptor() ([]byte, []int) {
+	return file_agentpb_control_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TopicCounts) GetTopics() []*TopicCount {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+type TopicCount struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Published uint64                 `protobuf:"varint,2,opt,name=published,proto3" json:"published,omitempty"`
+	Unheard   uint64                 `protobuf:"varint,3,opt,name=unheard,proto3" json:"unheard,omitempty"`
+	Dropped   uint64                 `protobuf:"varint,4,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// Messages a second.
+	Rate          float64 `protobuf:"fixed64,5,opt,name=rate,proto3" json:"rate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopicCount) Reset() {
+	*x = TopicCount{}
+	mi := &file_agentpb_control_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopicCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopicCount) ProtoMessage() {}
+
+func (x *TopicCount) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_control_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopicCount.ProtoReflect.Descriptor instead.
+func (*TopicCount) Descriptor() ([]byte, []int) {
+	return file_agentpb_control_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *TopicCount) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TopicCount) GetPublished() uint64 {
+	if x != nil {
+		return x.Published
+	}
+	return 0
+}
+
+func (x *TopicCount) GetUnheard() uint64 {
+	if x != nil {
+		return x.Unheard
+	}
+	return 0
+}
+
+func (x *TopicCount) GetDropped() uint64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *TopicCount) GetRate() float64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
+}
+
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Fault         *linkpb.Fault          `protobuf:"bytes,1,opt,name=fault,proto3" json:"fault,omitempty"`
@@ -368,7 +498,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_agentpb_control_proto_msgTypes[1]
+	mi := &file_agentpb_control_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +510,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_control_proto_msgTypes[1]
+	mi := &file_agentpb_control_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +523,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_agentpb_control_proto_rawDescGZIP(), []int{1}
+	return file_agentpb_control_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Outcome) GetFault() *linkpb.Fault {
@@ -432,7 +562,7 @@ type MoveStep struct {
 
 func (x *MoveStep) Reset() {
 	*x = MoveStep{}
-	mi := &file_agentpb_control_proto_msgTypes[2]
+	mi := &file_agentpb_control_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +574,7 @@ func (x *MoveStep) String() string {
 func (*MoveStep) ProtoMessage() {}
 
 func (x *MoveStep) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_control_proto_msgTypes[2]
+	mi := &file_agentpb_control_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +587,7 @@ func (x *MoveStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveStep.ProtoReflect.Descriptor instead.
 func (*MoveStep) Descriptor() ([]byte, []int) {
-	return file_agentpb_control_proto_rawDescGZIP(), []int{2}
+	return file_agentpb_control_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *MoveStep) GetStep() MoveStep_Step {
@@ -549,7 +679,7 @@ var File_agentpb_control_proto protoreflect.FileDescriptor
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\xea\x04\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\x89\x05\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
@@ -562,7 +692,7 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\x06result\x18\t \x01(\fR\x06result\x12\x18\n" +
 	"\arequest\x18\n" +
 	" \x01(\fR\arequest\x12\x1c\n" +
-	"\tencrypted\x18\v \x01(\bR\tencrypted\"\x90\x02\n" +
+	"\tencrypted\x18\v \x01(\bR\tencrypted\"\xaf\x02\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -585,7 +715,18 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\vLEARN_RULES\x10\x0f\x12\r\n" +
 	"\tREDECLARE\x10\x10\x12\t\n" +
 	"\x05SERVE\x10\x11\x12\f\n" +
-	"\bANNOUNCE\x10\x12\"1\n" +
+	"\bANNOUNCE\x10\x12\x12\x10\n" +
+	"\fCOUNT_TOPICS\x10\x13\x12\v\n" +
+	"\aCOMMAND\x10\x14\"=\n" +
+	"\vTopicCounts\x12.\n" +
+	"\x06topics\x18\x01 \x03(\v2\x16.rove.agent.TopicCountR\x06topics\"\x86\x01\n" +
+	"\n" +
+	"TopicCount\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\tpublished\x18\x02 \x01(\x04R\tpublished\x12\x18\n" +
+	"\aunheard\x18\x03 \x01(\x04R\aunheard\x12\x18\n" +
+	"\adropped\x18\x04 \x01(\x04R\adropped\x12\x12\n" +
+	"\x04rate\x18\x05 \x01(\x01R\x04rate\"1\n" +
 	"\aOutcome\x12&\n" +
 	"\x05fault\x18\x01 \x01(\v2\x10.rove.link.FaultR\x05fault\"\x8e\x05\n" +
 	"\bMoveStep\x12-\n" +
@@ -638,33 +779,36 @@ func file_agentpb_control_proto_rawDescGZIP() []byte {
 }
 
 var file_agentpb_control_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentpb_control_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_agentpb_control_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_agentpb_control_proto_goTypes = []any{
 	(Order_Verb)(0),      // 0: rove.agent.Order.Verb
 	(MoveStep_Step)(0),   // 1: rove.agent.MoveStep.Step
 	(*Order)(nil),        // 2: rove.agent.Order
-	(*Outcome)(nil),      // 3: rove.agent.Outcome
-	(*MoveStep)(nil),     // 4: rove.agent.MoveStep
-	(*Tenant)(nil),       // 5: rove.agent.Tenant
-	(*linkpb.Fault)(nil), // 6: rove.link.Fault
-	(*Snapshot)(nil),     // 7: rove.agent.Snapshot
+	(*TopicCounts)(nil),  // 3: rove.agent.TopicCounts
+	(*TopicCount)(nil),   // 4: rove.agent.TopicCount
+	(*Outcome)(nil),      // 5: rove.agent.Outcome
+	(*MoveStep)(nil),     // 6: rove.agent.MoveStep
+	(*Tenant)(nil),       // 7: rove.agent.Tenant
+	(*linkpb.Fault)(nil), // 8: rove.link.Fault
+	(*Snapshot)(nil),     // 9: rove.agent.Snapshot
 }
 var file_agentpb_control_proto_depIdxs = []int32{
 	0,  // 0: rove.agent.Order.verb:type_name -> rove.agent.Order.Verb
-	5,  // 1: rove.agent.Order.agent:type_name -> rove.agent.Tenant
-	5,  // 2: rove.agent.Order.rules:type_name -> rove.agent.Tenant
-	6,  // 3: rove.agent.Outcome.fault:type_name -> rove.link.Fault
-	1,  // 4: rove.agent.MoveStep.step:type_name -> rove.agent.MoveStep.Step
-	5,  // 5: rove.agent.MoveStep.agent:type_name -> rove.agent.Tenant
-	7,  // 6: rove.agent.MoveStep.snapshot:type_name -> rove.agent.Snapshot
-	6,  // 7: rove.agent.MoveStep.fault:type_name -> rove.link.Fault
-	5,  // 8: rove.agent.MoveStep.more_agents:type_name -> rove.agent.Tenant
-	7,  // 9: rove.agent.MoveStep.more_snapshots:type_name -> rove.agent.Snapshot
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 1: rove.agent.Order.agent:type_name -> rove.agent.Tenant
+	7,  // 2: rove.agent.Order.rules:type_name -> rove.agent.Tenant
+	4,  // 3: rove.agent.TopicCounts.topics:type_name -> rove.agent.TopicCount
+	8,  // 4: rove.agent.Outcome.fault:type_name -> rove.link.Fault
+	1,  // 5: rove.agent.MoveStep.step:type_name -> rove.agent.MoveStep.Step
+	7,  // 6: rove.agent.MoveStep.agent:type_name -> rove.agent.Tenant
+	9,  // 7: rove.agent.MoveStep.snapshot:type_name -> rove.agent.Snapshot
+	8,  // 8: rove.agent.MoveStep.fault:type_name -> rove.link.Fault
+	7,  // 9: rove.agent.MoveStep.more_agents:type_name -> rove.agent.Tenant
+	9,  // 10: rove.agent.MoveStep.more_snapshots:type_name -> rove.agent.Snapshot
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_control_proto_init() }
@@ -680,7 +824,7 @@ func file_agentpb_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_control_proto_rawDesc), len(file_agentpb_control_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   3,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,6 +24,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Interest_Sort int32
+
+const (
+	Interest_GROUP Interest_Sort = 0
+	// A subscription.
+	Interest_PATTERN Interest_Sort = 1
+	// A queue that it listens to.
+	Interest_QUEUE Interest_Sort = 2
+	// A topic that it publishes.
+	Interest_OFFER Interest_Sort = 3
+)
+
+// Enum value maps for Interest_Sort.
+var (
+	Interest_Sort_name = map[int32]string{
+		0: "GROUP",
+		1: "PATTERN",
+		2: "QUEUE",
+		3: "OFFER",
+	}
+	Interest_Sort_value = map[string]int32{
+		"GROUP":   0,
+		"PATTERN": 1,
+		"QUEUE":   2,
+		"OFFER":   3,
+	}
+)
+
+func (x Interest_Sort) Enum() *Interest_Sort {
+	p := new(Interest_Sort)
+	*p = x
+	return p
+}
+
+func (x Interest_Sort) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Interest_Sort) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentpb_snapshot_proto_enumTypes[0].Descriptor()
+}
+
+func (Interest_Sort) Type() protoreflect.EnumType {
+	return &file_agentpb_snapshot_proto_enumTypes[0]
+}
+
+func (x Interest_Sort) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Interest_Sort.Descriptor instead.
+func (Interest_Sort) EnumDescriptor() ([]byte, []int) {
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{2, 0}
+}
+
 type Pending_Sort int32
 
 const (
@@ -31,6 +86,7 @@ const (
 	Pending_REQUEST Pending_Sort = 1
 	Pending_WORK    Pending_Sort = 2
 	Pending_FLUSH   Pending_Sort = 3
+	Pending_GATHER  Pending_Sort = 4
 )
 
 // Enum value maps for Pending_Sort.
@@ -40,12 +96,14 @@ var (
 		1: "REQUEST",
 		2: "WORK",
 		3: "FLUSH",
+		4: "GATHER",
 	}
 	Pending_Sort_value = map[string]int32{
 		"TIMER":   0,
 		"REQUEST": 1,
 		"WORK":    2,
 		"FLUSH":   3,
+		"GATHER":  4,
 	}
 )
 
@@ -60,11 +118,11 @@ func (x Pending_Sort) String() string {
 }
 
 func (Pending_Sort) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_snapshot_proto_enumTypes[0].Descriptor()
+	return file_agentpb_snapshot_proto_enumTypes[1].Descriptor()
 }
 
 func (Pending_Sort) Type() protoreflect.EnumType {
-	return &file_agentpb_snapshot_proto_enumTypes[0]
+	return &file_agentpb_snapshot_proto_enumTypes[1]
 }
 
 func (x Pending_Sort) Number() protoreflect.EnumNumber {
@@ -73,7 +131,7 @@ func (x Pending_Sort) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Pending_Sort.Descriptor instead.
 func (Pending_Sort) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{7, 0}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{8, 0}
 }
 
 type Notice_Sort int32
@@ -112,11 +170,11 @@ func (x Notice_Sort) String() string {
 }
 
 func (Notice_Sort) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_snapshot_proto_enumTypes[1].Descriptor()
+	return file_agentpb_snapshot_proto_enumTypes[2].Descriptor()
 }
 
 func (Notice_Sort) Type() protoreflect.EnumType {
-	return &file_agentpb_snapshot_proto_enumTypes[1]
+	return &file_agentpb_snapshot_proto_enumTypes[2]
 }
 
 func (x Notice_Sort) Number() protoreflect.EnumNumber {
@@ -125,7 +183,7 @@ func (x Notice_Sort) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Notice_Sort.Descriptor instead.
 func (Notice_Sort) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{9, 0}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{11, 0}
 }
 
 // Snapshot is all of an agent but its unhandled mail, which its senders keep.
@@ -283,7 +341,7 @@ func (x *Snapshot) GetInterests() []byte {
 // Interests are what an agent is sent without being named. The white pages have them too.
 type Interests struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Groups        []string               `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	All           []*Interest            `protobuf:"bytes,1,rep,name=all,proto3" json:"all,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,11 +376,80 @@ func (*Interests) Descriptor() ([]byte, []int) {
 	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Interests) GetGroups() []string {
+func (x *Interests) GetAll() []*Interest {
 	if x != nil {
-		return x.Groups
+		return x.All
 	}
 	return nil
+}
+
+type Interest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Sort  Interest_Sort          `protobuf:"varint,1,opt,name=sort,proto3,enum=rove.agent.Interest_Sort" json:"sort,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// For a pattern, how many messages it keeps, or 0 for all. For a queue, its credit.
+	Amount        uint32 `protobuf:"varint,3,opt,name=amount,proto3" json:"amount,omitempty"`
+	Priority      int32  `protobuf:"zigzag32,4,opt,name=priority,proto3" json:"priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interest) Reset() {
+	*x = Interest{}
+	mi := &file_agentpb_snapshot_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interest) ProtoMessage() {}
+
+func (x *Interest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_snapshot_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interest.ProtoReflect.Descriptor instead.
+func (*Interest) Descriptor() ([]byte, []int) {
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Interest) GetSort() Interest_Sort {
+	if x != nil {
+		return x.Sort
+	}
+	return Interest_GROUP
+}
+
+func (x *Interest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Interest) GetAmount() uint32 {
+	if x != nil {
+		return x.Amount
+	}
+	return 0
+}
+
+func (x *Interest) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
 }
 
 // Endpoint is an agent's ends of its channels.
@@ -347,7 +474,7 @@ type Endpoint struct {
 
 func (x *Endpoint) Reset() {
 	*x = Endpoint{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[2]
+	mi := &file_agentpb_snapshot_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +486,7 @@ func (x *Endpoint) String() string {
 func (*Endpoint) ProtoMessage() {}
 
 func (x *Endpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[2]
+	mi := &file_agentpb_snapshot_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +499,7 @@ func (x *Endpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Endpoint.ProtoReflect.Descriptor instead.
 func (*Endpoint) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{2}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Endpoint) GetName() string {
@@ -458,7 +585,7 @@ type Backlog struct {
 
 func (x *Backlog) Reset() {
 	*x = Backlog{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[3]
+	mi := &file_agentpb_snapshot_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +597,7 @@ func (x *Backlog) String() string {
 func (*Backlog) ProtoMessage() {}
 
 func (x *Backlog) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[3]
+	mi := &file_agentpb_snapshot_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +610,7 @@ func (x *Backlog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Backlog.ProtoReflect.Descriptor instead.
 func (*Backlog) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{3}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Backlog) GetTo() string {
@@ -546,14 +673,16 @@ type Cursor struct {
 	// The node where the sender was last heard.
 	Origin string `protobuf:"bytes,6,opt,name=origin,proto3" json:"origin,omitempty"`
 	// For how many sweeps it has not been.
-	Idle          uint32 `protobuf:"varint,7,opt,name=idle,proto3" json:"idle,omitempty"`
+	Idle uint32 `protobuf:"varint,7,opt,name=idle,proto3" json:"idle,omitempty"`
+	// The numbers up to "handled" whose fate is still open, rising.
+	Held          []uint64 `protobuf:"varint,8,rep,packed,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[4]
+	mi := &file_agentpb_snapshot_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +694,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[4]
+	mi := &file_agentpb_snapshot_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +707,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{4}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Cursor) GetFrom() string {
@@ -630,6 +759,13 @@ func (x *Cursor) GetIdle() uint32 {
 	return 0
 }
 
+func (x *Cursor) GetHeld() []uint64 {
+	if x != nil {
+		return x.Held
+	}
+	return nil
+}
+
 // Letter is one message. An empty type marks a withdrawn one.
 type Letter struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -638,14 +774,16 @@ type Letter struct {
 	Header  *linkpb.Header         `protobuf:"bytes,3,opt,name=header,proto3" json:"header,omitempty"`
 	// If set, the type and the payload are those of the endpoint's shared letter
 	// with this number, from 1.
-	Shared        uint32 `protobuf:"varint,4,opt,name=shared,proto3" json:"shared,omitempty"`
+	Shared uint32 `protobuf:"varint,4,opt,name=shared,proto3" json:"shared,omitempty"`
+	// Its sender is told even of its success.
+	Tracked       bool `protobuf:"varint,5,opt,name=tracked,proto3" json:"tracked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[5]
+	mi := &file_agentpb_snapshot_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +795,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[5]
+	mi := &file_agentpb_snapshot_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +808,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{5}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Letter) GetType() string {
@@ -701,6 +839,13 @@ func (x *Letter) GetShared() uint32 {
 	return 0
 }
 
+func (x *Letter) GetTracked() bool {
+	if x != nil {
+		return x.Tracked
+	}
+	return false
+}
+
 // Returned is a message whose fate its sender has yet to be told.
 type Returned struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -715,7 +860,7 @@ type Returned struct {
 
 func (x *Returned) Reset() {
 	*x = Returned{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[6]
+	mi := &file_agentpb_snapshot_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +872,7 @@ func (x *Returned) String() string {
 func (*Returned) ProtoMessage() {}
 
 func (x *Returned) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[6]
+	mi := &file_agentpb_snapshot_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +885,7 @@ func (x *Returned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Returned.ProtoReflect.Descriptor instead.
 func (*Returned) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{6}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Returned) GetTo() string {
@@ -787,13 +932,14 @@ type Pending struct {
 	To string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
 	// For a flush: the last number of each channel.
 	Marks         map[string]uint64 `protobuf:"bytes,7,rep,name=marks,proto3" json:"marks,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Gathering     *Gathering        `protobuf:"bytes,8,opt,name=gathering,proto3" json:"gathering,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pending) Reset() {
 	*x = Pending{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[7]
+	mi := &file_agentpb_snapshot_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +951,7 @@ func (x *Pending) String() string {
 func (*Pending) ProtoMessage() {}
 
 func (x *Pending) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[7]
+	mi := &file_agentpb_snapshot_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +964,7 @@ func (x *Pending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pending.ProtoReflect.Descriptor instead.
 func (*Pending) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{7}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Pending) GetId() uint64 {
@@ -870,6 +1016,102 @@ func (x *Pending) GetMarks() map[string]uint64 {
 	return nil
 }
 
+func (x *Pending) GetGathering() *Gathering {
+	if x != nil {
+		return x.Gathering
+	}
+	return nil
+}
+
+// Gathering is what has come of the copies of a publication so far.
+type Gathering struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Topic string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	// How many answers are enough; 0 for all.
+	Want uint64 `protobuf:"varint,2,opt,name=want,proto3" json:"want,omitempty"`
+	// It waits for receipts, and not for answers.
+	Receipts    bool   `protobuf:"varint,3,opt,name=receipts,proto3" json:"receipts,omitempty"`
+	Subscribers uint64 `protobuf:"varint,4,opt,name=subscribers,proto3" json:"subscribers,omitempty"`
+	// Those that have yet to be heard from.
+	Open []string `protobuf:"bytes,5,rep,name=open,proto3" json:"open,omitempty"`
+	// Each has an answer or a fault.
+	Outcomes      []*Returned `protobuf:"bytes,6,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gathering) Reset() {
+	*x = Gathering{}
+	mi := &file_agentpb_snapshot_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gathering) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gathering) ProtoMessage() {}
+
+func (x *Gathering) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_snapshot_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gathering.ProtoReflect.Descriptor instead.
+func (*Gathering) Descriptor() ([]byte, []int) {
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Gathering) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Gathering) GetWant() uint64 {
+	if x != nil {
+		return x.Want
+	}
+	return 0
+}
+
+func (x *Gathering) GetReceipts() bool {
+	if x != nil {
+		return x.Receipts
+	}
+	return false
+}
+
+func (x *Gathering) GetSubscribers() uint64 {
+	if x != nil {
+		return x.Subscribers
+	}
+	return 0
+}
+
+func (x *Gathering) GetOpen() []string {
+	if x != nil {
+		return x.Open
+	}
+	return nil
+}
+
+func (x *Gathering) GetOutcomes() []*Returned {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
 type Watch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -883,7 +1125,7 @@ type Watch struct {
 
 func (x *Watch) Reset() {
 	*x = Watch{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[8]
+	mi := &file_agentpb_snapshot_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +1137,7 @@ func (x *Watch) String() string {
 func (*Watch) ProtoMessage() {}
 
 func (x *Watch) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[8]
+	mi := &file_agentpb_snapshot_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +1150,7 @@ func (x *Watch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Watch.ProtoReflect.Descriptor instead.
 func (*Watch) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{8}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Watch) GetName() string {
@@ -952,7 +1194,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_agentpb_snapshot_proto_msgTypes[9]
+	mi := &file_agentpb_snapshot_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1206,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_snapshot_proto_msgTypes[9]
+	mi := &file_agentpb_snapshot_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1219,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{9}
+	return file_agentpb_snapshot_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Notice) GetSort() Notice_Sort {
@@ -1028,9 +1270,19 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	" \x01(\bR\vsameWatches\x12\x12\n" +
 	"\x04node\x18\v \x01(\tR\x04node\x12\x1b\n" +
 	"\tbound_for\x18\f \x01(\tR\bboundFor\x12\x1c\n" +
-	"\tinterests\x18\r \x01(\fR\tinterests\"#\n" +
-	"\tInterests\x12\x16\n" +
-	"\x06groups\x18\x01 \x03(\tR\x06groups\"\x96\x03\n" +
+	"\tinterests\x18\r \x01(\fR\tinterests\"3\n" +
+	"\tInterests\x12&\n" +
+	"\x03all\x18\x01 \x03(\v2\x14.rove.agent.InterestR\x03all\"\xb7\x01\n" +
+	"\bInterest\x12-\n" +
+	"\x04sort\x18\x01 \x01(\x0e2\x19.rove.agent.Interest.SortR\x04sort\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06amount\x18\x03 \x01(\rR\x06amount\x12\x1a\n" +
+	"\bpriority\x18\x04 \x01(\x11R\bpriority\"4\n" +
+	"\x04Sort\x12\t\n" +
+	"\x05GROUP\x10\x00\x12\v\n" +
+	"\aPATTERN\x10\x01\x12\t\n" +
+	"\x05QUEUE\x10\x02\x12\t\n" +
+	"\x05OFFER\x10\x03\"\x96\x03\n" +
 	"\bEndpoint\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x14\n" +
@@ -1051,7 +1303,7 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\breceiver\x18\x04 \x01(\x06R\breceiver\x12\x14\n" +
 	"\x05ended\x18\x05 \x01(\bR\x05ended\x12,\n" +
 	"\aletters\x18\x06 \x03(\v2\x12.rove.agent.LetterR\aletters\x12\x12\n" +
-	"\x04kept\x18\a \x01(\x04R\x04kept\"\xc6\x01\n" +
+	"\x04kept\x18\a \x01(\x04R\x04kept\"\xda\x01\n" +
 	"\x06Cursor\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x18\n" +
@@ -1059,17 +1311,19 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\x03low\x18\x04 \x01(\x04R\x03low\x12.\n" +
 	"\bfailures\x18\x05 \x03(\v2\x12.rove.link.FailureR\bfailures\x12\x16\n" +
 	"\x06origin\x18\x06 \x01(\tR\x06origin\x12\x12\n" +
-	"\x04idle\x18\a \x01(\rR\x04idle\"y\n" +
+	"\x04idle\x18\a \x01(\rR\x04idle\x12\x12\n" +
+	"\x04held\x18\b \x03(\x04R\x04held\"\x93\x01\n" +
 	"\x06Letter\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12)\n" +
 	"\x06header\x18\x03 \x01(\v2\x11.rove.link.HeaderR\x06header\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\rR\x06shared\"\x80\x01\n" +
+	"\x06shared\x18\x04 \x01(\rR\x06shared\x12\x18\n" +
+	"\atracked\x18\x05 \x01(\bR\atracked\"\x80\x01\n" +
 	"\bReturned\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x12*\n" +
 	"\x06letter\x18\x02 \x01(\v2\x12.rove.agent.LetterR\x06letter\x12&\n" +
 	"\x05fault\x18\x03 \x01(\v2\x10.rove.link.FaultR\x05fault\x12\x10\n" +
-	"\x03seq\x18\x04 \x01(\x04R\x03seq\"\xee\x02\n" +
+	"\x03seq\x18\x04 \x01(\x04R\x03seq\"\xaf\x03\n" +
 	"\aPending\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x04sort\x18\x02 \x01(\x0e2\x18.rove.agent.Pending.SortR\x04sort\x12\x1c\n" +
@@ -1077,16 +1331,26 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\x06letter\x18\x04 \x01(\v2\x12.rove.agent.LetterR\x06letter\x12&\n" +
 	"\x05fault\x18\x05 \x01(\v2\x10.rove.link.FaultR\x05fault\x12\x0e\n" +
 	"\x02to\x18\x06 \x01(\tR\x02to\x124\n" +
-	"\x05marks\x18\a \x03(\v2\x1e.rove.agent.Pending.MarksEntryR\x05marks\x1a8\n" +
+	"\x05marks\x18\a \x03(\v2\x1e.rove.agent.Pending.MarksEntryR\x05marks\x123\n" +
+	"\tgathering\x18\b \x01(\v2\x15.rove.agent.GatheringR\tgathering\x1a8\n" +
 	"\n" +
 	"MarksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"3\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"?\n" +
 	"\x04Sort\x12\t\n" +
 	"\x05TIMER\x10\x00\x12\v\n" +
 	"\aREQUEST\x10\x01\x12\b\n" +
 	"\x04WORK\x10\x02\x12\t\n" +
-	"\x05FLUSH\x10\x03\"y\n" +
+	"\x05FLUSH\x10\x03\x12\n" +
+	"\n" +
+	"\x06GATHER\x10\x04\"\xb9\x01\n" +
+	"\tGathering\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x12\n" +
+	"\x04want\x18\x02 \x01(\x04R\x04want\x12\x1a\n" +
+	"\breceipts\x18\x03 \x01(\bR\breceipts\x12 \n" +
+	"\vsubscribers\x18\x04 \x01(\x04R\vsubscribers\x12\x12\n" +
+	"\x04open\x18\x05 \x03(\tR\x04open\x120\n" +
+	"\boutcomes\x18\x06 \x03(\v2\x14.rove.agent.ReturnedR\boutcomes\"y\n" +
 	"\x05Watch\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12 \n" +
@@ -1115,52 +1379,59 @@ func file_agentpb_snapshot_proto_rawDescGZIP() []byte {
 	return file_agentpb_snapshot_proto_rawDescData
 }
 
-var file_agentpb_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agentpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_agentpb_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_agentpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_agentpb_snapshot_proto_goTypes = []any{
-	(Pending_Sort)(0),      // 0: rove.agent.Pending.Sort
-	(Notice_Sort)(0),       // 1: rove.agent.Notice.Sort
-	(*Snapshot)(nil),       // 2: rove.agent.Snapshot
-	(*Interests)(nil),      // 3: rove.agent.Interests
-	(*Endpoint)(nil),       // 4: rove.agent.Endpoint
-	(*Backlog)(nil),        // 5: rove.agent.Backlog
-	(*Cursor)(nil),         // 6: rove.agent.Cursor
-	(*Letter)(nil),         // 7: rove.agent.Letter
-	(*Returned)(nil),       // 8: rove.agent.Returned
-	(*Pending)(nil),        // 9: rove.agent.Pending
-	(*Watch)(nil),          // 10: rove.agent.Watch
-	(*Notice)(nil),         // 11: rove.agent.Notice
-	nil,                    // 12: rove.agent.Endpoint.KeptEntry
-	nil,                    // 13: rove.agent.Pending.MarksEntry
-	(*linkpb.Failure)(nil), // 14: rove.link.Failure
-	(*linkpb.Header)(nil),  // 15: rove.link.Header
-	(*linkpb.Fault)(nil),   // 16: rove.link.Fault
+	(Interest_Sort)(0),     // 0: rove.agent.Interest.Sort
+	(Pending_Sort)(0),      // 1: rove.agent.Pending.Sort
+	(Notice_Sort)(0),       // 2: rove.agent.Notice.Sort
+	(*Snapshot)(nil),       // 3: rove.agent.Snapshot
+	(*Interests)(nil),      // 4: rove.agent.Interests
+	(*Interest)(nil),       // 5: rove.agent.Interest
+	(*Endpoint)(nil),       // 6: rove.agent.Endpoint
+	(*Backlog)(nil),        // 7: rove.agent.Backlog
+	(*Cursor)(nil),         // 8: rove.agent.Cursor
+	(*Letter)(nil),         // 9: rove.agent.Letter
+	(*Returned)(nil),       // 10: rove.agent.Returned
+	(*Pending)(nil),        // 11: rove.agent.Pending
+	(*Gathering)(nil),      // 12: rove.agent.Gathering
+	(*Watch)(nil),          // 13: rove.agent.Watch
+	(*Notice)(nil),         // 14: rove.agent.Notice
+	nil,                    // 15: rove.agent.Endpoint.KeptEntry
+	nil,                    // 16: rove.agent.Pending.MarksEntry
+	(*linkpb.Failure)(nil), // 17: rove.link.Failure
+	(*linkpb.Header)(nil),  // 18: rove.link.Header
+	(*linkpb.Fault)(nil),   // 19: rove.link.Fault
 }
 var file_agentpb_snapshot_proto_depIdxs = []int32{
-	9,  // 0: rove.agent.Snapshot.pending:type_name -> rove.agent.Pending
-	10, // 1: rove.agent.Snapshot.watches:type_name -> rove.agent.Watch
-	11, // 2: rove.agent.Snapshot.notices:type_name -> rove.agent.Notice
-	5,  // 3: rove.agent.Endpoint.backlogs:type_name -> rove.agent.Backlog
-	6,  // 4: rove.agent.Endpoint.cursors:type_name -> rove.agent.Cursor
-	8,  // 5: rove.agent.Endpoint.returned:type_name -> rove.agent.Returned
-	12, // 6: rove.agent.Endpoint.kept:type_name -> rove.agent.Endpoint.KeptEntry
-	7,  // 7: rove.agent.Endpoint.shared:type_name -> rove.agent.Letter
-	7,  // 8: rove.agent.Backlog.letters:type_name -> rove.agent.Letter
-	14, // 9: rove.agent.Cursor.failures:type_name -> rove.link.Failure
-	15, // 10: rove.agent.Letter.header:type_name -> rove.link.Header
-	7,  // 11: rove.agent.Returned.letter:type_name -> rove.agent.Letter
-	16, // 12: rove.agent.Returned.fault:type_name -> rove.link.Fault
-	0,  // 13: rove.agent.Pending.sort:type_name -> rove.agent.Pending.Sort
-	7,  // 14: rove.agent.Pending.letter:type_name -> rove.agent.Letter
-	16, // 15: rove.agent.Pending.fault:type_name -> rove.link.Fault
-	13, // 16: rove.agent.Pending.marks:type_name -> rove.agent.Pending.MarksEntry
-	1,  // 17: rove.agent.Notice.sort:type_name -> rove.agent.Notice.Sort
-	16, // 18: rove.agent.Notice.fault:type_name -> rove.link.Fault
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	11, // 0: rove.agent.Snapshot.pending:type_name -> rove.agent.Pending
+	13, // 1: rove.agent.Snapshot.watches:type_name -> rove.agent.Watch
+	14, // 2: rove.agent.Snapshot.notices:type_name -> rove.agent.Notice
+	5,  // 3: rove.agent.Interests.all:type_name -> rove.agent.Interest
+	0,  // 4: rove.agent.Interest.sort:type_name -> rove.agent.Interest.Sort
+	7,  // 5: rove.agent.Endpoint.backlogs:type_name -> rove.agent.Backlog
+	8,  // 6: rove.agent.Endpoint.cursors:type_name -> rove.agent.Cursor
+	10, // 7: rove.agent.Endpoint.returned:type_name -> rove.agent.Returned
+	15, // 8: rove.agent.Endpoint.kept:type_name -> rove.agent.Endpoint.KeptEntry
+	9,  // 9: rove.agent.Endpoint.shared:type_name -> rove.agent.Letter
+	9,  // 10: rove.agent.Backlog.letters:type_name -> rove.agent.Letter
+	17, // 11: rove.agent.Cursor.failures:type_name -> rove.link.Failure
+	18, // 12: rove.agent.Letter.header:type_name -> rove.link.Header
+	9,  // 13: rove.agent.Returned.letter:type_name -> rove.agent.Letter
+	19, // 14: rove.agent.Returned.fault:type_name -> rove.link.Fault
+	1,  // 15: rove.agent.Pending.sort:type_name -> rove.agent.Pending.Sort
+	9,  // 16: rove.agent.Pending.letter:type_name -> rove.agent.Letter
+	19, // 17: rove.agent.Pending.fault:type_name -> rove.link.Fault
+	16, // 18: rove.agent.Pending.marks:type_name -> rove.agent.Pending.MarksEntry
+	12, // 19: rove.agent.Pending.gathering:type_name -> rove.agent.Gathering
+	10, // 20: rove.agent.Gathering.outcomes:type_name -> rove.agent.Returned
+	2,  // 21: rove.agent.Notice.sort:type_name -> rove.agent.Notice.Sort
+	19, // 22: rove.agent.Notice.fault:type_name -> rove.link.Fault
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_snapshot_proto_init() }
@@ -1173,8 +1444,8 @@ func file_agentpb_snapshot_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_snapshot_proto_rawDesc), len(file_agentpb_snapshot_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   12,
+			NumEnums:      3,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -50,6 +50,7 @@ const (
 	Fault_INVALID         Fault_Code = 16
 	Fault_CLOSED          Fault_Code = 17
 	Fault_ELSEWHERE       Fault_Code = 18
+	Fault_NO_SUBSCRIBER   Fault_Code = 19
 )
 
 // Enum value maps for Fault_Code.
@@ -74,6 +75,7 @@ var (
 		16: "INVALID",
 		17: "CLOSED",
 		18: "ELSEWHERE",
+		19: "NO_SUBSCRIBER",
 	}
 	Fault_Code_value = map[string]int32{
 		"OTHER":           0,
@@ -95,6 +97,7 @@ var (
 		"INVALID":         16,
 		"CLOSED":          17,
 		"ELSEWHERE":       18,
+		"NO_SUBSCRIBER":   19,
 	}
 )
 
@@ -623,7 +626,13 @@ type Header struct {
 	Receipt    bool              `protobuf:"varint,5,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	Attributes map[string]string `protobuf:"bytes,6,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The message may cross only links that encrypt.
-	Encrypted     bool `protobuf:"varint,7,opt,name=encrypted,proto3" json:"encrypted,omitempty"`
+	Encrypted bool `protobuf:"varint,7,opt,name=encrypted,proto3" json:"encrypted,omitempty"`
+	// What it was published on.
+	Topic string `protobuf:"bytes,8,opt,name=topic,proto3" json:"topic,omitempty"`
+	// How many publications were dropped just before it.
+	Dropped uint64 `protobuf:"varint,9,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// Its queue has more work waiting.
+	More          bool `protobuf:"varint,10,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -703,6 +712,27 @@ func (x *Header) GetAttributes() map[string]string {
 func (x *Header) GetEncrypted() bool {
 	if x != nil {
 		return x.Encrypted
+	}
+	return false
+}
+
+func (x *Header) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Header) GetDropped() uint64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *Header) GetMore() bool {
+	if x != nil {
+		return x.More
 	}
 	return false
 }
@@ -1111,7 +1141,7 @@ const file_linkpb_link_proto_rawDesc = "" +
 	"\x04type\x18\x01 \x01(\rR\x04type\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12)\n" +
 	"\x06header\x18\x03 \x01(\v2\x11.rove.link.HeaderR\x06header\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\x04R\x06shared\"\xad\x02\n" +
+	"\x06shared\x18\x04 \x01(\x04R\x06shared\"\xf1\x02\n" +
 	"\x06Header\x12\x1a\n" +
 	"\bdeadline\x18\x01 \x01(\x03R\bdeadline\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\x04R\arequest\x12\x18\n" +
@@ -1121,7 +1151,11 @@ const file_linkpb_link_proto_rawDesc = "" +
 	"\n" +
 	"attributes\x18\x06 \x03(\v2!.rove.link.Header.AttributesEntryR\n" +
 	"attributes\x12\x1c\n" +
-	"\tencrypted\x18\a \x01(\bR\tencrypted\x1a=\n" +
+	"\tencrypted\x18\a \x01(\bR\tencrypted\x12\x14\n" +
+	"\x05topic\x18\b \x01(\tR\x05topic\x12\x18\n" +
+	"\adropped\x18\t \x01(\x04R\adropped\x12\x12\n" +
+	"\x04more\x18\n" +
+	" \x01(\bR\x04more\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x83\x01\n" +
@@ -1141,10 +1175,10 @@ const file_linkpb_link_proto_rawDesc = "" +
 	"\x05fault\x18\x03 \x01(\v2\x10.rove.link.FaultR\x05fault\"4\n" +
 	"\bLocation\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"\xf0\x02\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"\x83\x03\n" +
 	"\x05Fault\x12)\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x15.rove.link.Fault.CodeR\x04code\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\xa7\x02\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xba\x02\n" +
 	"\x04Code\x12\t\n" +
 	"\x05OTHER\x10\x00\x12\x10\n" +
 	"\fUNKNOWN_NAME\x10\x01\x12\x10\n" +
@@ -1167,7 +1201,8 @@ const file_linkpb_link_proto_rawDesc = "" +
 	"\aINVALID\x10\x10\x12\n" +
 	"\n" +
 	"\x06CLOSED\x10\x11\x12\r\n" +
-	"\tELSEWHERE\x10\x12B*Z(github.com/rove-agents/rove/proto/linkpbb\x06proto3"
+	"\tELSEWHERE\x10\x12\x12\x11\n" +
+	"\rNO_SUBSCRIBER\x10\x13B*Z(github.com/rove-agents/rove/proto/linkpbb\x06proto3"
 
 var (
 	file_linkpb_link_proto_rawDescOnce sync.Once

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,6 +34,9 @@ type Decoder struct {
 	frame    mts.Frame
 	messages []message
 	spares   mts.Spares
+
+	header     *mts.Header // the last
+	headerText []byte
 }
 
 // message is one that has been read, and still points into its batch.
@@ -182,8 +186,7 @@ func (d *Decoder) readMessage(data []byte) error {
 		case tagShared:
 			shared = f.number
 		case tagHeader:
-			m.header = new(mts.Header)
-			if m.header.UnmarshalBinary(f.bytes) != nil {
+			if m.header = d.readHeader(f.bytes); m.header == nil {
 				return errMalformed
 			}
 		}
@@ -195,6 +198,17 @@ func (d *Decoder) readMessage(data []byte) error {
 	}
 	d.messages = append(d.messages, m)
 	return f.err()
+}
+
+// readHeader returns one header for a run of equal ones, and nil for a malformed one.
+func (d *Decoder) readHeader(data []byte) *mts.Header {
+	if d.header == nil || !bytes.Equal(data, d.headerText) {
+		d.header, d.headerText = new(mts.Header), append(d.headerText[:0], data...)
+		if d.header.UnmarshalBinary(data) != nil {
+			d.header = nil
+		}
+	}
+	return d.header
 }
 
 func (d *Decoder) fillEnvelopes() {

@@ -92,7 +92,8 @@ type Encoder struct {
 
 	lastType        *codec.Type
 	lastTypeID      uint64
-	payload, header []byte // scratch
+	lastHeader      *mts.Header // which header has encoded
+	payload, header []byte      // scratch
 }
 
 // Len returns the bytes that wait to be taken.
@@ -142,12 +143,13 @@ func (e *Encoder) Frame(f *mts.Frame) int {
 		} else if t != nil {
 			t, payload = env.Payload.Encode(&e.payload)
 		}
-		e.header = e.header[:0]
-		if h := env.Header(); !h.Empty() {
-			e.header, _ = h.AppendBinary(e.header) // it makes its texts valid, and so cannot fail
+		if h := env.Header(); h != e.lastHeader {
+			if e.header, e.lastHeader = e.header[:0], h; !h.Empty() {
+				e.header, _ = h.AppendBinary(e.header) // it makes its texts valid, and so cannot fail
+			}
 		}
 		if len(payload)+len(e.header) >= Large && !e.unsplit { // its size was only that in memory
-			e.payload, e.header = nil, nil
+			e.payload, e.header, e.lastHeader = nil, nil, nil
 			return i
 		}
 		if e.frame == 0 || e.channel != f.Channel || e.receiver != f.Receiver || e.next != env.Seq ||
@@ -208,7 +210,7 @@ func (e *Encoder) Ack(a mts.Ack) {
 		trouble, _ := a.Trouble.AppendBinary(nil) // as for a header
 		b = appendBytes(b, tagTrouble, trouble)
 	}
-	e.header, e.buf = b, appendBytes(e.buf, tagAck, b)
+	e.header, e.lastHeader, e.buf = b, nil, appendBytes(e.buf, tagAck, b)
 }
 
 // Whole returns a frame of any size as a batch with tables of its own, to be

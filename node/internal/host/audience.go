@@ -8,7 +8,9 @@ import (
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/internal/topics"
 	"github.com/rove-agents/rove/node/internal/vault"
+	"github.com/rove-agents/rove/proto/agentpb"
 )
 
 // maxListed bounds the lists of receivers that are kept between sends.
@@ -17,22 +19,29 @@ const maxListed = 256
 // audiences indexes the interests in the white pages. The lists that it returns
 // are sorted, and never changed.
 type audiences struct {
-	mu      sync.RWMutex
-	members map[string]*member // the agents that have any interests
-	groups  map[string]*crowd
-	listed  map[hosting.Audience][]string // the other audiences, until a name changes
+	mu       sync.RWMutex
+	members  map[string]*member // the agents that have any interests
+	crowds   map[subject]*crowd
+	patterns topics.Tree[*crowd]
+	version  uint64                        // of patterns
+	topics   map[string]*topic             // that have been published here
+	listed   map[hosting.Audience][]string // the other audiences, until a name changes
 }
 
 type member struct {
 	interests   string
 	incarnation uint64
 	durable     bool
+	reachable   bool
 	lapsed      bool // it is durable, and between two owners
 }
 
+// crowd is the agents that have one interest.
 type crowd struct {
-	names  map[string]bool
-	sorted []string // nil after a change
+	amounts map[string]int
+	// These are nil after a change.
+	sorted    []string
+	listeners []hosting.Listener
 }
 
 // noteInterests follows the white pages. It holds the lock while it reads them, so
@@ -47,13 +56,14 @@ func (h *Host) noteInterests(changed []string) {
 		switch e, _ := h.cfg.Pages.Lookup(name); {
 		case old != nil && old.durable && e.Incarnation == 0:
 			if !old.lapsed {
-				old.lapsed = true
-				h.do(func() { h.checkLapsed(name, old) })
+				m := &member{interests: old.interests, incarnation: old.incarnation, durable: true, lapsed: true}
+				h.setMember(name, m)
+				h.do(func() { h.checkLapsed(name, m) })
 			}
 		case e.Interests == "":
-			a.set(name, nil)
+			h.setMember(name, nil)
 		default:
-			a.set(name, &member{interests: e.Interests, incarnation: e.Incarnation, durable: IsDurable(e.Binding) && h.cfg.Vault != nil})
+			h.setMember(name, &member{e.Interests, e.Incarnation, IsDurable(e.Binding) && h.cfg.Vault != nil, e.Reachable, false})
 		}
 	}
 }
@@ -67,39 +77,72 @@ func (h *Host) checkLapsed(name string, m *member) {
 		switch {
 		case a.members[name] != m:
 		case row == nil || row.Incarnation != m.incarnation || row.Owner == vault.Owner{}:
-			a.set(name, nil)
+			h.setMember(name, nil)
 		default:
 			h.later(surveyEvery, func() { h.checkLapsed(name, m) })
 		}
 	})
 }
 
-func (a *audiences) set(name string, m *member) {
-	var was, is string
-	if old := a.members[name]; old != nil {
-		was = old.interests
-	}
-	if m == nil {
-		delete(a.members, name)
-	} else {
-		a.members[name], is = m, m.interests
-	}
-	if was == is {
+func (h *Host) setMember(name string, m *member) {
+	a := &h.audiences
+	old := a.members[name]
+	if old == nil && m == nil || old != nil && m != nil && *old == *m {
 		return
 	}
-	for _, group := range decodeInterests([]byte(was)).GetGroups() {
-		if c := a.groups[group]; c != nil {
-			if delete(c.names, name); len(c.names) == 0 {
-				delete(a.groups, group)
+	var queues []string
+	each := func(m *member, change func(subject, int)) {
+		for _, i := range decodeInterests([]byte(m.interests)) {
+			if change(subject{i.GetSort(), i.GetName()}, int(i.GetAmount())); i.GetSort() == agentpb.Interest_QUEUE {
+				queues = append(queues, i.GetName())
 			}
-			c.sorted = nil
 		}
 	}
-	for _, group := range decodeInterests([]byte(is)).GetGroups() {
-		if a.groups[group] == nil {
-			a.groups[group] = &crowd{names: map[string]bool{}}
+	if delete(a.members, name); old != nil {
+		each(old, func(s subject, _ int) { a.remove(s, name) })
+	}
+	if m != nil {
+		a.members[name] = m
+		each(m, func(s subject, amount int) { a.add(s, name, amount) })
+	}
+	if len(queues) > 0 {
+		h.do(func() { h.wakeAll(queues) })
+	}
+}
+
+func (h *Host) wakeAll(agents []string) {
+	for _, name := range agents {
+		if c := h.cells.Get(name); c != nil {
+			c.Wake()
 		}
-		a.groups[group].names[name], a.groups[group].sorted = true, nil
+	}
+}
+
+func (a *audiences) add(s subject, name string, amount int) {
+	c := a.crowds[s]
+	if c == nil {
+		c = &crowd{amounts: map[string]int{}}
+		a.crowds[s] = c
+	}
+	if c.amounts[name], c.sorted, c.listeners = amount, nil, nil; s.sort == agentpb.Interest_PATTERN && topics.CheckPattern(s.name) == nil {
+		*a.patterns.At(s.name) = c
+		a.version++
+	}
+}
+
+func (a *audiences) remove(s subject, name string) {
+	c := a.crowds[s]
+	if c == nil {
+		return
+	}
+	delete(c.amounts, name)
+	if c.sorted, c.listeners = nil, nil; len(c.amounts) == 0 {
+		delete(a.crowds, s)
+	}
+	if s.sort == agentpb.Interest_PATTERN {
+		if a.version++; len(c.amounts) == 0 {
+			a.patterns.Delete(s.name)
+		}
 	}
 }
 
@@ -117,12 +160,13 @@ func (h *Host) Audience(to hosting.Audience) ([]string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if to.Sort == hosting.InGroup {
-		return a.groups[to.Name].list(), nil
+		return a.crowds[subject{agentpb.Interest_GROUP, to.Name}].list(), nil
 	}
 	receivers, ok := a.listed[to]
 	if !ok {
 		for _, e := range h.cfg.Pages.List("") {
-			if to.Sort == hosting.Everyone || to.Sort == hosting.OnNode && e.Node == to.Name || to.Sort == hosting.OfKind && e.Kind == to.Name {
+			if to.Sort == hosting.OfKind && e.Kind == to.Name ||
+				!h.kind(e.Kind).Relay && (to.Sort == hosting.Everyone || to.Sort == hosting.OnNode && e.Node == to.Name) {
 				receivers = append(receivers, e.Name)
 			}
 		}
@@ -139,7 +183,22 @@ func (c *crowd) list() []string {
 		return nil
 	}
 	if c.sorted == nil {
-		c.sorted = slices.Sorted(maps.Keys(c.names))
+		c.sorted = slices.Sorted(maps.Keys(c.amounts))
 	}
 	return c.sorted
+}
+
+func (a *audiences) listenersOf(queue string) []hosting.Listener {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := a.crowds[subject{agentpb.Interest_QUEUE, queue}]
+	if c == nil {
+		return nil
+	}
+	if c.listeners == nil {
+		for _, name := range c.list() {
+			c.listeners = append(c.listeners, hosting.Listener{Name: name, Credit: max(1, c.amounts[name])})
+		}
+	}
+	return c.listeners
 }

@@ -15,6 +15,8 @@ type calls struct {
 	last uint64
 	open table.Table[uint64, func(reply any, err error)]
 
+	many table.Table[uint64, func(from string, reply any, err error)]
+
 	proxies proxies // of the gateway; under mu, and numbered from last
 }
 
@@ -50,6 +52,30 @@ func (cs *calls) end(id uint64, reply any, err error) bool {
 		done(reply, err)
 	}
 	return done != nil
+}
+
+// beginMany is begin for a call that takes answers until endMany.
+func (cs *calls) beginMany(each func(from string, reply any, err error)) uint64 {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.last++
+	cs.many.Put(cs.last|gatherBit, each)
+	return cs.last | gatherBit
+}
+
+func (cs *calls) gather(id uint64, from string, reply any, err error) {
+	cs.mu.Lock()
+	each := cs.many.Get(id)
+	cs.mu.Unlock()
+	if each != nil {
+		each(from, reply, err)
+	}
+}
+
+func (cs *calls) endMany(id uint64) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.many.Delete(id)
 }
 
 func (cs *calls) count() int {

@@ -43,6 +43,7 @@ type cell struct {
 	waits    *waits        // nil until the agent first waits for something
 	calls    *calls        // set for the node's own agents
 	durable  *durable      // set for a durable agent
+	relay    *post         // set for a relay
 	nextNode string        // where the agent has asked to go
 	phase    phase
 	started  bool
@@ -56,7 +57,7 @@ type cell struct {
 
 	// This makes it 384 bytes, a whole number of cache lines. A neighbour that
 	// shared one would slow both, when they are busy on two cores.
-	_ [24]byte
+	_ [16]byte
 }
 
 func (h *Host) newCell(t tenant) *cell {
@@ -104,6 +105,9 @@ func (c *cell) turn(ctx actor.Context) {
 			c.Wake()
 		}
 	}()
+	if c.phase == running {
+		c.ep.Refill()
+	}
 	more := true
 	for n := 0; more && n < turnSize; n++ {
 		if c.tasks.Len() > 0 {
@@ -152,6 +156,9 @@ func (c *cell) step(n int) bool {
 		c.takeReturned(r)
 		return true
 	}
+	if c.relay != nil {
+		return c.takeDue() || c.relay.step()
+	}
 	if c.ep.Paused() && c.calls == nil { // pausing the gateway would slow no sender
 		return false
 	}
@@ -171,9 +178,13 @@ func (c *cell) takeNotice() {
 }
 
 func (c *cell) takeReturned(r mts.Returned) {
+	if r.Tracked() && c.relay != nil {
+		c.relay.guard(func() { c.relay.relay.Outcome(c.relay, r.To, r.Envelope.Seq, r.Err) })
+		return
+	}
 	c.about(occasion{number: r.Envelope.Seq, text: r.To})
 	if h := r.Envelope.Header(); h.Request != 0 && h.ReplyTo == "" {
-		_, _ = c.answer(h.Request, nil, r.Err) // if nobody waits, a time-out has said it already
+		_, _ = c.answerFrom(r.To, h.Request, nil, r.Err) // if nobody waits, a time-out has said it already
 		return
 	}
 	if h := r.Envelope.Header(); h.Request != 0 {
@@ -187,10 +198,15 @@ func (c *cell) takeReturned(r mts.Returned) {
 }
 
 func (c *cell) takeMail() bool {
-	e := c.ep.Next()
-	if e == nil {
-		return false
+	if ws := c.waits; ws != nil && len(ws.interests.queues) > 0 {
+		return c.takeWork(&ws.interests.listening)
 	}
+	e := c.ep.Next()
+	return e != nil && c.takeEnvelope(e)
+}
+
+// takeEnvelope handles the oldest message, and returns true.
+func (c *cell) takeEnvelope(e *mts.Envelope) bool {
 	c.current = e
 	err := c.handle(e)
 	c.current = nil
@@ -206,7 +222,10 @@ func (c *cell) handle(e *mts.Envelope) error {
 		return nil
 	}
 	h := e.Header()
-	if h.Deadline != 0 && h.Deadline <= c.h.cfg.Clock.Now().UnixNano() {
+	if h.Dropped != 0 {
+		c.tell(agent.Dropped{Count: int(h.Dropped)})
+	}
+	if c.expired(h.Deadline) {
 		return fault.Expired.New("its deadline passed before %s came to it", c.name)
 	}
 	msg, err := e.Payload.Value()
@@ -214,7 +233,7 @@ func (c *cell) handle(e *mts.Envelope) error {
 		err = fault.ClassOf(err).New("%s on node %s: %v", c.name, c.h.cfg.Node, err)
 	}
 	if h.Answers != 0 {
-		awaited, failure := c.answer(h.Answers, msg, err)
+		awaited, failure := c.answerFrom(e.Channel.From, h.Answers, msg, err)
 		if !awaited {
 			return fault.Expired.New("%s no longer waits for this reply", c.name)
 		}
@@ -224,6 +243,10 @@ func (c *cell) handle(e *mts.Envelope) error {
 		return err
 	}
 	return c.invoke(msg)
+}
+
+func (c *cell) expired(deadline int64) bool {
+	return deadline != 0 && deadline <= c.h.cfg.Clock.Now().UnixNano()
 }
 
 // tell hands the agent a message that has no sender to return to.

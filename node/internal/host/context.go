@@ -43,6 +43,13 @@ func (c *cell) Caller() (string, uint64) {
 	return name, h.Request
 }
 
+func (c *cell) Topic() string {
+	if c.current == nil {
+		return ""
+	}
+	return c.current.Header().Topic
+}
+
 func (c *cell) Encrypted() bool { return c.current != nil && c.current.Header().Encrypted }
 
 func (c *cell) Attribute(key string) string {

@@ -140,7 +140,7 @@ func New(cfg Config) *Host {
 	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, lastMove: cfg.Rand.Uint64() >> 1}
 	h.journal.h, h.db.h, h.committer.h, h.survey.h = h, h, h, h
 	h.roster.current.Store(new(view))
-	h.audiences.members, h.audiences.groups = map[string]*member{}, map[string]*crowd{}
+	h.audiences.members, h.audiences.crowds, h.audiences.topics = map[string]*member{}, map[subject]*crowd{}, map[string]*topic{}
 	h.indexDeclarations()
 	h.db.unsure.Store(cfg.Vault != nil && (cfg.OpenVault || len(h.provided) > 0))
 	h.setRules(h.ownRules())

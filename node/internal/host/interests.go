@@ -1,69 +1,102 @@
 package host
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/internal/topics"
 	"github.com/rove-agents/rove/proto/agentpb"
 	"github.com/rove-agents/rove/whitepages"
 )
 
-// An agent's interests are the groups that it has joined. They are part of its
-// snapshot, and of its binding in the white pages: so they change hands with the
-// name, and a move leaves no moment in which a sender would miss it.
+// An agent's interests are its groups, its subscriptions, the queues that it listens
+// to and the topics that it offers. They are part of its snapshot, and of its binding
+// in the white pages: so they change hands with the name, and a move leaves no moment
+// in which a sender would miss it.
 
 const (
 	// maxInterests bounds their encoding, in which each takes its name and interestSize.
 	maxInterests = 240 << 10
-	interestSize = 8
+	interestSize = 20
+	maxAmount    = 1 << 20
 )
 
 // interests is the cell's own copy.
 type interests struct {
-	groups  map[string]bool
+	all     map[subject]*agentpb.Interest
 	bytes   int
 	changed bool // since the control agent was told
+	listening
 }
 
-func (c *cell) Join(group string) error {
-	if err := names.CheckAgent(group); err != nil {
-		return fault.Invalid.New("join a group: %v", err)
+type subject struct {
+	sort agentpb.Interest_Sort
+	name string
+}
+
+func checkInterest(i hosting.Interest) error {
+	switch {
+	case i.Amount < 0 || i.Amount > maxAmount || i.Priority < -maxAmount || i.Priority > maxAmount:
+		return fault.Invalid.New("a number of its options is out of range; the limit is %d", maxAmount)
+	case i.Sort == agentpb.Interest_PATTERN:
+		return topics.CheckPattern(i.Name)
+	case i.Sort == agentpb.Interest_OFFER:
+		return topics.Check(i.Name)
+	}
+	return names.CheckAgent(i.Name)
+}
+
+func (c *cell) AddInterest(i hosting.Interest) error {
+	if err := checkInterest(i); err != nil {
+		return fault.Invalid.New("%v", err)
 	}
 	in := &c.waiting().interests
-	if in.groups[group] {
-		return nil
+	added := &agentpb.Interest{Sort: i.Sort, Name: i.Name, Amount: uint32(i.Amount), Priority: int32(i.Priority)}
+	old := in.all[subject{i.Sort, i.Name}]
+	if old == nil && in.bytes+interestSize+len(i.Name) > maxInterests {
+		return fault.Full.New("%s has %d groups, subscriptions and queues, which take the limit of %d bytes", c.name, len(in.all), maxInterests)
 	}
-	if in.bytes+interestSize+len(group) > maxInterests {
-		return fault.Full.New("%s is in %d groups, whose names take the limit of %d bytes", c.name, len(in.groups), maxInterests)
+	if old == nil || !proto.Equal(old, added) {
+		in.add(added)
+		c.interestsChanged()
 	}
-	in.add(group)
-	c.interestsChanged()
 	return nil
 }
 
-func (in *interests) add(group string) {
-	if in.groups == nil {
-		in.groups = map[string]bool{}
+func (in *interests) add(i *agentpb.Interest) {
+	key := subject{i.GetSort(), i.GetName()}
+	if in.all == nil {
+		in.all = map[subject]*agentpb.Interest{}
 	}
-	in.groups[group] = true
-	in.bytes += interestSize + len(group)
+	if in.all[key] == nil {
+		in.bytes += interestSize + len(key.name)
+	}
+	if in.all[key] = i; key.sort == agentpb.Interest_QUEUE {
+		in.set(key.name, &listen{credit: int(i.GetAmount()), priority: int(i.GetPriority())})
+	}
 }
 
-func (c *cell) Leave(group string) {
-	if in := &c.waiting().interests; in.groups[group] {
-		delete(in.groups, group)
-		in.bytes -= interestSize + len(group)
-		c.interestsChanged()
+func (c *cell) DropInterest(sort agentpb.Interest_Sort, name string) {
+	in, key := &c.waiting().interests, subject{sort, name}
+	if in.all[key] == nil {
+		return
 	}
+	delete(in.all, key)
+	if in.bytes -= interestSize + len(name); sort == agentpb.Interest_QUEUE {
+		in.set(name, nil)
+	}
+	c.interestsChanged()
 }
 
 func (c *cell) dropInterests() {
 	if c.waits != nil && c.waits.interests.bytes > 0 {
-		c.waits.interests.groups, c.waits.interests.bytes = nil, 0
+		c.waits.interests = interests{changed: c.waits.interests.changed}
 		c.interestsChanged()
 	}
 }
@@ -96,22 +129,25 @@ func (c *cell) Announce() (uint64, error) {
 }
 
 func (in *interests) encode() []byte {
-	encoded, _ := proto.Marshal(&agentpb.Interests{Groups: slices.Sorted(maps.Keys(in.groups))}) // names are valid text
+	sorted := slices.SortedFunc(maps.Values(in.all), func(a, b *agentpb.Interest) int {
+		return cmp.Or(cmp.Compare(a.GetSort(), b.GetSort()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	encoded, _ := proto.Marshal(&agentpb.Interests{All: sorted}) // names are valid text
 	return encoded
 }
 
-func decodeInterests(encoded []byte) *agentpb.Interests {
+func decodeInterests(encoded []byte) []*agentpb.Interest {
 	in := new(agentpb.Interests)
 	if proto.Unmarshal(encoded, in) != nil {
-		in.Reset()
+		return nil
 	}
-	return in
+	return in.GetAll()
 }
 
 // restoreInterests is for a cell that the control agent has yet to install.
 func (c *cell) restoreInterests(encoded []byte) {
-	for _, group := range decodeInterests(encoded).GetGroups() {
-		c.waiting().interests.add(group)
+	for _, i := range decodeInterests(encoded) {
+		c.waiting().interests.add(i)
 	}
 	c.published = string(encoded)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/params"
 )
 
@@ -44,6 +45,9 @@ func (c *cell) become(value any) {
 	} else {
 		c.agent, _ = value.(agent.Agent)
 	}
+	if relay, ok := value.(hosting.Relay); ok {
+		c.relay = &post{cell: c, relay: relay}
+	}
 }
 
 // value is the inverse of become.
@@ -58,6 +62,9 @@ func (c *cell) value() any {
 func (c *cell) run() {
 	if c.phase == held {
 		c.phase = running
+		if c.relay != nil {
+			c.ep.SetRelay()
+		}
 		c.ep.Thaw()
 		c.resumeWaits()
 	}
@@ -152,7 +159,7 @@ func (c *cell) dismantle() {
 	} else {
 		c.agent = nil
 	}
-	c.notices = nil
+	c.notices, c.relay = nil, nil
 }
 
 func (c *cell) release() {

@@ -128,6 +128,8 @@ func describe(o *agentpb.Order) string {
 		return "inspect " + name
 	case agentpb.Order_REDECLARE:
 		return "change " + name
+	case agentpb.Order_COMMAND:
+		return name
 	case agentpb.Order_ANNOUNCE:
 		return "announce"
 	case agentpb.Order_DRAIN:
@@ -142,7 +144,7 @@ func (h *Host) work(j *job) {
 		return
 	}
 	switch o := j.order; o.GetVerb() {
-	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART, agentpb.Order_INSPECT, agentpb.Order_REDECLARE:
+	case agentpb.Order_STOP, agentpb.Order_MOVE, agentpb.Order_RESTART, agentpb.Order_INSPECT, agentpb.Order_REDECLARE, agentpb.Order_COMMAND:
 		h.workOnAgent(j)
 	case agentpb.Order_ANNOUNCE:
 		j.waitsFor = "the other nodes"
@@ -173,6 +175,8 @@ func (h *Host) work(j *job) {
 		h.wake(j)
 	case agentpb.Order_LEARN_RULES:
 		h.learnRules(j)
+	case agentpb.Order_COUNT_TOPICS:
+		h.countTopics(j)
 	case agentpb.Order_SERVE:
 		h.serve(j)
 	default:
@@ -237,6 +241,10 @@ func (h *Host) retry(j *job) {
 func (h *Host) workOnCell(j *job, c *cell) {
 	if j.order.GetVerb() == agentpb.Order_INSPECT {
 		h.inspectCell(j, c)
+		return
+	}
+	if j.order.GetVerb() == agentpb.Order_COMMAND {
+		h.commandCell(j, c)
 		return
 	}
 	if c.operation != nil {

@@ -68,7 +68,7 @@ func (c *cell) failCaller(name string, request uint64, cause error) {
 	switch {
 	case request == 0:
 	case name == gateway.name: // its channel may be what is full
-		gateway.post(func() { _, _ = gateway.answer(request, nil, cause) })
+		gateway.post(func() { _, _ = gateway.answerFrom(c.name, request, nil, cause) })
 	default:
 		// Should this fail too, the caller still has its time-out.
 		_ = c.Send(name, &agentpb.Outcome{Fault: fault.Encode(cause)}, &hosting.SendOptions{Answers: request})

@@ -107,6 +107,9 @@ func restoreNotice(n *agentpb.Notice) any {
 
 func (c *cell) saveWait(w *wait, now int64) *agentpb.Pending {
 	saved := &agentpb.Pending{Id: w.id, Sort: w.sort, To: w.to, Marks: w.marks, Remaining: w.due - now}
+	if w.gathering != nil {
+		saved.Gathering = w.gathering.save(c.h.cfg.Types)
+	}
 	payload, err := w.payload, w.err
 	if w.cancel != nil {
 		err = fault.Interrupted.New("the agent moved before its background work ended")
@@ -175,6 +178,9 @@ func (c *cell) restoreWait(p *agentpb.Pending, now int64) {
 	if w.sort == agentpb.Pending_WORK && w.payload.Type != nil {
 		result, err := w.payload.Value()
 		w.result, w.err = result, errors.Join(w.err, err)
+	}
+	if w.sort == agentpb.Pending_GATHER {
+		w.gathering = restoreGathering(p.GetGathering(), c.h.cfg.Types)
 	}
 	c.waiting()
 	if c.addWait(w); w.sort != agentpb.Pending_FLUSH {

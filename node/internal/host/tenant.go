@@ -182,6 +182,8 @@ func (h *Host) welcomes(t *tenant) error {
 		return fault.Refused.New("%s is shutting down", h.cfg.Node)
 	case h.draining:
 		return fault.Refused.New("%s is draining", h.cfg.Node)
+	case t.spec.GetDurable() && t.kind.Relay:
+		return fault.Refused.New("an agent of kind %s cannot be durable", t.kind.Name)
 	case t.spec.GetDurable() && t.kind.Immovable != nil:
 		return fault.Refused.New("kind %s cannot be durable: %v", t.kind.Name, t.kind.Immovable)
 	}

@@ -33,8 +33,11 @@ func (c *cell) packTimer(msg any) (codec.Payload, error) {
 }
 
 func (c *cell) schedule(w *wait, due int64) {
-	w.due = due
-	heap.Push(&c.waits.byDue, w)
+	if w.due = due; w.index >= 0 {
+		heap.Fix(&c.waits.byDue, w.index)
+	} else {
+		heap.Push(&c.waits.byDue, w)
+	}
 	c.setAlarm()
 }
 

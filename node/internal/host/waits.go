@@ -21,12 +21,13 @@ const waitSize = 128
 // waits is what an agent is waiting for. A wait stays here until the agent is
 // handed its message, so it can be cancelled or moved up to the last moment.
 type waits struct {
-	lastID  uint64
-	pending table.Table[uint64, *wait]
-	byDue   waitHeap
-	flushes []*wait // oldest first
-	bytes   int
-	working int
+	lastID   uint64
+	pending  table.Table[uint64, *wait]
+	byDue    waitHeap
+	flushes  []*wait // oldest first
+	bytes    int
+	working  int
+	requests int
 
 	alarm    clock.Timer // one for all of byDue
 	alarmFor int64
@@ -45,12 +46,13 @@ type wait struct {
 	index int   // in byDue, or -1
 	size  int
 
-	to      string        // of a request
-	payload codec.Payload // of a timer
-	marks   map[string]uint64
-	cancel  context.CancelFunc // of work that is running
-	result  any
-	err     error
+	to        string        // of a request
+	payload   codec.Payload // of a timer
+	marks     map[string]uint64
+	cancel    context.CancelFunc // of work that is running
+	gathering *gathering
+	result    any
+	err       error
 }
 
 func (c *cell) waiting() *waits {
@@ -71,6 +73,11 @@ func (c *cell) addWait(w *wait) {
 	w.size = waitSize + waitSize/2*len(w.marks)
 	if w.payload.Type != nil {
 		w.size += w.payload.Size()
+	}
+	if w.gathering != nil {
+		w.size += waitSize / 2 * w.gathering.Subscribers
+	} else if w.sort == agentpb.Pending_REQUEST {
+		c.waits.requests++
 	}
 	c.waitChanged(w.id)
 	c.waits.pending.Put(w.id, w)
@@ -132,6 +139,9 @@ func (c *cell) finish(w *wait) {
 		}
 	case agentpb.Pending_REQUEST:
 		c.tell(agent.Response{ID: agent.ID(w.id), Err: fault.Timeout.New("%s did not reply in time", w.to)})
+	case agentpb.Pending_GATHER:
+		gathered, err := w.gathering.result()
+		c.tell(agent.Response{ID: agent.ID(w.id), Message: gathered, Err: err})
 	default:
 		c.tell(agent.Response{ID: agent.ID(w.id), Message: w.result, Err: w.err})
 	}
@@ -146,6 +156,9 @@ func (c *cell) Cancel(id uint64) bool {
 	c.waitChanged(id)
 	ws.pending.Delete(id)
 	ws.bytes -= w.size
+	if w.sort == agentpb.Pending_REQUEST {
+		ws.requests--
+	}
 	if w.index >= 0 {
 		heap.Remove(&ws.byDue, w.index)
 	}

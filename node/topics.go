@@ -1,0 +1,126 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/proto/agentpb"
+)
+
+// Publish is [Node.Multicast] to the subscribers of a topic.
+func (n *Node) Publish(ctx context.Context, topic string, msg any, options ...agent.SendOption) error {
+	if len(options) == 0 {
+		return n.host.Publish(ctx, topic, msg, nil)
+	}
+	return n.host.Publish(ctx, topic, msg, new(sendOptions(options)))
+}
+
+// PublishConfirmed is [agent.Context.PublishConfirmed], and waits until ctx ends.
+func (n *Node) PublishConfirmed(ctx context.Context, topic string, msg any, options ...agent.SendOption) (agent.Gathered, error) {
+	o := sendOptions(options)
+	o.Receipt = true
+	ctx, cancel := n.whileRunning(ctx)
+	defer cancel()
+	return n.host.Gather(ctx, topic, msg, agent.All, o)
+}
+
+// Survey is [agent.Context.Survey], and waits until ctx ends.
+func (n *Node) Survey(ctx context.Context, topic string, question any, want int, options ...agent.SendOption) (agent.Gathered, error) {
+	ctx, cancel := n.whileRunning(ctx)
+	defer cancel()
+	return n.host.Gather(ctx, topic, question, want, sendOptions(options))
+}
+
+// whileRunning returns a context that also ends when the node begins to close.
+func (n *Node) whileRunning(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(n.ending, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+// Topic is a topic that is offered or has been published, or a pattern.
+type Topic struct {
+	Name string
+	// Publishers have offered it. Subscribers have this pattern or, for a topic, any that matches.
+	Publishers, Subscribers []string
+	// Published counts its messages since their nodes started. Unheard of them had no
+	// subscriber, and Dropped copies were dropped for [agent.KeepLatest].
+	Published, Unheard, Dropped uint64
+	// Rate is its messages a second, over the last five.
+	Rate float64
+}
+
+// Topics returns the society's, sorted by name. With an error, the counts leave out
+// the nodes that it names.
+func (n *Node) Topics(ctx context.Context) ([]Topic, error) {
+	all := map[string]*Topic{}
+	entry := func(name string) *Topic {
+		if all[name] == nil {
+			all[name] = &Topic{Name: name}
+		}
+		return all[name]
+	}
+	counts, err := n.topicCounts(ctx)
+	for _, c := range counts {
+		t := entry(c.GetName())
+		t.Published, t.Unheard, t.Dropped, t.Rate = t.Published+c.GetPublished(), t.Unheard+c.GetUnheard(), t.Dropped+c.GetDropped(), t.Rate+c.GetRate()
+	}
+	for name, agents := range n.host.Interested(agentpb.Interest_OFFER) {
+		entry(name).Publishers = agents
+	}
+	for name, agents := range n.host.Interested(agentpb.Interest_PATTERN) {
+		entry(name).Subscribers = agents
+	}
+	var sorted []Topic
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if !strings.ContainsAny(name, "*>") {
+			all[name].Subscribers = n.host.Subscribers(name)
+		}
+		sorted = append(sorted, *all[name])
+	}
+	return sorted, err
+}
+
+func (n *Node) topicCounts(ctx context.Context) (all []*agentpb.TopicCount, err error) {
+	var mu sync.Mutex
+	var group sync.WaitGroup
+	for _, m := range n.Members() {
+		if !m.Status.Live() {
+			continue
+		}
+		group.Go(func() {
+			found := make(chan []*agentpb.TopicCount, 1)
+			failure := n.order(ctx, "count topics", orderTimeout, func(d time.Duration, done func(error)) {
+				n.host.TopicCounts(m.Name, d, func(counts []*agentpb.TopicCount, err error) { found <- counts; done(err) })
+			})
+			mu.Lock()
+			defer mu.Unlock()
+			if failure != nil {
+				err = errors.Join(err, fmt.Errorf("node %s: %w", m.Name, failure))
+			} else {
+				all = append(all, <-found...)
+			}
+		})
+	}
+	group.Wait()
+	return all, err
+}
+
+// command has a relay of a kind, on any node, carry out a request.
+func (n *Node) command(ctx context.Context, name, kind string, request []byte) ([]byte, error) {
+	found := make(chan []byte, 1)
+	err := n.order(ctx, name, orderTimeout, func(d time.Duration, done func(error)) {
+		n.host.Command(name, kind, request, d, func(answer []byte, err error) { found <- answer; done(err) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return <-found, nil
+}
