@@ -22,6 +22,8 @@ type Config struct {
 	Type string
 	Cost int
 	// Listener gives the connections that other nodes dial at Address. The link closes it.
+	// One that has run TLS by itself may have a method Vouch(names ...string) error, which
+	// refuses a dialler whose certificate is for none of the names.
 	Listener net.Listener
 	Address  string
 	// Dial connects to a node at the address that it gave. The context bounds only

@@ -86,12 +86,15 @@ func newDecoy() (*tls.Certificate, error) {
 }
 
 // checkClient holds a dialler to its certificate, if it has shown one.
-func (h *handshake) checkClient(node string) error {
-	if len(h.chain) == 0 {
-		return nil
-	}
+func (h *handshake) checkClient(node string) (err error) {
 	h.certifiedAs = namesOf(node, h.addressOf(node))
-	if err := h.cfg.TLS.Verify(h.chain, h.certifiedAs...); err != nil {
+	if below, ok := h.socket.Conn.(interface{ Vouch(names ...string) error }); ok {
+		err = below.Vouch(h.certifiedAs...)
+	}
+	if err == nil && len(h.chain) > 0 {
+		err = h.cfg.TLS.Verify(h.chain, h.certifiedAs...)
+	}
+	if err != nil {
 		return refuse("the certificate is not that of node %s: %w", node, err)
 	}
 	return nil
