@@ -53,6 +53,7 @@ func Import(file string, r io.Reader) (Result, error) {
 		func() { im.layOut(root) },
 		func() { im.name(root, stem) },
 		im.translate,
+		im.connect,
 		im.write,
 	}
 	for _, step := range steps {
@@ -66,11 +67,13 @@ func Import(file string, r io.Reader) (Result, error) {
 // importer is one import under way.
 type importer struct {
 	*report
-	society     string
-	hosts       int
-	nodes       []*node
-	names       *nameBook // of agents
-	communities communities
+	society string
+	hosts   int
+	// single and secret say that the result has mts: singlenode, and a secret.
+	single, secret bool
+	nodes          []*node
+	names          *nameBook // of agents
+	communities    communities
 	// targetWeight bounds what ranges and communities expand to.
 	targetWeight int
 	out          output
@@ -80,9 +83,11 @@ type node struct {
 	*element
 	name           string
 	scope          *scope
-	links, aspects []string
-	agents         []*agent
-	comments       comments
+	links, aspects []entry
+	// single is the line that asks for the single-node transport, or 0.
+	single   int
+	agents   []*agent
+	comments comments
 }
 
 type agent struct {

@@ -42,7 +42,9 @@ func load(t testing.TB, yaml []byte) *society.Society {
 	for _, c := range counterparts {
 		catalog.Links[c.link], catalog.Aspects[c.aspect] = nil, nil
 	}
-	s, err := society.Parse("imported.yaml", yaml, society.Options{Catalog: catalog})
+	catalog.Aspects["signing"], catalog.Aspects["protection"] = reflect.TypeFor[struct{ Required bool }](), reflect.TypeFor[struct{ Required bool }]()
+	catalog.Aspects["delivery-verification"] = reflect.TypeFor[struct{ After time.Duration }]()
+	s, err := society.Parse("imported.yaml", yaml, society.Options{Catalog: catalog, Env: []string{"ROVE_SECRET=a-secret-for-these-tests"}})
 	if err != nil {
 		t.Fatalf("%v\n%.2000s", err, yaml)
 	}

@@ -10,6 +10,8 @@ type counterpart struct {
 	plugin func(*importer, *agent, *component)
 	// builtIn is for a class whose work Rove does without being told.
 	builtIn bool
+	// single is for the transport of a node that is alone.
+	single bool
 }
 
 const meshClass = "org.cougaar.demo.mesh.MeshPlugin"
@@ -18,15 +20,48 @@ const meshClass = "org.cougaar.demo.mesh.MeshPlugin"
 // transport's classes changed package between releases, so a key without one
 // stands for any package under org.cougaar.
 var counterparts = map[string]counterpart{
-	"RMILinkProtocol":           {link: "tcp"},
-	"SerializedRMILinkProtocol": {link: "tcp"},
-	"LoopbackLinkProtocol":      {builtIn: true},
+	"RMILinkProtocol":            {link: "tcp"},
+	"SerializedRMILinkProtocol":  {link: "tcp"},
+	"IncomingSocketLinkProtocol": {link: "tcp"},
+	"OutgoingSocketLinkProtocol": {link: "tcp"},
+	"SSLRMILinkProtocol":         {link: "tls"},
+	"HTTPLinkProtocol":           {link: "http"},
+	"SOAPLinkProtocol":           {link: "http"},
+	"HTTPSLinkProtocol":          {link: "https"},
+	"CorbaLinkProtocol":          {link: "grpc"},
+	"IncomingEmailLinkProtocol":  {link: "database"},
+	"OutgoingEmailLinkProtocol":  {link: "database"},
+	"NNTPLinkProtocol":           {link: "database"},
+	"FileLinkProtocol":           {link: "database"},
+	"JMSLinkProtocol":            {link: "database"},
+	"LoopbackLinkProtocol":       {builtIn: true},
+	"SingleNodeMTSProvider":      {single: true},
 
-	"StatisticsAspect":           {aspect: "statistics"},
-	"SequenceAspect":             {builtIn: true},
-	"MessageTimeoutAspect":       {builtIn: true},
-	"OldIncarnationAspect":       {builtIn: true},
-	"MinCostLinkSelectionPolicy": {builtIn: true},
+	"AgentStatusAspect":           {aspect: "agent-status"},
+	"StatisticsAspect":            {aspect: "statistics"},
+	"DeliveryVerificationAspect":  {aspect: "delivery-verification"},
+	"MessageSendTimeAspect":       {aspect: "send-time"},
+	"MessageTraceAspect":          {aspect: "message-trace"},
+	"TraceAspect":                 {aspect: "trace"},
+	"ForwardMessageLoggingAspect": {aspect: "forward-log"},
+	"StubDumperAspect":            {aspect: "stub-dumper"},
+	"WatcherAspect":               {aspect: "watcher"},
+	"SecurityAspect":              {aspect: "signing"},
+	"MessageProtectionAspect":     {aspect: "protection"},
+	"ChecksumStreamsAspect":       {aspect: "checksum"},
+	"CompressingStreamsAspect":    {aspect: "compression"},
+	"RMISocketControlAspect":      {aspect: "socket-control"},
+	"SerializationAspect":         {aspect: "serialization"},
+	"ScrambleAspect":              {aspect: "scramble"},
+	"StepperAspect":               {aspect: "stepper"},
+
+	"SequenceAspect":                  {builtIn: true},
+	"MessageTimeoutAspect":            {builtIn: true},
+	"MulticastAspect":                 {builtIn: true},
+	"OldIncarnationAspect":            {builtIn: true},
+	"MinCostLinkSelectionPolicy":      {builtIn: true},
+	"MessageTransportServiceProvider": {builtIn: true},
+	"StatisticsPlugin":                {builtIn: true},
 
 	"org.cougaar.demo.ping.PingSender":         {plugin: (*importer).demoPing},
 	"org.cougaar.demo.ping.PingReceiver":       {plugin: answers},

@@ -1,39 +1,8 @@
 package cougaar
 
 import (
-	"slices"
 	"strconv"
-	"strings"
 )
-
-// defaultLink is what a node has if it lists no link.
-const defaultLink = "tcp"
-
-func (im *importer) translateForNode(n *node, c *component) {
-	switch to := counterpartOf(c.class); {
-	case to.link != "":
-		n.links = appendOnce(n.links, to.link)
-		im.leaveUnused(&n.comments, c)
-	case to.aspect != "":
-		n.aspects = appendOnce(n.aspects, to.aspect)
-		im.leaveUnused(&n.comments, c)
-	case to.builtIn:
-		im.leaveComponent(&n.comments, notNeeded, c)
-	default:
-		im.leaveComponent(&n.comments, noCounterpart, c)
-		if strings.HasSuffix(c.class, "LinkProtocol") {
-			n.links = appendOnce(n.links, defaultLink)
-			im.note(&n.comments, c.line, "plain %s, which is not encrypted, stands in for %s", defaultLink, c.class)
-		}
-	}
-}
-
-func appendOnce(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
 
 // translate gives each agent its kind and parameters.
 func (im *importer) translate() {

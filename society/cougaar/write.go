@@ -16,7 +16,14 @@ type output struct {
 func (im *importer) write() {
 	o := &im.out
 	o.comments("", append(comments{"Imported from a Cougaar society."}, im.head...))
-	o.line(1, "society: %s\nnodes:", value(im.society))
+	o.line(1, "society: %s", value(im.society))
+	if im.single {
+		o.line(1, "mts: singlenode")
+	}
+	if im.secret {
+		o.line(1, "secret: ${ROVE_SECRET}")
+	}
+	o.line(0, "nodes:")
 	for _, n := range im.nodes {
 		o.node(n)
 		if len(o.text)+o.values*valueWeight > maxResult {
@@ -48,12 +55,12 @@ func (o *output) node(n *node) {
 	}
 }
 
-func (o *output) types(key string, types []string) {
+func (o *output) types(key string, types []entry) {
 	if len(types) > 0 {
 		o.line(1, "    %s:", key)
 	}
 	for _, t := range types {
-		o.line(2, "      - {type: %s}", t)
+		o.line(2+strings.Count(t.settings, ":"), "      - {type: %s%s}", t.name, t.settings)
 	}
 }
 
