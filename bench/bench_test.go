@@ -32,7 +32,7 @@ func TestEveryCaseYieldsItsFigures(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := slices.DeleteFunc(cases(), func(c benchCase) bool {
-		return os.Getenv("ROVE_CI") != "1" && strings.Contains(progress.String(), "skipping the cases on "+c.subject.Database+":")
+		return os.Getenv("ROVE_CI") != "1" && strings.Contains(progress.String(), "skipping the cases on "+c.subject.database()+":")
 	})
 	var r report
 	if err := json.Unmarshal(out.Bytes(), &r); err != nil || len(r.Rows) != len(want) {

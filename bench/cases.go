@@ -15,10 +15,11 @@ type trial struct {
 	Plain              bool // the message is a Go struct, not a protobuf
 	Count              int
 	Database           string // if the work needs one
+	transport
 }
 
 func (t trial) String() string {
-	return fmt.Sprintf("%s%s-%s-remote=%t-plain=%t-%dx%d-%d", t.System, t.Database, t.Work, t.Remote, t.Plain, t.Senders, t.Receivers, t.Count)
+	return fmt.Sprintf("%s%s-%s-remote=%t-plain=%t-%dx%d-%d%s", t.System, t.Database, t.Work, t.Remote, t.Plain, t.Senders, t.Receivers, t.Count, t.suffix())
 }
 
 func (t trial) on(system string) trial {
@@ -104,7 +105,7 @@ func cases() []benchCase {
 			})
 		}
 	}
-	return append(append(all, durableCases()...),
+	return append(slices.Concat(all, transportCases(remote, trip, flat, local, localTrip), durableCases()),
 		benchCase{title: "Joining node learns 1,000,000 names", unit: "ms", subject: figure{join, "time"}},
 		benchCase{title: "Idle node with those names, CPU", unit: "% of a core", subject: figure{join, "cpu"}},
 	)

@@ -23,7 +23,7 @@ type databases struct{ server *pgtest.Server }
 // prepare returns the cases that can run here, and says why the others cannot.
 func (d *databases) prepare(cases []benchCase, progress io.Writer) (_ []benchCase, err error) {
 	for _, db := range []string{sqlite, postgres} {
-		needs := func(c benchCase) bool { return c.subject.Database == db }
+		needs := func(c benchCase) bool { return c.subject.database() == db }
 		if !slices.ContainsFunc(cases, needs) {
 			continue
 		}

@@ -8,10 +8,10 @@ import (
 	"github.com/rove-agents/rove/agent"
 )
 
-// growthWork is the trials that ask what one more agent, channel or queued
-// message costs. They run on one node.
+// growthWork is the trials that ask what one more agent, channel, queued
+// message or node costs. They run in one process.
 var growthWork = map[string]func(assignment) map[string]float64{
-	"idle": idleAgents, "agents": manyAgents, "channels": manyChannels, "queued": manyQueued,
+	"idle": idleAgents, "agents": manyAgents, "channels": manyChannels, "queued": manyQueued, "nodes": idleNodes,
 }
 
 // growthMessages is how many messages a growth trial is timed over.

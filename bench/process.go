@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ type assignment struct {
 	Profiles string
 	Folder   string
 	URL      string // of PostgreSQL
+	Secret   string
 	Peer     bool
 }
 
@@ -100,6 +102,7 @@ func runTrial(ctx context.Context, a assignment) (figures map[string]float64, er
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(a.Folder)) }()
+	a.Secret = rand.Text()
 	driver, err := start(ctx, a)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 	"github.com/rove-agents/rove/node"
 )
 
-// roveSystem is one node with default settings and, as the program has, a data folder.
+// roveSystem is one node with the trial's transport and, as the program has, a data folder.
 type roveSystem struct {
 	assignment
 	node    *node.Node
@@ -64,11 +64,13 @@ func newRove(a assignment) *roveSystem { return &roveSystem{assignment: a} }
 
 func (s *roveSystem) start(name string, options ...node.Option) {
 	began := time.Now()
-	s.node = must(node.Start(context.Background(), append(options,
+	s.node = must(node.Start(context.Background(), append(append(options, s.options(name)...),
 		node.WithName(name), node.WithData(s.Folder),
 		node.WithKinds(agent.NewKind[script]("script", Flat{}, &benchpb.Item{}), agent.NewKind[echo]("echo")),
 		node.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))))...))
-	s.joined = time.Since(began)
+	if s.joined = time.Since(began); s.Trial.Removed {
+		s.removeAspects()
+	}
 }
 
 func (s *roveSystem) spawn(name string, receive func(*agent.Context, any) error) {
