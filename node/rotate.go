@@ -85,10 +85,12 @@ func (r *rotation) run(ctx context.Context) error {
 				return err
 			}
 		}
-		select {
-		case <-time.After(overlap):
-		case <-ctx.Done():
-			return fault.Timeout.New("%v", context.Cause(ctx))
+		if len(r.keys) > 1 {
+			select {
+			case <-time.After(overlap):
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
 		}
 		if !r.outdated() {
 			return r.everywhere(ctx, configpb.Rotation_DROP)
