@@ -44,6 +44,26 @@ func (n *Node) Status(ctx context.Context) (Status, error) {
 	return s, err
 }
 
+// Aspect is one in a node's configuration.
+type Aspect struct {
+	Type string
+	// Report is that of [mts.Aspect], and may be nil.
+	Report func() any
+}
+
+// Aspects returns those of this node's configuration, in their order.
+func (n *Node) Aspects() (aspects []Aspect) {
+	for _, a := range n.parts.Load().aspects {
+		aspects = append(aspects, Aspect{a.Type, a.made.Report})
+	}
+	return aspects
+}
+
+// Lanes returns how this node's are used.
+func (n *Node) Lanes() (blocking, compute mts.LaneUsage) {
+	return n.env.Lanes.Blocking.Usage(), n.env.Lanes.Compute.Usage()
+}
+
 // report waits for what the host passes to a callback.
 func report[T any](ctx context.Context, n *Node, ask func(func(T))) (none T, err error) {
 	found := make(chan T, 1)

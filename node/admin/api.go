@@ -1,8 +1,8 @@
 // Package admin is a node's HTTP admin API, and a client for it.
 //
-// Any node answers for the whole society, except about its status and its dead
-// letters. This file has the API's vocabulary; /api/v1/openapi.json describes it
-// to other languages.
+// Any node answers for the whole society, except about its status, links, aspects,
+// metrics and dead letters. This file has the API's main vocabulary;
+// /api/v1/openapi.json describes it to other languages.
 package admin
 
 import (
@@ -56,6 +56,8 @@ type Message struct {
 	Type string `json:"type"`
 	// Body is empty for the type's zero value.
 	Body json.RawMessage `json:"body,omitempty"`
+	// Encrypted keeps it, and a reply, off links that do not encrypt.
+	Encrypted bool `json:"encrypted,omitempty"`
 }
 
 // Declaration describes an agent as a society file does.
@@ -96,6 +98,7 @@ type DeadLetter struct {
 type Status struct {
 	Node      string     `json:"node"`
 	Transport Usage      `json:"transport"`
+	Lanes     []Lane     `json:"lanes"`
 	Moves     []OpenMove `json:"moves"`
 	// Aspects has the aspects' reports, by type.
 	Aspects  map[string]json.RawMessage `json:"aspects"`

@@ -11,6 +11,8 @@ import (
 	"github.com/rove-agents/rove/node"
 )
 
+const ownRoutes = "Links and aspects add routes of their own below " + root + "links/{type}/ and " + root + "aspects/{type}/, which are not listed here."
+
 // object is a part of the description.
 type object = map[string]any
 
@@ -34,6 +36,10 @@ func describe(_ context.Context, n *node.Node, _ url.Values) (json.RawMessage, e
 		"operationId": "getReady", "summary": "Whether the node runs", "security": []object{},
 		"responses": object{"200": s.response("It has started its agents", shapeOf[string]()), "default": failed},
 	}}}
+	paths[metricsPath] = object{"get": object{
+		"operationId": "getMetrics", "summary": "This node's metrics, for Prometheus",
+		"responses": object{"200": object{"description": "Those of its lanes, links and aspects", "content": object{"text/plain": object{}}}, "default": failed},
+	}}
 	for _, rt := range routes() {
 		path := root + wildcard.ReplaceAllString(rt.path, "{$1}")
 		if paths[path] == nil {
@@ -43,7 +49,7 @@ func describe(_ context.Context, n *node.Node, _ url.Values) (json.RawMessage, e
 	}
 	return marshal(object{
 		"openapi":  "3.1.0",
-		"info":     object{"title": "Rove admin API", "version": "1"},
+		"info":     object{"title": "Rove admin API", "version": "1", "description": ownRoutes},
 		"paths":    paths,
 		"security": []object{{"secret": []string{}}, {}},
 		"components": object{

@@ -87,7 +87,7 @@ func (d *described) want(call, body string, status int, text string, headers ...
 	}
 	call, _, _ = strings.Cut(call, "?")
 	for operation := range d.operations {
-		if regexp.MustCompile("^" + strings.NewReplacer("{node}", "[^/]+", "{name}", ".+").Replace(operation) + "$").MatchString(call) {
+		if regexp.MustCompile("^" + strings.NewReplacer("{node}", "[^/]+", "{type}", "[^/]+", "{name}", ".+").Replace(operation) + "$").MatchString(call) {
 			d.check(operation, body, a)
 		}
 	}
@@ -103,7 +103,9 @@ func (d *described) check(operation, body string, a answer) {
 		response[len(response)-1] = "default"
 	}
 	jsonSchema := []string{"content", "application/json", "schema"}
-	d.validate(a.body, slices.Concat(response, jsonSchema)...)
+	if d.at(slices.Concat(response, []string{"content", "text/plain"})...) == nil {
+		d.validate(a.body, slices.Concat(response, jsonSchema)...)
+	}
 	for _, name := range []string{"ETag", "Location"} {
 		if a.header.Get(name) != "" && d.at(slices.Concat(response, []string{"headers", name})...) == nil {
 			d.Errorf("%s: the header %s of status %d is not described", operation, name, a.status)
@@ -131,7 +133,7 @@ func TestDescriptionHasExactlyTheRoutes(t *testing.T) {
 				ids[id] = true
 			}
 		}
-		response := roundTrip(t, d.server, "TRACE "+strings.NewReplacer("{node}", "a", "{name}", "x/y").Replace(path), "")
+		response := roundTrip(t, d.server, "TRACE "+strings.NewReplacer("{node}", "a", "{type}", "x", "{name}", "x/y").Replace(path), "")
 		must(t, response.Body.Close())
 		allowed := slices.DeleteFunc(strings.Split(response.Header.Get("Allow"), ", "), func(m string) bool { return m == "HEAD" })
 		if !slices.Equal(slices.Sorted(slices.Values(allowed)), slices.Sorted(slices.Values(methods))) {
@@ -149,16 +151,17 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		d.want(method+" /api/v1/"+path, body, http.StatusOK, "")
 	}
 	d.want("GET /readyz", "", http.StatusOK, "ready")
+	d.want("GET /metrics", "", http.StatusOK, "rove_lane_limit")
 	ok("POST spawn", `{"name": "x", "kind": "clerk", "params": {"Every": "1s"}}`)
 	d.want("POST /api/v1/send", `{"to": "x", "type": "Fail"}`, 422, "out of ink")
 	for _, order := range []string{
 		`send {"to": "x", "type": "Ignore"}`, `ask {"to": "x", "type": "Name"}`, `move {"agent": "x", "node": "b"}`,
-		`restart {"agent": "x"}`, `rebalance {}`, `resend {"ids": [99]}`,
+		`multicast {"kind": "clerk", "type": "Ignore"}`, `restart {"agent": "x"}`, `rebalance {}`, `resend {"ids": [99]}`,
 	} {
 		name, body, _ := strings.Cut(order, " ")
 		ok("POST "+name, body)
 	}
-	for path := range strings.FieldsSeq(`node members agents inspect?agent=x status dead-letters openapi.json
+	for path := range strings.FieldsSeq(`node members agents inspect?agent=x status links aspects dead-letters openapi.json
 		config/types config/schema config/export config/nodes/a/society config/nodes/a/history`) {
 		ok("GET "+path, "")
 	}
@@ -183,6 +186,10 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		for _, method := range []string{"PUT ", "PATCH ", "GET "} {
 			ok(method+at+c.path+c.name, c.body)
 		}
+		if c.path == "/aspects" {
+			ok("GET aspects", "")
+			ok("GET aspects/statistics", "")
+		}
 		if c.path != "" && c.path != "/links" {
 			ok("DELETE "+at+c.path+c.name, "")
 		}
@@ -205,6 +212,8 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	must(t, c.node.Shutdown(t.Context()))
 	<-left
 	ok("POST forget", `{"node": "c"}`)
+	d.server = start(t, listen(t, ""), "d", node.WithSecret("a secret that is old")).server
+	ok("POST rotate", `{"secret": "a secret that is old", "new_secret": "a secret that is new"}`)
 
 	for operation, succeeded := range d.operations {
 		if !succeeded {

@@ -37,7 +37,7 @@ func send(ctx context.Context, n *node.Node, m Message) (nothing, error) {
 	if err != nil {
 		return nothing{}, err
 	}
-	return nothing{}, n.Deliver(ctx, m.To, msg)
+	return nothing{}, n.Deliver(ctx, m.To, msg, sendOptions(m.Encrypted)...)
 }
 
 func ask(ctx context.Context, n *node.Node, m Message) (json.RawMessage, error) {
@@ -47,7 +47,7 @@ func ask(ctx context.Context, n *node.Node, m Message) (json.RawMessage, error) 
 	if err != nil {
 		return nil, err
 	}
-	reply, err := node.Ask[any](ctx, n, m.To, msg)
+	reply, err := node.Ask[any](ctx, n, m.To, msg, sendOptions(m.Encrypted)...)
 	if err != nil {
 		return nil, err
 	}

@@ -46,13 +46,16 @@ func inspect(ctx context.Context, n *node.Node, q url.Values) (json.RawMessage, 
 }
 
 func status(ctx context.Context, n *node.Node, _ url.Values) (Status, error) {
-	found, err := n.Status(ctx)
-	if err != nil {
+	var found node.Status
+	var err error
+	if panicked := contained("an aspect's", "report", func() { found, err = n.Status(ctx) }); panicked != nil {
+		return Status{}, panicked
+	} else if err != nil {
 		return Status{}, err
 	}
 	u := found.Transport
 	s := Status{
-		Node: n.Name(), Moves: []OpenMove{}, Aspects: map[string]json.RawMessage{}, Database: databaseOf(found.Database),
+		Node: n.Name(), Lanes: lanesOf(n), Moves: []OpenMove{}, Aspects: map[string]json.RawMessage{}, Database: databaseOf(found.Database),
 		Transport: Usage{u.Outbound, u.Inbound, u.Endpoints, u.DestinationQueues, u.Backlogs, u.Cursors, u.DeadLetters},
 	}
 	for _, m := range found.Moves {

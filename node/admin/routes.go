@@ -60,10 +60,14 @@ func routes() []route {
 		query("agents", "The white pages", agents, parameter{name: "prefix", typ: "string", help: "The beginning of the names."}),
 		query("inspect", "An agent's state", inspect, parameter{name: "agent", typ: "string", help: "Its name.", required: true}),
 		query("status", "What this node is doing and holding", status),
+		query("links", "How this node reaches each peer, once idle links have had a moment to connect", links),
+		query("aspects", "This node's aspects, in their order", aspects),
+		aspectRoute(),
 		query("dead-letters", "This node's messages that were not handled", deadLetters),
 		query("openapi.json", "This description", describe),
 		order("send", "Send a message, and wait until it is handled", send),
 		order("ask", "Send a message, and return the reply", ask),
+		order("multicast", "Queue a message for many agents", multicast),
 		order("spawn", "Start and declare an agent", spawn),
 		order("move", "Move an agent", move),
 		order("stop", "Stop an agent, and end its declaration", stop),
@@ -79,10 +83,11 @@ func routes() []route {
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+readyPath, s.ready)
+	mux.HandleFunc("GET "+metricsPath, s.metrics)
 	for _, rt := range routes() {
 		mux.Handle(rt.method+" "+root+rt.path, endpoint{s, rt})
 	}
-	return strictMux{mux}
+	return mounts{s, strictMux{mux}}
 }
 
 // strictMux redirects no request to the API: the cleaned path of agent "a//b" is another agent's.
@@ -124,7 +129,8 @@ func order[In, Out any](path, summary string, f func(context.Context, *node.Node
 		handle: func(ctx context.Context, n *node.Node, w http.ResponseWriter, r *http.Request) (any, error) {
 			var in In
 			limit := int64(maxBody)
-			if _, ok := any(in).(Message); ok {
+			switch any(in).(type) {
+			case Message, Multicast:
 				limit += n.Limits().Message / 2 * 3 // room for base64
 			}
 			if err := decode(http.MaxBytesReader(w, r.Body, limit), &in); err != nil {

@@ -94,19 +94,28 @@ func (s *Server) run(rt route, w http.ResponseWriter, r *http.Request) (any, err
 	if err := rt.checkQuery(values); err != nil {
 		return nil, err
 	}
-	if !values.Has("timeout") {
-		return rt.handle(r.Context(), n, w, r)
-	}
-	timeout, err := params.Duration(values.Get("timeout"))
+	ctx, cancel, err := withTimeout(r.Context(), values)
 	if err != nil {
-		return nil, fault.Invalid.New("timeout: %v", err)
+		return nil, err
 	}
-	if timeout <= 0 {
-		return nil, fault.Invalid.New("timeout: it must be above zero")
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), min(timeout, maxTimeout))
 	defer cancel()
 	return rt.handle(ctx, n, w, r)
+}
+
+// withTimeout applies the one in a query, if it has one.
+func withTimeout(ctx context.Context, query url.Values) (context.Context, context.CancelFunc, error) {
+	if !query.Has("timeout") {
+		return ctx, func() {}, nil
+	}
+	timeout, err := params.Duration(query.Get("timeout"))
+	if err != nil {
+		return nil, nil, fault.Invalid.New("timeout: %v", err)
+	}
+	if timeout <= 0 {
+		return nil, nil, fault.Invalid.New("timeout: it must be above zero")
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(timeout, maxTimeout))
+	return ctx, cancel, nil
 }
 
 func respond(w http.ResponseWriter, status int, body any) {

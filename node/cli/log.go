@@ -29,7 +29,7 @@ func newLogHandler(w io.Writer, level slog.Level, brief bool) slog.Handler {
 	return slog.NewTextHandler(w, options)
 }
 
-// muffled drops the platform's records below a floor, and none of an agent's.
+// muffled drops the platform's records below a floor, and none of an agent's or an aspect's.
 // Under "up", what each node has to say of the others' coming and going is no news.
 type muffled struct {
 	slog.Handler
@@ -41,7 +41,7 @@ func (m muffled) Enabled(ctx context.Context, level slog.Level) bool {
 }
 
 func (m muffled) WithAttrs(attrs []slog.Attr) slog.Handler {
-	if slices.ContainsFunc(attrs, func(a slog.Attr) bool { return a.Key == "agent" }) {
+	if slices.ContainsFunc(attrs, func(a slog.Attr) bool { return a.Key == "agent" || a.Key == "aspect" }) {
 		return m.Handler.WithAttrs(attrs)
 	}
 	return muffled{m.Handler.WithAttrs(attrs), m.floor}

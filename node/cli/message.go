@@ -36,6 +36,7 @@ func (p *program) askCommand() *cobra.Command {
 
 func (p *program) messageCommand(name, short, example string, call func(context.Context, *remote, admin.Message) error) *cobra.Command {
 	var m admin.Message
+	var encrypted bool
 	cmd := &cobra.Command{
 		Use:               name + " AGENT TYPE [JSON]",
 		Short:             short,
@@ -46,9 +47,11 @@ func (p *program) messageCommand(name, short, example string, call func(context.
 		// Standard input is read before the time-out begins.
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
 			m, err = messageOf(args)
+			m.Encrypted = encrypted
 			return err
 		},
 	}
+	addEncryptedFlag(cmd, &encrypted)
 	return p.client(cmd, askTime, func(ctx context.Context, r *remote, _ []string) error { return call(ctx, r, m) })
 }
 

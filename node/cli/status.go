@@ -18,7 +18,7 @@ func (p *program) statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "status [NODE]",
-		Short:             "Show what each node's transport holds, its open moves, its aspects' reports and its database",
+		Short:             "Show what each node's transport holds, its lanes, its open moves, its aspects' reports and its database",
 		Args:              takes(0, 1),
 		ValidArgsFunction: p.completing(liveNodeNames),
 	}
@@ -36,27 +36,34 @@ func (p *program) statusCommand() *cobra.Command {
 }
 
 func (p *program) printStatus(all []admin.Status) error {
-	var moves, reports, databases, halted [][]any
+	var lanes, moves, reports, databases, halted [][]any
 	for _, s := range all {
 		d := s.Database
 		databases = append(databases, []any{s.Node, d.Source, d.State, d.Agents, d.Commits, d.Transactions, trouble(d)})
 		for _, h := range d.Halted {
 			halted = append(halted, []any{s.Node, h.Name, h.Cause})
 		}
+		for _, l := range s.Lanes {
+			lanes = append(lanes, []any{s.Node, l.Name, l.Limit, l.Running, l.Waiting, l.Done, seconds(l.Busy), seconds(l.Waited)})
+		}
 		for _, m := range s.Moves {
 			moves = append(moves, []any{s.Node, m.Agent, m.From, m.To, time.Since(m.Began).Round(time.Millisecond), m.WaitsFor})
 		}
 		for _, aspect := range slices.Sorted(maps.Keys(s.Aspects)) {
-			reports = append(reports, []any{s.Node, aspect, string(s.Aspects[aspect])})
+			reports = append(reports, []any{s.Node, aspect, abridged(s.Aspects[aspect])})
 		}
 	}
 	err := printTable(p.stdout, "NODE BYTES-OUT BYTES-IN ENDPOINTS QUEUES BACKLOGS CURSORS DEAD-LETTERS", all, func(s admin.Status) []any {
 		u := s.Transport
 		return []any{s.Node, u.Outbound, u.Inbound, u.Endpoints, u.DestinationQueues, u.Backlogs, u.Cursors, u.DeadLetters}
 	})
-	return cmp.Or(err,
+	return cmp.Or(err, p.printSection("NODE LANE LIMIT RUNNING WAITING DONE BUSY WAITED", lanes),
 		p.printSection("NODE DATABASE STATE AGENTS COMMITS TRANSACTIONS TROUBLE", databases), p.printSection("NODE HALTED CAUSE", halted),
 		p.printSection("NODE MOVING FROM TO AGE WAITS-FOR", moves), p.printSection("NODE ASPECT REPORT", reports))
+}
+
+func seconds(s float64) time.Duration {
+	return time.Duration(s * float64(time.Second)).Round(time.Millisecond)
 }
 
 func trouble(d admin.Database) string {
@@ -64,6 +71,14 @@ func trouble(d admin.Database) string {
 		return "not shared by " + strings.Join(d.Strangers, ", ")
 	}
 	return d.Cause
+}
+
+// abridged keeps a report to about a line. The command "aspects" prints it whole.
+func abridged(report []byte) string {
+	if short := fmt.Sprintf("%.160s", report); len(short) < len(report) {
+		return short + "…"
+	}
+	return string(report)
 }
 
 // printSection adds a table, if it has rows.
