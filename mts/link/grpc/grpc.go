@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -22,8 +21,6 @@ import (
 const (
 	// maxCalls is for one socket. A node needs two.
 	maxCalls = 4
-	// maxAge ends a socket, and with it any request that was begun and never finished.
-	maxAge = 5 * time.Minute
 	// window lets a whole message go without waiting for the other side.
 	window = 2 * rpc.MaxMessage
 )
@@ -81,7 +78,7 @@ func (l *link) serve(ctx context.Context, answer rpc.Handler) {
 		grpc.MaxRecvMsgSize(rpc.MaxMessage), grpc.MaxHeaderListSize(sockets.MaxHeaders), grpc.MaxConcurrentStreams(maxCalls),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(maxCalls*window), grpc.ConnectionTimeout(sockets.Greeting),
 		grpc.KeepaliveParams(keepalive.ServerParameters{
-			MaxConnectionIdle: sockets.Patience, MaxConnectionAge: maxAge, MaxConnectionAgeGrace: sockets.Patience,
+			MaxConnectionIdle: sockets.Patience, MaxConnectionAge: sockets.MaxAge, MaxConnectionAgeGrace: sockets.Patience,
 		}),
 	)
 	server.RegisterService(l.service(answer), nil)

@@ -12,10 +12,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rove-agents/rove/mts/link/internal/sockets"
 	"github.com/rove-agents/rove/mts/link/rpc"
 )
+
+type acceptedAt struct{}
 
 func (l *link) serve(ctx context.Context, answer rpc.Handler) {
 	var conns sync.WaitGroup
@@ -24,6 +27,9 @@ func (l *link) serve(ctx context.Context, answer rpc.Handler) {
 		ReadHeaderTimeout: sockets.Greeting, ReadTimeout: sockets.Patience, WriteTimeout: sockets.Patience,
 		MaxHeaderBytes: sockets.MaxHeaders,
 		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
+			return context.WithValue(ctx, acceptedAt{}, time.Now())
+		},
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:
@@ -45,7 +51,10 @@ func (l *link) serve(ctx context.Context, answer rpc.Handler) {
 func (l *link) handler(answer rpc.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		status := http.StatusOK
+		if at, _ := r.Context().Value(acceptedAt{}).(time.Time); time.Since(at) > sockets.MaxAge {
+			w.Header().Set("Connection", "close")
+		}
+		var status int
 		switch {
 		case !strings.HasSuffix(r.URL.Path, path):
 			status = http.StatusNotFound

@@ -21,6 +21,8 @@ const (
 	Greeting = 5 * time.Second
 	// Patience is how long it may take over a request or its answer, or stay idle.
 	Patience = 30 * time.Second
+	// MaxAge is when a socket is retired, so that its certificates are checked afresh.
+	MaxAge = 5 * time.Minute
 	// MaxHeaders is the most bytes of headers in a request or a response.
 	MaxHeaders = 16 << 10
 	// maxAccepted is where the oldest socket makes way for a new one. Sessions
