@@ -72,9 +72,9 @@ func (n *Node) databaseStatus(ctx context.Context) (DatabaseStatus, error) {
 	return s, nil
 }
 
-// findDatabase touches nothing: the host opens the database, at once only if
+// findDatabase creates nothing: the host opens the database, at once only if
 // durable agents may be in it already.
-func (s *starter) findDatabase(context.Context) error {
+func (s *starter) findDatabase(ctx context.Context) error {
 	source := sqldb.Source{URL: s.config.Database(), Society: s.gossip.Society}
 	switch {
 	case s.Database != nil:
@@ -83,8 +83,7 @@ func (s *starter) findDatabase(context.Context) error {
 		s.vault, s.vaultInUse, s.n.database = vault.NewSQL(source), true, source.String()
 	case s.n.folder != "":
 		source.File = society.DatabaseFile(s.config.Data(), source.Society)
-		_, err := os.Stat(source.File)
-		s.vault, s.vaultInUse, s.n.database = vault.NewSQL(source), !errors.Is(err, os.ErrNotExist), source.String()
+		s.vault, s.vaultInUse, s.n.database = vault.NewSQL(source), s.mayHoldAgents(ctx, source), source.String()
 	default:
 		return nil
 	}
@@ -92,8 +91,24 @@ func (s *starter) findDatabase(context.Context) error {
 	return nil
 }
 
+// mayHoldAgents goes by whether an SQLite file exists, unless a link may have created it.
+func (s *starter) mayHoldAgents(ctx context.Context, source sqldb.Source) bool {
+	if _, err := os.Stat(source.File); errors.Is(err, os.ErrNotExist) {
+		return false
+	}
+	for _, link := range s.self.Links {
+		if link.Type == "database" {
+			return !vault.IsEmpty(ctx, source)
+		}
+	}
+	return true
+}
+
 // databaseAddress is for plug-ins.
 func (s *starter) databaseAddress() string {
+	if s.PluginDatabase != "" {
+		return s.PluginDatabase
+	}
 	if s.config.Database() == "" && s.n.folder != "" {
 		return society.DatabaseFile(s.config.Data(), s.gossip.Society)
 	}

@@ -89,16 +89,21 @@ func TestPlansFollowTheirIndexes(t *testing.T) {
 			r.exec(`ANALYZE rove.messages`)
 			r.checkPlans()
 		}
-		r.timeRounds()
-		r.exec(`
-			WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
-			INSERT INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause)
-			SELECT 'q', $2, '', -(i % 2), i % 2, (i % 2) * (@now + 86400000), 0, @now, 0, 0, '', '' FROM n`, 2**backlog, make([]byte, 100))
+		for left := 2 * *backlog; left > 0; left -= 20_000 {
+			r.exec(`
+				WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
+				INSERT INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause)
+				SELECT 'q', $2, '', -(i % 2), i % 2, (i % 2) * (@now + 86400000), 0, @now, 0, 0, '', '' FROM n`, min(left, 20_000), make([]byte, 100))
+		}
 		if r.postgres {
 			r.exec(`ANALYZE rove.messages`)
 		}
 		r.checkPlans()
-		r.timeRounds()
+		if testing.Verbose() {
+			empty := sqliteSource(t)
+			empty.URL, empty.Society = r.source.URL, "empty"
+			timeRounds(t, open(t, empty), r)
+		}
 	})
 }
 
@@ -111,7 +116,7 @@ func (r rig) checkPlans() {
 		lease = "'{1}', '{1}'"
 	}
 	for _, c := range []struct{ statement, args, index string }{
-		{advance, "'q', 9", "messages_due"}, {claim, "'q', 9, 'x', 9", "messages_order"},
+		{advance, "'q', 9", `(?s)messages_due.*due ?<`}, {claim, "'q', 9, 'x', 9", "messages_order"},
 		{next, "'q'", "messages_order"}, {next, "'q'", "messages_due"},
 		{finish, lease, "messages_pkey|PRIMARY KEY"}, {release, "'x'", "messages_owned"},
 		{purge, "'q', 0, 0, '', 9, 0, 0", "messages_order"}, {forgetKeys, "9", "message_keys_expiry"},
@@ -145,14 +150,18 @@ func (r rig) plan(statement, args string) string {
 }
 
 // timeRounds logs the median time to put, claim and finish ten messages, in three commits.
-func (r rig) timeRounds() {
-	took := make([]time.Duration, min(301, 1+*backlog/1000))
-	for i := range took {
-		began := time.Now()
-		r.put(slices.Repeat([]Item{item("a")}, 10)...)
-		equal(r.t, len(r.finish(leases(r.claim("x", 10))...)), 10)
-		took[i] = time.Since(began)
+func timeRounds(t *testing.T, empty, full rig) {
+	const rounds = 101
+	var took [2][rounds]time.Duration
+	for round := range rounds {
+		for i, r := range []rig{empty, full} {
+			began := time.Now()
+			r.put(slices.Repeat([]Item{item("a")}, 10)...)
+			equal(t, len(r.finish(leases(r.claim("x", 10))...)), 10)
+			took[i][round] = time.Since(began)
+		}
 	}
-	slices.Sort(took)
-	r.t.Log("a round takes", took[len(took)/2])
+	slices.Sort(took[0][:])
+	slices.Sort(took[1][:])
+	t.Logf("a round takes %v, and %v with the backlog", took[0][rounds/2], took[1][rounds/2])
 }

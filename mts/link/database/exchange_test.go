@@ -2,14 +2,15 @@ package database
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -119,23 +120,32 @@ func TestWhatWasStoredArrivesAfterItsSenderHasClosed(t *testing.T) {
 }
 
 func TestAReceiverThatDoesNotReadBoundsTheRows(t *testing.T) {
-	a, b, near, far := connected(t)
-	const writes = 2 * window / maxData
-	block, stored := strings.Repeat(rand.Text(), maxData)[:maxData], 0
-	for ; stored < writes && len(near.(*conn).out) == 0; stored++ {
-		say(t, near, block)
-		turn(t, a)
-	}
-	if n := rows(t, a, b.self.queue()) - 1; n > window/maxData || stored == writes {
-		t.Fatalf("%d writes have left %d rows", stored, n)
-	}
-	check(t, near.SetWriteDeadline(time.Now().Add(time.Millisecond)))
-	if _, err := near.Write([]byte("x")); err == nil {
-		t.Fatal("a write passed a full window")
-	}
-	for range stored {
-		turn(t, b, a, b)
-		hear(t, far, block)
+	for size, limit := range map[int]int{1: 1024, maxData: 16} {
+		synctest.Test(t, func(t *testing.T) {
+			near, far := newConn(mailbox{}, connKey{}, opens, func() {}), newConn(mailbox{}, connKey{}, 0, func() {})
+			carry := func(from, to *conn) bool {
+				s, ok := from.take()
+				if ok {
+					to.give(s)
+				}
+				return ok
+			}
+			block, stored := strings.Repeat("x", size), 0
+			for say(t, near, block); stored <= limit && carry(near, far); say(t, near, block) {
+				stored++
+			}
+			if stored != limit {
+				t.Fatalf("%d rows of %d bytes are on their way, want %d", stored, size, limit)
+			}
+			check(t, near.SetWriteDeadline(time.Now().Add(time.Second)))
+			if n, err := near.Write(make([]byte, maxData)); n != maxData-size || !errors.Is(err, os.ErrDeadlineExceeded) {
+				t.Fatalf("a write past the window took %d bytes, with error %v", n, err)
+			}
+			hear(t, far, strings.Repeat(block, stored))
+			if !carry(far, near) || !carry(near, far) {
+				t.Error("reading made no room")
+			}
+		})
 	}
 }
 

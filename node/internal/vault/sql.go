@@ -20,6 +20,17 @@ func NewSQL(source sqldb.Source) Vault {
 	return &sqlVault{source: source, life: life, end: end}
 }
 
+// IsEmpty reports whether a database is known to hold no durable agent.
+func IsEmpty(ctx context.Context, source sqldb.Source) bool {
+	db, err := sqldb.Open(ctx, source, sqldb.Options{})
+	if err != nil {
+		return false
+	}
+	defer func() { _ = db.Close() }() // nothing was written
+	var rows int
+	return db.Query(ctx, sqldb.Into(&rows), db.Expand(`SELECT 1 FROM rove.agents LIMIT 1`)) == nil && rows == 0
+}
+
 type sqlVault struct {
 	source  sqldb.Source
 	life    context.Context
