@@ -12,8 +12,9 @@ const beyondBuffers = 16 << 20
 // stall makes b's node stop in the middle of a delivery, as a frozen process would.
 func (r *rig) stall(a, b *end) (resume func()) {
 	r.converse("at first", a, b)
-	b.gate.Lock()
-	resume = sync.OnceFunc(b.gate.Unlock)
+	gate := make(chan struct{})
+	b.gate.Store(&gate)
+	resume = sync.OnceFunc(func() { b.gate.Store(nil); close(gate) })
 	r.Cleanup(resume)
 	f := a.frame("receiver", "stuck")
 	b.expectFrames(f)

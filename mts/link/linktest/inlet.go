@@ -17,8 +17,8 @@ import (
 type inlet struct {
 	fault  atomic.Pointer[string] // the first rule that the link broke
 	closed atomic.Bool
-	gate   sync.RWMutex // held to make the receiver stuck
-	stuck  atomic.Int32 // the calls that wait at it
+	gate   atomic.Pointer[chan struct{}] // the receiver is stuck until it is closed
+	stuck  atomic.Int32                  // the calls that wait at it
 
 	mu        sync.Mutex
 	arrivals  map[string]int // the rank of each that is expected; 0 until it has come
@@ -75,10 +75,11 @@ func (in *inlet) rank(lines ...string) (last int) {
 }
 
 func (in *inlet) Deliver(f *mts.Frame) {
-	in.stuck.Add(1)
-	in.gate.RLock()
-	in.stuck.Add(-1)
-	defer in.gate.RUnlock()
+	if gate := in.gate.Load(); gate != nil {
+		in.stuck.Add(1)
+		<-*gate
+		in.stuck.Add(-1)
+	}
 	for i, e := range f.Envelopes {
 		if e.Seq != f.First+uint64(i) || e.Channel == nil || describeChannel(e.Channel) != describeChannel(f.Channel) {
 			in.complain("envelope %d of a frame from %d has the number %d, or another channel", i, f.First, e.Seq)

@@ -137,7 +137,7 @@ func (r *rig) finish() {
 		e.close()
 	}
 	pprof.SetGoroutineLabels(context.Background())
-	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(time.Millisecond + time.Since(began)) {
 		left := r.goroutines()
 		if r.checkFaults(); left == "" {
 			return

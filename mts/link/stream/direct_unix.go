@@ -10,11 +10,16 @@ import (
 // writerThatNeverWaits returns a function that writes what the socket has room
 // for. It leaves errors for the next ordinary write to find.
 func writerThatNeverWaits(socket net.Conn) func([]byte) int {
-	tcp, ok := socket.(*net.TCPConn)
-	if !ok {
+	var raw syscall.RawConn
+	var err error
+	switch socket := socket.(type) { // not by an interface, which a wrapper may inherit
+	case *net.TCPConn:
+		raw, err = socket.SyscallConn()
+	case *net.UnixConn:
+		raw, err = socket.SyscallConn()
+	default:
 		return nil
 	}
-	raw, err := tcp.SyscallConn()
 	if err != nil {
 		return nil
 	}

@@ -14,6 +14,8 @@ const (
 	dialBeats = 3
 	// The wait between dials doubles from the first to the last of these.
 	firstBackOff, lastBackOff = 10 * time.Millisecond, 2 * time.Second
+	// hangUpBackOff is the longest wait after a dial that succeeded.
+	hangUpBackOff = 100 * time.Millisecond
 	// giveUpBeats is how long dialling goes on once nobody asks for the peer.
 	giveUpBeats = 5
 	// crossedBeats is the age up to which two connections are taken to have crossed.
@@ -127,9 +129,12 @@ func (p *peer) dialUntilConnected() {
 			p.link.env.Logger.Warn("cannot reach a node; its mail waits", "peer", p.node, "address", address, "error", err)
 		}
 		// A wait follows success too, so a peer that hangs up at once is not hammered.
-		if p.link.pause(wait/2+rand.N(wait/2), p.retry) || err == nil {
+		switch {
+		case p.link.pause(wait/2+rand.N(wait/2), p.retry):
 			wait = firstBackOff
-		} else {
+		case err == nil:
+			wait = min(2*wait, hangUpBackOff)
+		default:
 			wait = min(2*wait, lastBackOff)
 		}
 	}

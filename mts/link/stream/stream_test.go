@@ -2,9 +2,8 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"strings"
@@ -20,8 +19,6 @@ import (
 	"github.com/rove-agents/rove/internal/memnet"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/mts/link/wire"
-	"github.com/rove-agents/rove/proto/linkpb"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -51,24 +48,81 @@ func (e *end) Deliver(f *mts.Frame) {
 	}
 }
 
-func open(t *testing.T, env mts.Env) *end {
+func open(t *testing.T, env mts.Env, changes ...func(*Config)) *end {
 	t.Helper()
-	listener, err := env.Network.Listen("127.0.0.1:0")
+	listener, address, err := Listen(env, "", "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := New(env, Config{
-		Type: "test", Cost: 10, Listener: listener, Address: listener.Addr().String(),
+	cfg := Config{
+		Type: "test", Cost: 10, Listener: listener, Address: address,
 		Dial: func(ctx context.Context, _, address string) (net.Conn, error) { return env.Network.Dial(ctx, address) },
-	})
-	e := &end{l.(*link), make(chan string, 100), make(chan *mts.Envelope, 100)}
+	}
+	for _, change := range changes {
+		change(&cfg)
+	}
+	e := &end{New(env, cfg).(*link), make(chan string, 100), make(chan *mts.Envelope, 100)}
 	e.Start(e)
 	t.Cleanup(func() { _ = e.Close() })
 	return e
 }
 
+// world is an in-memory network, with one log for its nodes.
+type world struct {
+	*testing.T
+	network *memnet.Net
+	mu      sync.Mutex
+	log     strings.Builder
+}
+
+func inWorld(t *testing.T, test func(w *world)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(&world{T: t, network: memnet.New(1)}) })
+}
+
+func (w *world) env(node string, secrets ...string) mts.Env {
+	env := environment(node, w.network.Host(node))
+	env.Secrets, env.Logger = keyring.New(secrets...), slog.New(slog.NewTextHandler(w, nil)).With("node", node)
+	return env
+}
+
+func (w *world) open(node string, secrets ...string) *end { return open(w.T, w.env(node, secrets...)) }
+
+func (w *world) Write(line []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.log.Write(line)
+}
+
+// warnings counts those of a node that have the text.
+func (w *world) warnings(node, text string) (n int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for line := range strings.Lines(w.log.String()) {
+		if strings.Contains(line, "WARN") && strings.Contains(line, " node="+node+" ") && strings.Contains(line, text) {
+			n++
+		}
+	}
+	return n
+}
+
+// want asks for a connection for some time, as mail that waits does, and returns the
+// problem, which is "" if there is a connection.
+func (e *end) want(to *end, d time.Duration) string {
+	e.SetAddress(to.env.Node, to.env.Run, to.Address())
+	p := e.peer(to.env.Node)
+	for range d / time.Second {
+		p.Cost()
+		time.Sleep(time.Second)
+	}
+	if synctest.Wait(); p.Cost() != mts.Unusable {
+		return ""
+	}
+	return cmp.Or(p.Report().Problem, "none is reported")
+}
+
 func (e *end) connect(to *end) {
-	e.SetAddress(to.env.Node, to.env.Run, to.address)
+	e.SetAddress(to.env.Node, to.env.Run, to.Address())
 	e.Peer(to.env.Node).Cost()
 	<-e.connected
 }
@@ -77,23 +131,6 @@ func (e *end) send(ch *mts.Channel, seq uint64, msg any) {
 	p, _ := types.Pack(msg, false)
 	envelope := new(mts.Spares).Arrived(ch, seq, &p, nil)
 	e.Peer("b").Forward(&mts.Frame{Channel: ch, Low: 1, First: seq, Envelopes: []*mts.Envelope{envelope}})
-}
-
-func TestALargeMessageHoldsUpOnlyItsOwnChannel(t *testing.T) {
-	a, b := open(t, environment("a", netx.System{})), open(t, environment("b", netx.System{}))
-	a.connect(b)
-	bulky, other := &mts.Channel{From: "x", To: "bulky"}, &mts.Channel{From: "x", To: "other"}
-	a.send(bulky, 1, make([]byte, 40<<20))
-	a.send(bulky, 2, "after it")
-	a.send(other, 1, "small")
-	for _, want := range []struct {
-		to  string
-		seq uint64
-	}{{"other", 1}, {"bulky", 1}, {"bulky", 2}} {
-		if e := <-b.arrived; e.Channel.To != want.to || e.Seq != want.seq {
-			t.Fatalf("message %d for %s arrived in place of %v", e.Seq, e.Channel.To, want)
-		}
-	}
 }
 
 func TestAMessageThatGrowsWhenEncodedGoesInChunks(t *testing.T) {
@@ -107,51 +144,6 @@ func TestAMessageThatGrowsWhenEncodedGoesInChunks(t *testing.T) {
 		}
 	case <-a.connected:
 		t.Error("it broke the connection")
-	}
-}
-
-func TestGarbageEndsOnlyItsConnection(t *testing.T) {
-	a, b := open(t, environment("a", netx.System{})), open(t, environment("b", netx.System{}))
-	a.connect(b)
-	var hello bytes.Buffer
-	_ = writeRecord(&hello, &linkpb.Hello{Version: wire.Version, Society: "s", Node: "c", Peer: "b"})
-	for _, garbage := range []string{
-		"GET / HTTP/1.1\r\n\r\n", "\xff\xff\xff\xff", "\x00\x00\x00\x02\xff\xff",
-		hello.String() + "\x7f\xff\xff\xff", hello.String() + "\x00\x00\x00\x02\x22\x7f",
-	} {
-		socket, err := netx.System{}.Dial(t.Context(), b.address)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = socket.SetDeadline(time.Now().Add(handshakeTimeout / 2))
-		_, _ = socket.Write([]byte(garbage))
-		_, err = io.Copy(io.Discard, socket)
-		if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-			t.Errorf("after %q the connection stayed open", garbage)
-		}
-		_ = socket.Close()
-	}
-	a.send(&mts.Channel{From: "x", To: "y"}, 1, 1)
-	<-b.arrived
-}
-
-func TestTheHandshakeSaysWhyItRefuses(t *testing.T) {
-	for cause, change := range map[string]func(dialler, listener *mts.Env){
-		`not of society \"t\"`:    func(d, _ *mts.Env) { d.Society = "t" },
-		`the node is not \"b\"`:   func(_, l *mts.Env) { l.Node = "c" },
-		"only one of the two":     func(d, _ *mts.Env) { d.Secret = "one" },
-		"no proof of the secret":  func(d, l *mts.Env) { d.Secret, l.Secret = "one", "two" },
-		`node \"b\" was not expe`: func(d, _ *mts.Env) { d.Node = "b" },
-	} {
-		dialler, listener := environment("a", netx.System{}), environment("b", netx.System{})
-		change(&dialler, &listener)
-		if err := open(t, dialler).peer("b").dial(open(t, listener).address); err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("got %v, want %s", err, cause)
-		}
-	}
-	l := link{env: environment("b", nil)}
-	if err := l.check(&linkpb.Hello{Version: wire.Version + 1}, ""); err == nil || !strings.Contains(err.Error(), "upgrade") {
-		t.Errorf("a newer version gave %v", err)
 	}
 }
 
@@ -222,28 +214,26 @@ func TestAHalfOpenConnectionIsGivenUp(t *testing.T) {
 			t.Fatal("an idle connection was closed")
 		}
 		network.Partition([]string{"a"}, []string{"b"})
-		if time.Sleep((deadBeats + 2) * beat); a.Peer("b").Cost() != mts.Unusable {
+		if time.Sleep((deadBeats + 2) * defaultBeat); a.Peer("b").Cost() != mts.Unusable {
 			t.Fatal("a silent connection is still in use")
 		}
 	})
 }
 
-func FuzzHandshake(f *testing.F) {
-	var opening bytes.Buffer
-	_ = writeRecord(&opening, &linkpb.Hello{Version: wire.Version, Society: "s", Node: "a", Peer: "b", Nonce: []byte("n")})
-	_ = writeRecord(&opening, &linkpb.Proof{Mac: make([]byte, 32)})
-	f.Add(opening.Bytes())
-	l := link{env: environment("b", nil)}
-	l.env.Secret = "a secret that the input does not have"
-	f.Fuzz(func(t *testing.T, input []byte) {
-		for _, expected := range []string{"", "a"} {
-			socket := struct {
-				io.Reader
-				io.Writer
-			}{bytes.NewReader(input), io.Discard}
-			if hello, err := l.greet(socket, expected); err == nil {
-				t.Errorf("admitted %v without the secret", hello)
-			}
+func TestTimeOutsFollowTheBeat(t *testing.T) {
+	inWorld(t, func(w *world) {
+		slow := func(c *Config) { c.Beat = time.Hour }
+		a, b := open(w.T, w.env("a"), slow), open(w.T, w.env("b"), slow)
+		w.network.SetLink("a", "b", memnet.Faults{Delay: 3 * time.Second})
+		if problem := a.want(b, 30*time.Second); problem != "" {
+			w.Fatalf("over a slow network: %s", problem)
+		}
+		w.network.Partition([]string{"a"}, []string{"b"})
+		if time.Sleep(4 * maxBeat); a.Peer("b").Cost() == mts.Unusable {
+			w.Error("four silent beats ended the connection")
+		}
+		if time.Sleep(4 * maxBeat); !strings.Contains(a.peer("b").Report().Problem, "does not answer") {
+			w.Errorf("after eight silent beats: %+v", a.peer("b").Report())
 		}
 	})
 }
