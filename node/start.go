@@ -100,7 +100,7 @@ func (s *starter) configure(ctx context.Context) (err error) {
 }
 
 func (s *starter) openFolder(ctx context.Context) (err error) {
-	where := society.StoreOptions{Society: s.gossip.Society}
+	where := society.StoreOptions{Society: s.gossip.Society, Secrets: s.n.secrets.All}
 	switch {
 	case s.Disk != nil:
 		where.Memory = &s.Disk.Store

@@ -95,6 +95,9 @@ func (st *Store) societyDifferences(s *Society) (all []Difference) {
 		if a.key == "society" {
 			old = cmp.Or(st.name, next)
 		}
+		if a.key == "secret" && slices.Equal(s.Secrets(), st.secrets()) {
+			continue
+		}
 		show := func(text string) []byte {
 			if text == "" {
 				return nil

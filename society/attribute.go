@@ -38,6 +38,9 @@ func (a *attribute) canonical(v *value) *value {
 	case a.shape == onOff && v.written == v.text:
 		on, _ := params.Bool(v.text)
 		return &value{kind: literalValue, expanded: true, text: strconv.FormatBool(on), written: strconv.FormatBool(on), at: v.at}
+	case a.number && v.written == v.text:
+		n, _ := parseCount(v.text)
+		return &value{kind: literalValue, expanded: true, text: strconv.Itoa(n), written: strconv.Itoa(n), at: v.at}
 	case a.shape == oneText && v.kind == literalValue:
 		return verbatim(v.text, v.at)
 	case a.shape == textMap && slices.ContainsFunc(v.entries, func(e entry) bool { return e.value.kind != textValue }):

@@ -77,7 +77,7 @@ func checkPlugin(o *object, catalog Catalog, r *report) {
 	switch settings, ok := known[o.name]; {
 	case ok:
 		markSecrets(o.attrs[settingsKey], settings, r)
-		checkFields(pluginSettings(o), settings, fmt.Sprintf("%s %q", o.typ.name, o.name), "setting", r)
+		checkSettings(o, settings, r)
 	case o.attrs["type"] != nil || o.name != tcpLink && o.name != "":
 		r.refuse(cmp.Or(o.attrs["type"], &value{at: o.at}), "unknown %s type %.60q; %s", o.typ.name, o.name, suggest.Hint(o.name, slices.Collect(maps.Keys(known))))
 	}

@@ -41,7 +41,7 @@ func table(d society.Description) string {
 	}
 	for _, child := range society.Describe() {
 		if child.Parent == d.Type {
-			typ := fmt.Sprintf("[list](#%s)", strings.Replace(string(child.Type), "rule", "on-demand-rule", 1))
+			typ := fmt.Sprintf("[list](#%s)", strings.NewReplacer("rule", "on-demand-rule", "store", "-store").Replace(string(child.Type)))
 			if child.NamedBy == "" {
 				typ = "[map](#limits)"
 			}
@@ -72,7 +72,7 @@ func TestReferenceTablesAreCurrent(t *testing.T) {
 }
 
 func TestSchemaAgreesWithParse(t *testing.T) {
-	opts := options("ROVE_SECRET=hush-and-long-enough", "N=1")
+	opts := withTLS("ROVE_SECRET=hush-and-long-enough", "N=1")
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(society.Schema(opts.Catalog)))
 	check(t, err)
 	compiler := jsonschema.NewCompiler()
@@ -90,10 +90,12 @@ func TestSchemaAgreesWithParse(t *testing.T) {
 	}
 	files := map[string]bool{
 		labelled: true,
-		withAgents("{name: 7, kind: counter, count: '${N}', restart: yes, params: {total: '${N}', Every: 1h 5m, Peers: [a, 1], Tags: ~}}"): true,
-		labelled + "  aspects: [{type: audit, token: '${N}', peers: [{key: '${N}'}]}, {type: trace}]\n  limits:":                           true,
-		labelled + "  links: [{type: tcp, listen: '[::1]:0', timeout: 0}, {type: loopback}]\n  join: 'h:1, h:2'":                           true,
-		labelled + "store: sql\nondemand: [{prefix: p, kind: counter, durable: true, idle: 1s}]":                                           true,
+		labelled + "  links: [{type: tls, frame: 64KiB, keystore: k}]\n  keystores: [{name: k, cert: c, key: k}]\n  truststores: [{name: t, certs: [a b]}]": true,
+		labelled + "  insecure: false\nmts: full\nlimits: {blocking: 8}\nsecret: ['${ROVE_SECRET}']":                                                        true,
+		withAgents("{name: 7, kind: counter, count: '${N}', restart: yes, params: {total: '${N}', Every: 1h 5m, Peers: [a, 1], Tags: ~}}"):                  true,
+		labelled + "  aspects: [{type: audit, token: '${N}', peers: [{key: '${N}'}]}, {type: trace}]\n  limits:":                                            true,
+		labelled + "  links: [{type: tcp, listen: '[::1]:0', timeout: 0}, {type: loopback}]\n  join: 'h:1, h:2'":                                            true,
+		labelled + "store: sql\nondemand: [{prefix: p, kind: counter, durable: true, idle: 1s}]":                                                            true,
 	}
 	for _, path := range []string{"testdata/shop.yaml", "testdata/shop.json"} {
 		data, err := os.ReadFile(path)
@@ -108,6 +110,7 @@ func TestSchemaAgreesWithParse(t *testing.T) {
 		files[withAgents(agent)] = false
 	}
 	for _, tail := range []string{
+		"mts: half", "secret: short", "limits: {compute: 0}", "  links: [{type: tls, frame: 5}]", "  keystores: [{name: k}]",
 		"store: disk", "limits: {grace: 30}", "limits: {node: 5}", "database: mysql://h", "ondemand: [{kind: echo}]", "  admin: 7103",
 		"  links: [{type: udp}]", "  links: [{type: tcp, timeot: 1s}]", "  aspects: [{type: audit, token: clear}]", "  aspects: {type: trace}",
 	} {

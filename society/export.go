@@ -59,6 +59,9 @@ func exportAttribute(o *object, a *attribute) *value {
 		return verbatim(a.target(v.text).name, v.at)
 	case a.shape == onOff:
 		return scalar(literalValue, strconv.FormatBool(o.isOn(a.key)), v.at)
+	case a.number:
+		n, _ := parseCount(v.text)
+		return scalar(literalValue, strconv.Itoa(n), v.at)
 	case a.shape == oneText:
 		return verbatim(v.text, v.at)
 	case a.shape == textList:

@@ -76,7 +76,7 @@ func TestTheNodeFollows(t *testing.T) {
 	equal(t, "versions", fmt.Sprint(result.Version, st.Version()), "5 6")
 
 	f.prepare = func() error { return busy }
-	_, err = st.Edit(t.Context(), editOf("patch link tcp {listen: 'h:1'}"))
+	_, err = st.Edit(t.Context(), editOf("patch link tcp {listen: 'localhost:1'}"))
 	isClass(t, err, society.ErrRefused, "busy")
 	isClass(t, err, busy, "")
 	f.saw(t, "prepare@6")

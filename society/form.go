@@ -26,6 +26,7 @@ type form struct {
 	bounds string
 	shape  shape
 	commas bool // a list stands for one text with commas
+	number bool // JSON has it with no quotes
 	whole  bool // one text of a textList is one item
 	check  func(text string) error
 	schema jsonMap // what an editor can check of one value; if nil, any scalar passes
@@ -63,7 +64,7 @@ var (
 	databaseForm    = form{name: "URL", check: checkDatabase, schema: matching(`^postgres(ql)?://`)}
 	prefixForm      = nameForm(names.CheckAgent, names.MaxAgent-1).checkedBy(checkPrefix)
 	laneForm        = form{
-		name: "number", bounds: fmt.Sprint("1 to ", maxLane), check: errorOf(parseLane),
+		name: "number", bounds: fmt.Sprint("1 to ", maxLane), number: true, check: errorOf(parseLane),
 		schema: jsonMap{"type": []string{"integer", "string"}, "minimum": 1, "maximum": maxLane, "pattern": `^\d`},
 	}
 	countForm = form{

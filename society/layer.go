@@ -130,7 +130,7 @@ func (in inputs) layerSociety(root *object, self string, r *report) *object {
 	limits := in.layerLimits(root, societyLimitsType, nil)
 	children := append([]*object{limits}, in.layerRules(root)...)
 	for node := range root.each(nodeType) {
-		layered := in.layerNode(node, limits, node.name == self, r)
+		layered := in.layerNode(node, limits, node.name == self, in.isSingle(root, node), r)
 		for _, key := range sharedKeys {
 			if v := in.shared(key, root, node); v != nil {
 				layered = layered.withAttribute(key, v)
@@ -143,7 +143,7 @@ func (in inputs) layerSociety(root *object, self string, r *report) *object {
 
 // layerNode resolves a node. Variables for limits reach every node; the other
 // overrides only the one that is being run.
-func (in inputs) layerNode(node, limits *object, isSelf bool, r *report) *object {
+func (in inputs) layerNode(node, limits *object, isSelf, single bool, r *report) *object {
 	children := []*object{in.layerLimits(node, limitsType, limits.attrs)}
 	for _, c := range node.children {
 		if isSelf && c.typ == linkType && c.name == in.link {
@@ -157,7 +157,11 @@ func (in inputs) layerNode(node, limits *object, isSelf bool, r *report) *object
 		return node.with(children)
 	}
 	for _, a := range linkType.attributes {
-		if v := in.given(&a); v != nil && node.child(linkType, in.link) == nil {
+		switch v := in.given(&a); {
+		case v == nil || node.child(linkType, in.link) != nil:
+		case single:
+			r.refuse(v, "%s is given, but with mts: singlenode no link listens; remove it, or use mts: full", a.key)
+		default:
 			r.refuse(v, "node %q has no %s link to take this address; add {type: %[2]s} to its links", node.name, in.link)
 		}
 	}

@@ -116,6 +116,7 @@ func TestLabelFlagSatisfiesRequires(t *testing.T) {
 
 func TestSeedsAreDialable(t *testing.T) {
 	s := parse(t, "s.yaml", `society: s
+insecure: true
 nodes:
 - {name: a, gossip: "127.0.0.1:0"}
 - {name: b, gossip: ":7101", advertise: "10.0.0.2:0", admin: "127.0.0.1:7103"}

@@ -31,6 +31,7 @@ type Options struct {
 // Catalog lists what a program can run. Each name leads to the struct type that
 // its params or settings are checked against, or to nil if it takes none. A
 // setting tagged `rove:"secret"` must be written as ${NAME}, and is never shown.
+// Settings with a method Check() error must pass it.
 type Catalog struct {
 	Kinds   map[string]reflect.Type
 	Links   map[string]reflect.Type
@@ -80,6 +81,14 @@ func Load(path string, opts Options) (*Society, error) {
 // Parse is [Load] for a file's content. The name appears in faults, and its
 // extension gives the format; with any other name the content does.
 func Parse(name string, data []byte, opts Options) (*Society, error) {
+	s, err := parseFile(name, data, opts)
+	if err != nil {
+		return nil, hideBareSecrets(err, data)
+	}
+	return s, nil
+}
+
+func parseFile(name string, data []byte, opts Options) (*Society, error) {
 	doc, err := read(data, Source{Layer: FromFile, Name: name})
 	if err != nil {
 		return nil, err

@@ -102,8 +102,8 @@ func TestMerge(t *testing.T) {
 
 func TestMergeFollowsTheNodesOwnSettings(t *testing.T) {
 	dir := t.TempDir()
-	start(t, dir, withAgents()+"  admin: h:1\n  limits: {grace: 1s}\n  aspects: [{type: statistics}]\n")
-	after := withAgents() + "  gossip: h:2\n  links: [{type: tcp, timeout: 1s}]\n"
+	start(t, dir, withAgents()+"  admin: localhost:1\n  limits: {grace: 1s}\n  aspects: [{type: statistics}]\n")
+	after := withAgents() + "  gossip: localhost:2\n  links: [{type: tcp, timeout: 1s}]\n"
 	st, _ := start(t, dir, after)
 	equal(t, "node", st.Node(), self(t, parse(t, "s.yaml", after, options("ROVE_NAME=a"))))
 }

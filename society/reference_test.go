@@ -2,6 +2,7 @@ package society
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,9 @@ func withKeys(t *testing.T) {
 }
 
 func parseKeys(keys string) (*Society, error) {
-	return Parse("s.yaml", []byte("society: s\nnodes:\n- links: [{type: loopback, key: a}]\n  keys: "+keys), Options{})
+	return Parse("s.yaml", []byte("society: s\nnodes:\n- links: [{type: tcp, key: a}]\n  keys: "+keys), Options{Catalog: Catalog{
+		Links: map[string]reflect.Type{tcpLink: reflect.TypeFor[struct{ Key string }]()},
+	}})
 }
 
 func wantError(t *testing.T, err, class error, text string) {
@@ -31,7 +34,7 @@ func wantError(t *testing.T, err, class error, text string) {
 func TestReferencesInAFile(t *testing.T) {
 	withKeys(t)
 	for keys, want := range map[string]string{
-		"[{name: b}]":            "s.yaml:3: key of link:loopback refers to key:a, which the node lacks",
+		"[{name: b}]":            "s.yaml:3: key of link:tcp refers to key:a, which the node lacks",
 		"[{name: a, signer: a}]": "key:a -> key:a",
 		"[{name: c, signer: b}, {name: b, signer: 'key:c'}, {name: a, signer: b}]": "s.yaml:4: signer of key:c closes a circle of references: key:b -> key:c -> key:b",
 		"[{name: a}, {name: a}]": "already used",
@@ -59,7 +62,7 @@ func TestReferencesInAStore(t *testing.T) {
 		_, err := st.Edit(t.Context(), Edit{Op: op, Type: "key", Name: name, Body: []byte(body)})
 		return err
 	}
-	wantError(t, edit(Remove, "a", ""), ErrReferred, "key of link:loopback refers to it")
+	wantError(t, edit(Remove, "a", ""), ErrReferred, "key of link:tcp refers to it")
 	wantError(t, edit(Remove, "b", ""), ErrReferred, "signer of key:a refers to it")
 	wantError(t, edit(Patch, "b", "signer: a"), ErrInvalid, "closes a circle")
 	wantError(t, edit(Add, "c", "signer: z"), ErrInvalid, "refers to key:z")

@@ -85,7 +85,9 @@ func checkSafety(root, node *object, catalog Catalog, r *report) {
 	refuse(node, "gossip", "the gossip")
 	refuse(node, "admin", "the admin API")
 	for link := range node.each(linkType) {
-		refuse(link, "listen", "the "+link.name+" link")
+		if link.name != loopbackLink {
+			refuse(link, "listen", "the "+link.name+" link")
+		}
 	}
 }
 

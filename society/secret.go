@@ -2,6 +2,7 @@ package society
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"reflect"
 	"regexp"
@@ -13,6 +14,9 @@ import (
 
 // onlyVariables matches the one way to write a secret that gives nothing away.
 var onlyVariables = regexp.MustCompile(`^(\$\{[A-Za-z_]\w*\})+$`)
+
+// bareSecret matches a secret that is written with no quotes. Its literal start keeps it fast on a large file.
+var bareSecret = regexp.MustCompile(`secret["']?[ \t]*[:=][ \t]*\[?([^\s"'{}\[\]$]+)`)
 
 var anyVariable = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
 
@@ -118,10 +122,29 @@ func unmask(v, old *value) {
 	}
 }
 
+// hideBareSecrets masks a secret that the faults of a file quote as something else,
+// such as an alias for its first character or a key for its comma.
+func hideBareSecrets(err error, file []byte) error {
+	faults, _ := errors.AsType[Faults](err)
+	for _, m := range bareSecret.FindAllSubmatch(file, maxSecrets) {
+		for _, secret := range strings.SplitN(string(m[1]), ",", maxSecrets) {
+			if secret = strings.TrimLeft(secret, "*!"); len(secret) < minSecret-1 {
+				continue
+			}
+			for i, f := range faults {
+				if before, after, found := strings.Cut(f.Message, secret[:minSecret-1]); found {
+					faults[i].Message = before + mask + after[max(0, strings.IndexAny(after, ` "'`)):]
+				}
+			}
+		}
+	}
+	return err
+}
+
 // scrub takes the secrets out of a message that came from elsewhere.
 func (st *Store) scrub(text string, trees ...part) string {
 	s := st.society
-	secrets := s.Secrets()
+	secrets := slices.Concat(s.Secrets(), st.secrets())
 	for _, tree := range trees {
 		for name, secret := range s.in.secrets.of(tree) {
 			if secret {

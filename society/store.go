@@ -21,6 +21,7 @@ type Store struct {
 	name    string   // the society's
 	started *object  // the node as it was declared then
 	now     func() time.Time
+	secrets func() []string
 
 	current  atomic.Pointer[state]
 	follower atomic.Pointer[Follower]
@@ -42,6 +43,8 @@ type StoreOptions struct {
 	Memory *Memory
 	// Now dates the history. It is time.Now if nil.
 	Now func() time.Time
+	// Secrets returns those in force, if a rotation can change them.
+	Secrets func() []string
 }
 
 // Open opens the store that s chooses, and creates it if need be. It fails if
@@ -55,11 +58,14 @@ func Open(ctx context.Context, s *Society, o StoreOptions) (*Store, Result, erro
 	if o.Society = cmp.Or(o.Society, s.Name()); o.Now == nil {
 		o.Now = time.Now
 	}
+	if o.Secrets == nil {
+		o.Secrets = s.Secrets
+	}
 	b, err := openBackend(ctx, s, o)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	st := &Store{society: s, name: o.Society, now: o.Now, editing: make(lock, 1), writing: make(lock, 1), backend: b, homes: s.otherHomes(), listed: !s.unlisted}
+	st := &Store{society: s, name: o.Society, now: o.Now, secrets: o.Secrets, editing: make(lock, 1), writing: make(lock, 1), backend: b, homes: s.otherHomes(), listed: !s.unlisted}
 	result, err := st.start(ctx)
 	if err != nil {
 		return nil, Result{}, errors.Join(err, b.close())

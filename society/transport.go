@@ -19,13 +19,18 @@ func (in inputs) shared(key string, root, node *object) *value {
 	return cmp.Or(in.given(societyType.attribute(key)), node.attrs[key], root.attrs[key])
 }
 
+func (in inputs) isSingle(root, node *object) bool {
+	mts := in.shared("mts", root, node)
+	return mts != nil && mts.text == singleNode
+}
+
 // defaultLinks returns the types of link of a node that lists none.
 func (in inputs) defaultLinks(root, node *object) []string {
 	_, hasTLS := in.catalog.Links[tlsLink]
-	switch mts := in.shared("mts", root, node); {
+	switch {
 	case in.options.defaults != nil:
 		return in.options.defaults
-	case mts != nil && mts.text == singleNode:
+	case in.isSingle(root, node):
 		return []string{loopbackLink}
 	case hasTLS && cmp.Or(in.given(societyType.attribute("secret")), root.attrs["secret"]) != nil:
 		return []string{loopbackLink, tlsLink}

@@ -32,7 +32,7 @@ func (st *Store) verify(old, next part, rev *revision, whole bool) error {
 	if slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ == linkType }) {
 		checkAddresses(st.resolve(next, r), r)
 	}
-	if slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ.open }) {
+	if len(r.faults) == 0 && slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ.open }) {
 		checkTransport(st.running(next), in.catalog, r)
 		checkTransport(st.resolve(next, r), in.catalog, r) // so that the next start is not refused
 	}

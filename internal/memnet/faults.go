@@ -46,12 +46,13 @@ func (n *Net) Partition(groupA, groupB []string) {
 	}
 }
 
-// Heal ends all partitions. Stalled streams carry on with nothing lost. What
+// Heal ends all partitions and blocks. Stalled streams carry on with nothing lost. What
 // SetLink set stays.
 func (n *Net) Heal() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	clear(n.severed)
+	clear(n.blocked)
 	for c := range n.conns {
 		c.in.release()
 		c.peer.in.changed.Broadcast()
@@ -69,6 +70,24 @@ func (n *Net) Reset(a, b string) {
 			c.cut()
 		}
 	}
+}
+
+// Block cuts the streams that the listener at addr has accepted, and refuses new
+// ones until Heal.
+func (n *Net) Block(addr string) error {
+	at, err := parse(addr)
+	if err != nil {
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.blocked[int(at.Port())] = true
+	for c := range n.conns {
+		if c.port == at.Port() {
+			c.cut()
+		}
+	}
+	return nil
 }
 
 // Kill ends a host as kill -9 ends a process. Its ports are free, whatever it

@@ -92,7 +92,7 @@ func (h *Host) connect(ctx context.Context, port int) (*conn, error) {
 			await(n.rerouted, answered, giveUp)
 		default:
 			l := n.listeners[port]
-			if l == nil || len(l.waiting) >= backlog {
+			if l == nil || n.blocked[port] || len(l.waiting) >= backlog {
 				return nil, syscall.ECONNREFUSED
 			}
 			return l.connect(h), nil

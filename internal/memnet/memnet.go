@@ -23,6 +23,7 @@ type Net struct {
 	lastOwner map[int]string     // so that a partition also hides that a port is closed
 	lastPort  int
 	severed   map[pair]bool
+	blocked   map[int]bool // ports
 	faults    map[pair]Faults
 	rerouted  *sync.Cond // wakes dials
 }
@@ -43,6 +44,7 @@ func New(seed uint64) *Net {
 		conns:     map[*conn]struct{}{},
 		lastOwner: map[int]string{},
 		severed:   map[pair]bool{},
+		blocked:   map[int]bool{},
 		faults:    map[pair]Faults{},
 	}
 	n.rerouted = sync.NewCond(&n.mu)

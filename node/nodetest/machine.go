@@ -3,6 +3,7 @@ package nodetest
 import (
 	"context"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -68,7 +69,7 @@ func (s *Society) Start(name string, options ...node.Option) (*node.Node, error)
 func (s *Society) wire(name string, disk *setup.Disk) node.Option {
 	return func(o *setup.Options) {
 		o.Network, o.Disk, o.IgnoreAddresses, o.Flags.Name = s.net.Host(name), disk, true, name
-		o.Database = s.database
+		o.Database, o.PluginDatabase = s.database, filepath.Join(s.scratch, "society.db")
 		if last := s.latest(name); last != nil {
 			o.Flags.Gossip = last.GossipAddress()
 		}

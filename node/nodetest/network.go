@@ -24,7 +24,7 @@ func (s *Society) Sever(a, b string) {
 	s.net.Partition([]string{a}, []string{b})
 }
 
-// Heal ends all partitions. What [Society.SetLink] set stays.
+// Heal ends all partitions and blocks. What [Society.SetLink] set stays.
 func (s *Society) Heal() { s.net.Heal() }
 
 // Cut resets every connection between two nodes, and loses what was in transit.

@@ -1,10 +1,11 @@
 // Package nodetest runs a society of many nodes inside one test, and breaks it
 // on demand.
 //
-// The nodes are real ones, and encode their messages as any TCP link does. Only
+// The nodes are real ones, and encode their messages on the links that they have. Only
 // the network, the data folders and the database are in memory, so a test opens
-// no port and writes no file. Under [testing/synctest], time-outs and failure
-// detection take no real time; create the society inside the bubble.
+// no port and writes no file; only a link that uses the database gets a temporary
+// SQLite file. Under [testing/synctest], time-outs and failure detection take no
+// real time; create the society inside the bubble.
 //
 // A method that cannot do what it says fails the test, so call it from the
 // test's own goroutine. [Society.Node], [Society.Running] and the methods that
@@ -14,8 +15,11 @@ package nodetest
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -47,6 +51,7 @@ type Society struct {
 	t        T
 	net      *memnet.Net
 	database *vault.Memory
+	scratch  string // a folder that exists once a plug-in has opened the database
 	log      *testLog
 	options  []node.Option // for every node
 
@@ -87,11 +92,15 @@ func newSociety(t T, options []node.Option) *Society {
 		Timeout: time.Minute, t: t, net: memnet.New(rand.Uint64()), log: &testLog{t: t, began: time.Now()},
 		machines: map[string]*machine{}, probes: map[string]*Probe{}, database: vault.NewMemory(clock.System{}, rand.Uint64()|1),
 	}
+	s.scratch = filepath.Join(os.TempDir(), fmt.Sprintf("nodetest-%016x", rand.Uint64()))
 	s.options = append([]node.Option{node.WithLogger(s.log.logger()), node.WithKinds(s.probeKind())}, options...)
 	t.Cleanup(func() {
 		s.log.close()
 		for _, name := range s.names() {
 			s.Kill(name)
+		}
+		if err := os.RemoveAll(s.scratch); err != nil {
+			t.Log(err)
 		}
 	})
 	return s

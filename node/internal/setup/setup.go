@@ -41,4 +41,6 @@ type Options struct {
 	Disk *Disk
 	// Database stands in for the society's, wherever that is said to be.
 	Database *vault.Memory
+	// PluginDatabase is the SQLite file that then stands in for links and aspects.
+	PluginDatabase string
 }
