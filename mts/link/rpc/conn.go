@@ -51,6 +51,10 @@ func (c *conn) Read(b []byte) (int, error) {
 
 func (c *conn) Write(b []byte) (int, error) { return c.out.write(b) }
 
+// TryWrite takes all of b or nothing, without waiting. With it, package stream lets
+// acknowledgements ride on a conversation, which saves one exchange in three.
+func (c *conn) TryWrite(b []byte) int { return c.out.tryWrite(b) }
+
 // Close does not wait, but what was written still goes out.
 func (c *conn) Close() error {
 	c.closing.Do(func() { close(c.closed) })

@@ -109,6 +109,17 @@ func (p *pipe) write(b []byte) (written int, err error) {
 	return written, nil
 }
 
+func (p *pipe) tryWrite(b []byte) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err != nil || len(p.data)+len(b) > window {
+		return 0
+	}
+	p.data = append(p.data, b...)
+	p.signal()
+	return len(b)
+}
+
 // put adds what is new of data, which it may keep, and returns how far the stream
 // has come. It adds nothing if ctx ends before there is room.
 func (p *pipe) put(ctx context.Context, offset uint64, data []byte) (uint64, error) {

@@ -28,7 +28,8 @@ type Config struct {
 	Address  string
 	// Dial connects to a node at the address that it gave. The context bounds only
 	// the dialling. A connection's Close must not wait, and must end a Read or a
-	// Write that is under way. Deadlines are set only by stream aspects.
+	// Write that is under way. Deadlines are set only by stream aspects. A method
+	// TryWrite([]byte) int, which writes what it can at once, shortens round trips.
 	Dial func(ctx context.Context, node, address string) (net.Conn, error)
 
 	// TLS, if set, is run over each connection, with certificates asked for as ClientAuth

@@ -17,7 +17,11 @@ type socket struct {
 }
 
 func newSocket(c net.Conn) *socket {
-	return &socket{Conn: c, traffic: new(traffic), raw: writerThatNeverWaits(c)}
+	s := &socket{Conn: c, traffic: new(traffic), raw: writerThatNeverWaits(c)}
+	if own, ok := c.(interface{ TryWrite([]byte) int }); ok {
+		s.raw = own.TryWrite
+	}
+	return s
 }
 
 // countIn adds the bytes so far, and all later ones, to t.
