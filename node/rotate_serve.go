@@ -20,7 +20,7 @@ import (
 // rotations at once the one that is overtaken fails before it can split the society.
 
 const (
-	minSecret, maxSecret = 16, 1024
+	minSecret, maxSecret = keyring.MinSecret, 1024
 	// maxSecrets bounds what unfinished rotations pile up.
 	maxSecrets = 8
 )

@@ -29,3 +29,6 @@ func must[T any](v T, err error) T {
 
 // AdminToken returns what opens the admin API in place of a secret, and nothing else.
 func AdminToken(secret string) string { return hex.EncodeToString(Derive(secret, "admin token")) }
+
+// MetricsToken returns what opens only the admin API's /metrics.
+func MetricsToken(secret string) string { return hex.EncodeToString(Derive(secret, "metrics token")) }

@@ -7,6 +7,9 @@ import (
 	"sync"
 )
 
+// MinSecret is the fewest bytes that a secret may have.
+const MinSecret = 16
+
 // Ring is the secrets that a node accepts. The first is the one that it uses, and
 // there are more only during a rotation. The zero value has none.
 type Ring struct {

@@ -96,9 +96,12 @@ func (f *File) Save(secrets []string) error {
 		r.Retired = slices.DeleteFunc(r.Retired, func(retired string) bool { return retired == kept })
 	}
 	r.Retired = r.Retired[max(0, len(r.Retired)-maxRetired):]
-	plain := must(json.Marshal(list))
-	for _, opener := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.configured, secrets)))) {
-		r.Sealed = append(r.Sealed, Cipher(opener, filePurpose).Seal(nil, nil, plain, nil))
+	// Once the configuration has caught up, a copy would only override its next change.
+	if !slices.Equal(secrets, f.configured) {
+		plain := must(json.Marshal(list))
+		for _, opener := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.configured, secrets)))) {
+			r.Sealed = append(r.Sealed, Cipher(opener, filePurpose).Seal(nil, nil, plain, nil))
+		}
 	}
 	if f.path != "" {
 		if err := atomicfile.Write(f.path, must(json.Marshal(r)), 0o600); err != nil {

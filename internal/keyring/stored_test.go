@@ -45,6 +45,14 @@ func TestAStartFindsWhatRotationsLeft(t *testing.T) {
 	expect(t, dir, "one,five", "one,five")
 }
 
+func TestRollingRestartsCanFollowARotation(t *testing.T) {
+	dir := t.TempDir()
+	check(t, expect(t, dir, "one", "one").Save([]string{"two"}))
+	for _, configured := range []string{"two,three", "three,two", "three"} {
+		check(t, expect(t, dir, configured, configured).Reseal())
+	}
+}
+
 func TestAFileThatCannotBeReadIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	for text, want := range map[string]string{`{"version": 2, "sealed": 1}`: "has version 2", `{"vers`: "damaged", `{}`: "damaged"} {

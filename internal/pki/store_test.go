@@ -52,6 +52,23 @@ func TestATrustStoreTakesChainsAndPinnedCertificates(t *testing.T) {
 	says(t, judge.Verify(chainOf(judge)), "does not vouch")
 }
 
+func TestAKeyStoreCanGoWithTheSecretsTrust(t *testing.T) {
+	pair := pkitest.Authority("ca").Issue("a")
+	both := write(t, t.TempDir(), "both", pair.Cert, pair.Key)
+	synctest.Test(t, func(t *testing.T) {
+		ring := keyring.New("old")
+		c := must(keeper(t, "a", ring).Credentials(pki.Files{Cert: both, Key: both}))
+		peer, changed := chainOf(must(keeper(t, "b", ring).Credentials(pki.Files{}))), c.Changed()
+		says(t, c.Verify(peer, "b"), "")
+		ring.Set("new")
+		<-changed
+		says(t, c.Verify(peer, "b"), "does not come from")
+		if !chainOf(c)[0].Equal(pair.Leaf) {
+			t.Error("the node does not show the certificate of its key store")
+		}
+	})
+}
+
 func TestFaultyFilesAreNamed(t *testing.T) {
 	dir, ca := t.TempDir(), pkitest.Authority("ca")
 	good, stale := ca.Issue("a"), ca.Sign(&x509.Certificate{NotAfter: time.Now().Add(-time.Hour)}, nil)

@@ -59,11 +59,14 @@ func crossOrigin(r *http.Request) bool {
 	return origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host
 }
 
-// bears reports whether a request has one of the secrets, or its token.
+// bears reports whether a request has one of the secrets, or a token that is good for its path.
 func bears(r *http.Request, secrets []string) bool {
 	accepted := slices.Clone(secrets)
 	for _, secret := range secrets {
 		accepted = append(accepted, keyring.AdminToken(secret))
+		if r.URL.EscapedPath() == "/metrics" {
+			accepted = append(accepted, keyring.MetricsToken(secret))
+		}
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	return among(accepted, token) && strings.EqualFold(scheme, "Bearer")

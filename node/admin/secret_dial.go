@@ -45,7 +45,7 @@ func (c *Client) connect(ctx context.Context, r request) (conn net.Conn, token s
 	case errors.Is(err, errSecret):
 		return nil, "", errSecret
 	case r.private || !ok || !peer.IP.IsLoopback():
-		return nil, "", fault.Unreachable.New("what answers at %s shows no certificate (%v); if its society has no secret, unset ROVE_SECRET", c.address, err)
+		return nil, "", fault.Unreachable.New("what answers at %s shows no certificate (%v); either it is no admin API, or its society has no secret and ROVE_SECRET must be unset", c.address, err)
 	}
 	// This may be a society of the same machine that has no secret.
 	if conn, err = c.dial(ctx, "tcp", c.address); err != nil {

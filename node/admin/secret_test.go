@@ -75,6 +75,8 @@ func TestBeyondLoopbackOnlyReadyAnswersPlainHTTP(t *testing.T) {
 	says(t, fetch(secure+root+"node", oldSecret, token, ""), "")
 	says(t, fetch(secure+root+"node", newSecret, token, ""), "unknown authority")
 	says(t, fetch(secure+root+"rotate", oldSecret, token, `{"secret": "`+token+`", "new_secret": "`+newSecret+`"}`), "needs the present secret")
+	says(t, fetch(secure+"/metrics", oldSecret, keyring.MetricsToken(oldSecret), ""), "")
+	says(t, fetch(secure+root+"node", oldSecret, keyring.MetricsToken(oldSecret), ""), "401")
 	says(t, viewAs(t, secure, oldSecret), "")
 	says(t, viewAs(t, address, ""), "ROVE_SECRET")
 	says(t, viewAs(t, address, newSecret), "missing or wrong")

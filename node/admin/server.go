@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,6 +69,9 @@ func Listen(address, secret string, with ...Option) (*Server, error) {
 	secrets := keyring.Split(secret)
 	if len(secrets) == 0 && !wanted.IP.IsLoopback() && !o.insecure {
 		return nil, fmt.Errorf("admin: %s is open to other machines, so the society needs a secret; set ROVE_SECRET, or listen on 127.0.0.1", address)
+	}
+	if !wanted.IP.IsLoopback() && slices.ContainsFunc(secrets, func(s string) bool { return len(s) < keyring.MinSecret }) {
+		return nil, fmt.Errorf("admin: the secret is too short, with fewer than %d bytes; make one with the command keygen", keyring.MinSecret)
 	}
 	listener, err := netx.System{}.Listen(wanted.String())
 	if err != nil {

@@ -107,7 +107,7 @@ func TestSecretsAreNeverShown(t *testing.T) {
 		Token string `json:"token" rove:"secret"`
 	}
 	audit := mts.NewPlugin("audit", func(settings, mts.Env) (mts.Aspect, error) { return mts.Aspect{}, nil })
-	const file = "society: shop\nsecret: hush-1\nnodes: [{name: a, aspects: [{type: audit, token: '${TOKEN}'}]}]"
+	const file = "society: shop\nsecret: hush-1-and-long-enough\nnodes: [{name: a, aspects: [{type: audit, token: '${TOKEN}'}]}]"
 	a := start(t, listen(t, ""), "a", node.WithFileText("shop.yaml", []byte(file)), node.WithEnv([]string{"TOKEN=hush-2"}), node.WithAspectTypes(audit))
 	for _, c := range [][2]string{
 		{"GET /nodes/a/society"}, {"GET /nodes/a/aspects"}, {"GET /export"},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,23 +34,27 @@ func (p *program) keygenCommand() *cobra.Command {
 
 func (p *program) credentialsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "credentials ca|token",
+		Use:   "credentials ca|token|metrics-token",
 		Short: "Print what curl or Prometheus needs for the admin API",
-		Long: `Print what another program needs for the admin API. Both come from ROVE_SECRET.
+		Long: `Print what another program needs for the admin API. All come from ROVE_SECRET.
 
-  ca     the certificate that verifies the server, as PEM; one for each secret
-  token  a bearer token, which opens the admin API but not gossip or links`,
+  ca             the certificate that verifies the server, as PEM; one for each secret
+  token          a bearer token, which opens the admin API but not gossip or links
+  metrics-token  one that opens only /metrics`,
 		Args:      takes(1, 1),
-		ValidArgs: []string{"ca", "token"},
+		ValidArgs: []string{"ca", "token", "metrics-token"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			secrets := keyring.Split(p.secret())
 			switch {
-			case args[0] != "ca" && args[0] != "token":
+			case !slices.Contains(cmd.ValidArgs, args[0]):
 				return fmt.Errorf("usage: %s", cmd.UseLine())
 			case len(secrets) == 0:
 				return errors.New("set ROVE_SECRET to the society's secret")
 			case args[0] == "token":
 				_, err := fmt.Fprintln(p.stdout, keyring.AdminToken(secrets[0]))
+				return err
+			case args[0] == "metrics-token":
+				_, err := fmt.Fprintln(p.stdout, keyring.MetricsToken(secrets[0]))
 				return err
 			}
 			for _, secret := range secrets {
