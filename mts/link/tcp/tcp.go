@@ -42,7 +42,8 @@ func Plugin() mts.Plugin[mts.Link] {
 	})
 }
 
-func (s Settings) check() error {
+// Check says which settings are out of range.
+func (s Settings) Check() error {
 	var cost error
 	if s.Cost < 0 || s.Cost > maxCost {
 		cost = fmt.Errorf("cost: %d is not from 1 to %d", s.Cost, maxCost)
@@ -59,9 +60,6 @@ func within(key string, size, least, most mts.Size) error {
 }
 
 func (s Settings) open(env mts.Env, cfg stream.Config) (mts.Link, error) {
-	if err := s.check(); err != nil {
-		return nil, err
-	}
 	listener, address, err := stream.Listen(env, s.Listen, s.Advertise)
 	if err != nil {
 		return nil, err
