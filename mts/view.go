@@ -85,6 +85,7 @@ type Way struct {
 
 // Ways implements [Registry]. Links that have no connection begin to make one.
 func (t *Transport) Ways() (all []Way) {
+	t.waysTo(t.cfg.Node)
 	for _, d := range t.destinations.all() {
 		d.carried.flush()
 	}

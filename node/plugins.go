@@ -1,6 +1,7 @@
 package node
 
 import (
+	"fmt"
 	"net/http"
 	"sync/atomic"
 
@@ -52,13 +53,25 @@ func (n *Node) Metrics() prometheus.Gatherer {
 		var all prometheus.Gatherers
 		p := n.parts.Load()
 		for _, l := range p.links {
-			all = append(all, l.metrics)
+			all = append(all, contained(l.metrics))
 		}
 		for _, a := range p.aspects {
-			all = append(all, a.metrics)
+			all = append(all, contained(a.metrics))
 		}
 		return all.Gather()
 	})
+}
+
+// contained keeps a panic in one plug-in's metric from hiding the others.
+func contained(metrics prometheus.Gatherer) prometheus.GathererFunc {
+	return func() (_ []*dto.MetricFamily, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("a metric panicked: %v", cause)
+			}
+		}()
+		return metrics.Gather()
+	}
 }
 
 // Ways returns each of the node's links to each node that it has met, itself
