@@ -73,7 +73,7 @@ func (k *Keeper) watch(c *Credentials, rotated <-chan struct{}) {
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
 	for {
-		changed := false
+		var changed bool
 		select {
 		case <-k.ctx.Done():
 			return
