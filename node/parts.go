@@ -105,7 +105,11 @@ func (n *Node) makeLink(old *madeLink, entry society.Link, stores stores) (*made
 func (n *Node) openLink(link *madeLink) (err error) {
 	settings := link.Settings
 	if n.program.IgnoreAddresses {
-		settings = editSettings(settings, func(s map[string]json.RawMessage) { delete(s, "listen"); delete(s, "advertise") })
+		settings = editSettings(settings, func(s map[string]json.RawMessage) {
+			for _, key := range []string{"listen", "advertise", "url", "offload"} {
+				delete(s, key)
+			}
+		})
 	}
 	made, err := create(n.program.links, "link", link.Type, settings, n.envFor(&link.additions, "link", link.Type))
 	if err == nil {
