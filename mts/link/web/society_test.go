@@ -33,10 +33,10 @@ func converse(s *nodetest.Society) {
 	}
 }
 
-// awaitProblem waits until a node's link says why it cannot reach the other.
-func awaitProblem(s *nodetest.Society, from, want string) {
+// awaitProblem waits until the link of node a says why it cannot reach b.
+func awaitProblem(s *nodetest.Society, want string) {
 	s.Await(func() error {
-		ways := s.Node(from).Ways()
+		ways := s.Node("a").Ways()
 		for _, way := range ways {
 			if way.Cost == mts.Unusable && strings.Contains(way.Problem, want) {
 				return nil
@@ -95,7 +95,7 @@ func TestAProxyThatIsNotTrustedGetsNothing(t *testing.T) {
 		certificate, _, _ := certify(t, "127.0.0.1")
 		p := proxy{certificate: certificate, meddle: func(http.ResponseWriter, func(http.ResponseWriter)) { t.Error("it got a request") }}
 		s := pair(t, "links: [{type: https}]", node.WithSecret(secret), node.WithLinkTypes(p.before(t, web.HTTPS(), "")))
-		awaitProblem(s, "a", "certificate")
+		awaitProblem(s, "certificate")
 	})
 }
 
@@ -106,7 +106,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 			w.WriteHeader(http.StatusTemporaryRedirect)
 		}}
 		s := pair(t, "links: [{type: http}]", node.WithLinkTypes(p.before(t, web.HTTP(), "")))
-		awaitProblem(s, "a", "/rove/b/exchange: 307 Temporary Redirect")
+		awaitProblem(s, "/rove/b/exchange: 307 Temporary Redirect")
 	})
 }
 
@@ -117,7 +117,7 @@ func TestADiallerIsHeldToItsCertificate(t *testing.T) {
 				_, cert, key := certify(t, "b")
 				s := pair(t, fmt.Sprintf("links: [{type: %s, keystore: own, truststore: all}], "+
 					"keystores: [{name: own, cert: %[2]q, key: %[3]q}], truststores: [{name: all, certs: %[2]q}]", link, cert, key))
-				awaitProblem(s, "a", "not that of node a")
+				awaitProblem(s, "not that of node a")
 			})
 		})
 	}
@@ -143,7 +143,7 @@ func TestASessionEndsWithTheTrustInItsCertificate(t *testing.T) {
 					} else if err := os.Rename(other, trusted); err != nil {
 						t.Fatal(err)
 					}
-					awaitProblem(s, "a", "certificate")
+					awaitProblem(s, "certificate")
 				})
 			})
 		}
