@@ -1,9 +1,13 @@
 package admin_test
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +18,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/internal/pki/pkitest"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/admin"
 )
@@ -166,12 +171,17 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		ok("GET "+path, "")
 	}
 
+	pair, folder := pkitest.Authority("a"), t.TempDir()
+	cert, key := filepath.Join(folder, "a.crt"), filepath.Join(folder, "a.key")
+	must(t, errors.Join(os.WriteFile(cert, pair.Cert, 0o600), os.WriteFile(key, pair.Key, 0o600)))
 	const at = "config/nodes/a"
 	for _, c := range []struct{ path, name, body string }{
 		{"/agents", "/y/z", `{"name": "y/z", "kind": "clerk"}`},
 		{"/aspects", "/statistics", `{"type": "statistics"}`},
 		{"/rules", "/cart/", `{"prefix": "cart/", "kind": "clerk"}`},
 		{"/links", "/tcp", `{"type": "tcp", "listen": "127.0.0.1:0"}`},
+		{"/keystores", "/own", fmt.Sprintf(`{"name": "own", "cert": %q, "key": %q}`, cert, key)},
+		{"/truststores", "/ca", fmt.Sprintf(`{"name": "ca", "certs": [%q]}`, cert)},
 		{"/limits", "", `{"grace": "2s"}`},
 		{"/society-limits", "", `{"move": "20s"}`},
 		{"", "", `{"name": "a", "labels": {"zone": "west"}}`},

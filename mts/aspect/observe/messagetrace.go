@@ -2,6 +2,7 @@ package observe
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,7 +17,7 @@ const maxRecent = 10
 type messageTraceSettings struct {
 	// Prefix selects messages by their sender's or their receiver's name.
 	Prefix string `json:"prefix"`
-	// Sample traces one in so many of them; all by default.
+	// Sample traces one in so many of them, at random; all by default.
 	Sample int `json:"sample"`
 }
 
@@ -51,7 +52,7 @@ type tracedTrip struct {
 
 type messageTrace struct {
 	messageTraceSettings
-	selected, unreadable atomic.Uint64
+	unreadable atomic.Uint64
 
 	mu     sync.Mutex
 	traced uint64
@@ -73,7 +74,7 @@ func newMessageTrace(s messageTraceSettings, _ mts.Env) (mts.Aspect, error) {
 
 func (t *messageTrace) sendLink(_ mts.Agent, next mts.SendLink) mts.SendLink {
 	return mts.SendLinkFunc(func(e *mts.Envelope) error {
-		if concerns(t.Prefix, e.Channel.From, e.Channel.To) && (t.selected.Add(1)-1)%uint64(t.Sample) == 0 {
+		if concerns(t.Prefix, e.Channel.From, e.Channel.To) && rand.IntN(t.Sample) == 0 {
 			j := new(journey)
 			j.reach(atSendLink)
 			e.SetLocal(journeyKey, j)
