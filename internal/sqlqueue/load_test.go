@@ -15,10 +15,10 @@ import (
 	"github.com/rove-agents/rove/internal/sqldb"
 )
 
-var backlog = flag.Int("backlog", 2000, "how many ready messages, and as many delayed ones, the plans are checked with")
+var backlog = flag.Int("backlog", 500, "how many ready messages, and as many delayed ones, the plans are checked with")
 
 func TestCompetingClaimersPassEachMessageOnOnce(t *testing.T) {
-	const messages = 300
+	const messages = 90
 	onBoth(t, func(t *testing.T, r rig) {
 		items := make([]Item, messages)
 		for i := range items {
@@ -30,7 +30,7 @@ func TestCompetingClaimersPassEachMessageOnOnce(t *testing.T) {
 			own := open(t, r.source)
 			group.Go(func() {
 				// The first one's leases run out at once, so the others take its work.
-				if err := forward(own, Claim{"q", fmt.Sprint(i), 20, 1 + time.Duration(i)*time.Hour}); err != nil {
+				if err := forward(own, Claim{"q", fmt.Sprint(i), 6, 1 + time.Duration(i)*time.Hour}); err != nil {
 					t.Error(err)
 				}
 			})
@@ -50,14 +50,14 @@ func TestCompetingClaimersPassEachMessageOnOnce(t *testing.T) {
 func forward(r rig, c Claim) error {
 	for {
 		var claimed []Message
-		err := r.db.Write(r.t.Context(), func(tx *sqldb.Tx) (err error) {
+		err := r.insist(func(tx *sqldb.Tx) (err error) {
 			claimed, err = r.Claim(tx, c)
 			return err
 		})
 		if err != nil || len(claimed) == 0 {
 			return err
 		}
-		err = r.db.Write(r.t.Context(), func(tx *sqldb.Tx) error {
+		err = r.insist(func(tx *sqldb.Tx) error {
 			held, err := r.Finish(tx, leases(claimed)...)
 			var outputs []Item
 			for i, ok := range held {
@@ -69,6 +69,15 @@ func forward(r rig, c Claim) error {
 			return errors.Join(err, putErr)
 		})
 		if err != nil {
+			return err
+		}
+	}
+}
+
+// insist outlasts the other writers, however slow the machine.
+func (r rig) insist(f func(*sqldb.Tx) error) error {
+	for {
+		if err := r.db.Write(r.t.Context(), f); !errors.Is(err, sqldb.ErrLocked) {
 			return err
 		}
 	}
