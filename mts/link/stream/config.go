@@ -22,11 +22,14 @@ type Config struct {
 	Type string
 	Cost int
 	// Listener gives the connections that other nodes dial at Address. The link closes it.
+	// One that has run TLS by itself may have a method Vouch(names ...string) error, which
+	// refuses a dialler whose certificate is for none of the names.
 	Listener net.Listener
 	Address  string
 	// Dial connects to a node at the address that it gave. The context bounds only
 	// the dialling. A connection's Close must not wait, and must end a Read or a
-	// Write that is under way. Deadlines are set only by stream aspects.
+	// Write that is under way. Deadlines are set only by stream aspects. A method
+	// TryWrite([]byte) int, which writes what it can at once, shortens round trips.
 	Dial func(ctx context.Context, node, address string) (net.Conn, error)
 
 	// TLS, if set, is run over each connection, with certificates asked for as ClientAuth
