@@ -7,6 +7,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/codec"
@@ -82,8 +83,12 @@ func settingsOf[T any](plugins map[string]mts.Plugin[T]) map[string]reflect.Type
 func (p *program) load() (*society.Society, error) {
 	o := society.Options{Env: p.Env, Flags: p.Flags, OnDemand: p.OnDemand, Limits: p.Limits, Catalog: society.Catalog{
 		Kinds: map[string]reflect.Type{}, Unsaved: map[string]error{}, Links: settingsOf(p.links), Aspects: settingsOf(p.aspects),
+		Relays: p.relays(),
 	}}
 	for name, kind := range p.kinds {
+		if strings.HasPrefix(name, "rove/") { // these are declared as objects of their own
+			continue
+		}
 		if o.Catalog.Kinds[name] = kind.Type; kind.Immovable != nil {
 			o.Catalog.Unsaved[name] = kind.Immovable
 		}

@@ -30,7 +30,7 @@ func (st *Store) Apply(ctx context.Context, name string, data []byte, req Reques
 		if s.unlisted {
 			_, node = cur.tree.nested()
 			homes := s.otherHomes()
-			node.children = slices.DeleteFunc(node.children, func(o *object) bool { return o.typ == agentType && homes[o.name] != "" })
+			node.children = slices.DeleteFunc(node.children, func(o *object) bool { return o.typ.isAgent() && homes[o.name] != "" })
 		} else {
 			node = node.withAttribute("labels", st.withoutFlagLabels(node, cur.tree.only(nodeType)))
 		}

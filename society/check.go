@@ -34,11 +34,18 @@ func check(root *object, catalog Catalog, r *report) {
 			}
 			clashed = clashed || !agents.enter(agent, r)
 		}
+		for o := range node.agents() {
+			if o.typ.relay {
+				checkObject(o, node, labels, catalog, r)
+				agents.enter(o, r)
+			}
+		}
 	}
+	checkWiring(root, catalog, r)
 }
 
 // nameBook remembers where each name was first used.
-type nameBook map[string]Source
+type nameBook map[string]*object
 
 // enter reports whether o's name was free.
 func (b nameBook) enter(o *object, r *report) bool {
@@ -46,11 +53,13 @@ func (b nameBook) enter(o *object, r *report) bool {
 	switch {
 	case o.name == "":
 	case !taken:
-		b[o.name] = o.at
-	case o.typ.open:
-		r.add(o.at, "the node already has the %s %q, on line %d; keep one", o.typ.name, o.name, first.Line)
+		b[o.name] = o
+	case o.typ.isPlugin():
+		r.add(o.at, "the node already has the %s %q, on line %d; keep one", o.typ.name, o.name, first.at.Line)
+	case o.typ != first.typ:
+		r.add(o.at, "the name %q is that of both this %s and the %s on line %d; rename one of them", o.name, o.typ.name, first.typ.name, first.at.Line)
 	default:
-		r.add(o.at, "the %s name %q is already used on line %d; rename one of them", o.typ.name, o.name, first.Line)
+		r.add(o.at, "the %s name %q is already used on line %d; rename one of them", o.typ.name, o.name, first.at.Line)
 	}
 	return !taken
 }
@@ -58,7 +67,7 @@ func (b nameBook) enter(o *object, r *report) bool {
 // checkFittings checks the children whose names need be unique only on their node.
 func checkFittings(node *object, catalog Catalog, r *report) {
 	for _, t := range nodeType.children {
-		if t == agentType {
+		if t.isAgent() {
 			continue
 		}
 		used := nameBook{}
@@ -77,7 +86,7 @@ func checkPlugin(o *object, catalog Catalog, r *report) {
 	switch settings, ok := known[o.name]; {
 	case ok:
 		markSecrets(o.attrs[settingsKey], settings, r)
-		checkSettings(o, settings, r)
+		checkSettings(o, pluginSettings(o), settings, r)
 	case o.attrs["type"] != nil || o.name != tcpLink && o.name != "":
 		r.refuse(cmp.Or(o.attrs["type"], &value{at: o.at}), "unknown %s type %.60q; %s", o.typ.name, o.name, suggest.Hint(o.name, slices.Collect(maps.Keys(known))))
 	}
@@ -90,7 +99,7 @@ func checkAgent(agent *object, catalog Catalog, r *report) {
 		r.add(agent.attrs["restart"].at, "an agent cannot be both durable and restart: a durable one already resumes on another node, with its state; remove restart")
 	}
 	kind := agent.attrs["kind"]
-	if kind == nil {
+	if kind == nil || !checkOwnKind(kind, r) {
 		return
 	}
 	t, ok := catalog.Kinds[kind.text]
@@ -114,8 +123,8 @@ func checkHome(agent, node *object, labels map[string]string, r *report) {
 	}
 	for _, e := range requires.entries {
 		if have, ok := labels[e.key]; !ok || have != e.value.text {
-			r.add(e.source(), "the agent requires the label %s=%s, which its node %q lacks; add it to the node's labels, or declare the agent on another node",
-				e.key, e.value.text, node.name)
+			r.add(e.source(), "the %s requires the label %s=%s, which its node %q lacks; add it to the node's labels, or declare the %[1]s on another node",
+				agent.typ.name, e.key, e.value.text, node.name)
 		}
 	}
 }

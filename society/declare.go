@@ -21,6 +21,9 @@ func (st *Store) Declare(a Agent) error {
 		doc.placeAt("")
 		b := builder{report: new(report)}
 		agent := b.object(agentType, doc)
+		if old := cur.tree.agent(a.Name); old != nil && old.typ.relay {
+			return nil, classed(ErrExists, "the name is that of %s; remove that first", old.id())
+		}
 		p := &plan{tree: cur.tree, cause: "spawn " + a.Name, unchecked: true}
 		// One that runs alike stays as it is written, variables and all.
 		if old := cur.tree.find(agent.identity()); old == nil || !reflect.DeepEqual(viewAgent(old), viewAgent(agent)) {
@@ -38,12 +41,12 @@ func (st *Store) Declare(a Agent) error {
 }
 
 // Remove ends the declaration of an agent that the node is stopping, which may be
-// one member of a count, and reports whether this node was its home. The
-// [Follower] is not told. A nil error means that it is stored.
+// one member of a count, a queue, a route or a pipeline, and reports whether this
+// node was its home. The [Follower] is not told. A nil error means that it is stored.
 func (st *Store) Remove(name string) (bool, error) {
 	result, _, err := st.write(context.Background(), Request{}, func(cur *state) (*plan, error) {
 		p := &plan{tree: cur.tree, cause: "stop " + name}
-		if old := cur.tree.find(identity{agentType, name}); old != nil {
+		if old := cur.tree.agent(name); old != nil {
 			p.tree = cur.tree.with([]step{{old: old}})
 		}
 		return p, nil

@@ -63,7 +63,7 @@ func (ed *editor) build(id identity, old *object, x *expander) *object {
 	}
 	b := builder{report: x.report}
 	o := b.object(ed.typ, doc).with(nil)
-	if o.typ.open { // now, so that no difference can show a secret that is about to be refused
+	if o.typ.isPlugin() { // now, so that no difference can show a secret that is about to be refused
 		markSecrets(o.attrs[settingsKey], ed.st.society.in.catalog.plugins(o.typ)[o.name], x.report)
 	}
 	return o

@@ -116,7 +116,7 @@ func (v viewer) object(o *object) Object {
 }
 
 func (v viewer) inForce(o *object) map[string]InForce {
-	if o.typ == agentType || o.typ == societyType {
+	if o.typ.isAgent() || o.typ == societyType {
 		return nil
 	}
 	in, all := v.st.society.in, map[string]InForce{}

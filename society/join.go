@@ -79,8 +79,10 @@ func (j *joiner) addNode(doc *value) {
 			own.put(a.key, v)
 		}
 	}
-	for _, e := range node.member(agentType.key).entries {
-		j.addAgents(name, e.value)
+	for _, t := range append([]*objectType{agentType}, relayTypes...) {
+		for _, e := range node.member(t.key).entries {
+			j.addAgents(name, e.value)
+		}
 	}
 	j.nodes.put("", node)
 }

@@ -53,6 +53,11 @@ func typeSchema(t *objectType, c Catalog) jsonMap {
 	}
 	s := jsonMap{"type": "object", "properties": properties, "required": required, "additionalProperties": t.open}
 	switch {
+	case t.relay:
+		settings := structSchema(c.Relays[t.id].Settings, nil, t.keys()...)
+		maps.Copy(settings["properties"].(jsonMap), properties)
+		maps.Copy(s, settings)
+		s["type"] = "object"
 	case t.open:
 		choose(s, t.attribute(t.namedBy), c.plugins(t), func(settings reflect.Type) jsonMap { return structSchema(settings, nil, t.namedBy) })
 	case t.attribute("kind") != nil:

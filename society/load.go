@@ -38,6 +38,8 @@ type Catalog struct {
 	Aspects map[string]reflect.Type
 	// Unsaved has the kinds whose state cannot be saved, each with the cause.
 	Unsaved map[string]error
+	// Relays has [TypeQueue], [TypeRoute] and [TypePipeline].
+	Relays map[Type]Relay
 }
 
 // Flags holds the command line's settings. An empty one was not given. All but
@@ -161,6 +163,9 @@ func (s *Society) selectNode(r *report) {
 
 // plugins returns the types of link or of aspect. Every program has loopback.
 func (c Catalog) plugins(t *objectType) map[string]reflect.Type {
+	if t.relay {
+		return nil
+	}
 	if t != linkType {
 		return c.Aspects
 	}
@@ -170,5 +175,5 @@ func (c Catalog) plugins(t *objectType) map[string]reflect.Type {
 }
 
 func (c Catalog) clone() Catalog {
-	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects), maps.Clone(c.Unsaved)}
+	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects), maps.Clone(c.Unsaved), maps.Clone(c.Relays)}
 }

@@ -36,7 +36,7 @@ func mergeFile(last *state, file part, homes map[string]string) *plan {
 	}
 	p.tree = slices.DeleteFunc(m.parts(last.file, last.tree, file), func(o *object) bool {
 		home, elsewhere := homes[o.name]
-		if o.typ != agentType || !elsewhere {
+		if !o.typ.isAgent() || !elsewhere {
 			return false
 		}
 		if taken[o.name] {
@@ -46,6 +46,7 @@ func mergeFile(last *state, file part, homes map[string]string) *plan {
 		m.conflicts = append(m.conflicts, Conflict{Object: o.id(), Runtime: "declared here", File: "declared on node " + home})
 		return true
 	})
+	p.tree = m.settleNames(p.tree, file)
 	was, edited, now := last.file.names(aspectType), last.tree.names(aspectType), file.names(aspectType)
 	switch {
 	case slices.Equal(was, now):
@@ -117,7 +118,7 @@ func (m *merger) labels(id string, base, tree, file *value) *value {
 // settleRecovery lets the file's choice stand, where it and an edit would make
 // an agent both durable and restart.
 func (m *merger) settleRecovery(merged, file *object) {
-	if !merged.isOn("durable") || !merged.isOn("restart") {
+	if merged.typ.relay || !merged.isOn("durable") || !merged.isOn("restart") {
 		return
 	}
 	edited := "durable"
@@ -126,6 +127,28 @@ func (m *merger) settleRecovery(merged, file *object) {
 	}
 	m.conflicts = append(m.conflicts, Conflict{file.id(), edited, showValue(merged.attrs[edited]), showValue(nil)})
 	delete(merged.attrs, edited)
+}
+
+// settleNames lets the file's object stand, where an edit gave its name to one of another type.
+func (m *merger) settleNames(tree, file part) part {
+	if !slices.ContainsFunc(tree, func(o *object) bool { return o.typ.relay }) {
+		return tree
+	}
+	inFile, bearers := map[string]*object{}, map[string]int{}
+	for o := range file.agents() {
+		inFile[o.name] = o
+	}
+	for o := range tree.agents() {
+		bearers[o.name]++
+	}
+	return slices.DeleteFunc(tree, func(o *object) bool {
+		f := inFile[o.name]
+		if !o.typ.isAgent() || bearers[o.name] < 2 || f == nil || f.typ == o.typ {
+			return false
+		}
+		m.conflicts = append(m.conflicts, Conflict{Object: o.id(), Runtime: "declared", File: "declares " + f.id()})
+		return true
+	})
 }
 
 // parts keeps the file's order, and puts what was added at run time last.

@@ -17,6 +17,9 @@ const (
 	TypeLink          Type = "link"
 	TypeAspect        Type = "aspect"
 	TypeAgent         Type = "agent"
+	TypeQueue         Type = "queue"
+	TypeRoute         Type = "route"
+	TypePipeline      Type = "pipeline"
 )
 
 // Object is a member of a node's tree, in the form for people and the API.
@@ -49,7 +52,7 @@ type Description struct {
 	Parent     Type        `json:"parent,omitempty"`
 	Key        string      `json:"key,omitempty"`      // under which a file lists it, such as "agents"
 	NamedBy    string      `json:"named_by,omitempty"` // the attribute that holds its name
-	Open       bool        `json:"open,omitempty"`     // other keys are a plug-in's settings
+	Open       bool        `json:"open,omitempty"`     // other keys are its settings, which the program defines
 	Help       string      `json:"help,omitempty"`
 	Attributes []Attribute `json:"attributes"`
 }

@@ -94,7 +94,7 @@ func checkRemovals(tree part, steps []step) error {
 
 // checkLabels refuses to take a label from an agent that requires it.
 func checkLabels(tree part, old, next map[string]string) error {
-	for agent := range tree.each(agentType) {
+	for agent := range tree.agents() {
 		for key, wanted := range textsOf(agent.attrs["requires"]) {
 			had, was := old[key]
 			if has, is := next[key]; was && had == wanted && (!is || has != wanted) {

@@ -70,7 +70,7 @@ func checkSafety(root, node *object, catalog Catalog, r *report) {
 		return
 	}
 	for _, o := range node.children {
-		if o.typ.open && slices.Contains(keyed, o.name) {
+		if o.typ.isPlugin() && slices.Contains(keyed, o.name) {
 			checkKeyed(o, catalog, r)
 		}
 	}

@@ -15,7 +15,8 @@ type objectType struct {
 	key        string // under which its parent holds it in a file
 	single     bool   // the parent holds one, not a list
 	namedBy    string // the attribute that tells it from its siblings
-	open       bool   // keys that are not attributes are settings for a plug-in
+	open       bool   // keys that are not attributes are its settings
+	relay      bool   // it is a queue, a route or a pipeline
 	help       string
 	attributes []attribute
 	children   []*objectType
@@ -92,7 +93,7 @@ var limitsType = &objectType{
 var nodeType = &objectType{
 	id: TypeNode, name: "node", key: "nodes", namedBy: "name",
 	help:     "The nodes. A file needs one, unless `--name` is given.",
-	children: []*objectType{limitsType, keyStoreType, trustStoreType, linkType, aspectType, agentType},
+	children: []*objectType{limitsType, keyStoreType, trustStoreType, linkType, aspectType, agentType, queueType, routeType, pipelineType},
 	attributes: []attribute{
 		{key: "name", form: nameForm(names.CheckNode, names.MaxNode), literal: true, fixed: true, variable: "ROVE_NAME", flag: "--name",
 			help: "A file's only node may go without, and is then `main`."},

@@ -30,6 +30,7 @@ type Store struct {
 	writing lock // held from validation until it is stored; guards the rest
 	backend backend
 	homes   map[string]string // of the agents that the node's file declares on other nodes
+	file    *object           // that file, resolved
 	listed  bool              // whether that file has this node
 }
 
@@ -65,7 +66,7 @@ func Open(ctx context.Context, s *Society, o StoreOptions) (*Store, Result, erro
 	if err != nil {
 		return nil, Result{}, err
 	}
-	st := &Store{society: s, name: o.Society, now: o.Now, secrets: o.Secrets, editing: make(lock, 1), writing: make(lock, 1), backend: b, homes: s.otherHomes(), listed: !s.unlisted}
+	st := &Store{society: s, name: o.Society, now: o.Now, secrets: o.Secrets, editing: make(lock, 1), writing: make(lock, 1), backend: b, homes: s.otherHomes(), file: s.resolved, listed: !s.unlisted}
 	result, err := st.start(ctx)
 	if err != nil {
 		return nil, Result{}, errors.Join(err, b.close())
@@ -97,6 +98,7 @@ func (st *Store) start(ctx context.Context) (Result, error) {
 	r := new(report)
 	if p.tree = st.revive(p.tree, r); len(r.faults) == 0 {
 		checkReferences(p.tree, r)
+		checkOwnCircles(p.tree, s.in.catalog, r)
 		checkTransport(st.resolve(p.tree, r), s.in.catalog, r)
 	}
 	if err := r.err(); err != nil {
@@ -147,7 +149,7 @@ func (s *Society) otherHomes() map[string]string {
 	homes := map[string]string{}
 	for node := range s.declared.each(nodeType) {
 		if node.name != s.self {
-			for agent := range node.each(agentType) {
+			for agent := range node.agents() {
 				homes[agent.name] = node.name
 			}
 		}

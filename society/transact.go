@@ -72,6 +72,9 @@ func (st *Store) write(ctx context.Context, req Request, makePlan planner, follo
 		if err := st.verify(cur.tree, next.tree, rev, p.whole); err != nil {
 			return Result{}, nil, err
 		}
+		if err := st.verifyRelays(ctx, cur.tree, next.tree, rev.steps, p); err != nil {
+			return Result{}, nil, err
+		}
 	}
 	result := st.result(p, next, rev)
 	var prepared Prepared
@@ -108,7 +111,7 @@ func (st *Store) save(ctx context.Context, cur, next *state, p *plan) error {
 		return err
 	}
 	if st.current.Store(next); p.homes != nil {
-		st.homes, st.listed = p.homes, !p.from.unlisted
+		st.homes, st.file, st.listed = p.homes, p.from.resolved, !p.from.unlisted
 	}
 	return nil
 }
@@ -140,7 +143,7 @@ func (st *Store) takenAfter(taken []string, steps []step) []string {
 	var added []string
 	touched := map[string]bool{}
 	for _, s := range steps {
-		if o := s.object(); o.typ == agentType && (s.old == nil || s.next == nil) {
+		if o := s.object(); o.typ.isAgent() && (s.old == nil || s.next == nil) {
 			if touched[o.name] = true; s.old == nil && st.homes[o.name] != "" {
 				added = append(added, o.name)
 			}

@@ -27,12 +27,13 @@ func (st *Store) verify(old, next part, rev *revision, whole bool) error {
 			checkObject(o, node, labels, in.catalog, r)
 		}
 	}
+	checkNames(next, rev.steps, r)
 	checkReferences(next, r)
 	checkSize(next, r)
 	if slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ == linkType }) {
 		checkAddresses(st.resolve(next, r), r)
 	}
-	if len(r.faults) == 0 && slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ.open }) {
+	if len(r.faults) == 0 && slices.ContainsFunc(rev.steps, func(s step) bool { return s.object().typ == nodeType || s.object().typ.isPlugin() }) {
 		checkTransport(st.running(next), in.catalog, r)
 		checkTransport(st.resolve(next, r), in.catalog, r) // so that the next start is not refused
 	}
@@ -41,6 +42,9 @@ func (st *Store) verify(old, next part, rev *revision, whole bool) error {
 
 func checkObject(o, node *object, labels map[string]string, catalog Catalog, r *report) {
 	switch {
+	case o.typ.relay:
+		checkRelay(o, catalog, r)
+		checkHome(o, node, labels, r)
 	case o.typ.open:
 		checkPlugin(o, catalog, r)
 	case o.typ == ruleType:
@@ -51,14 +55,34 @@ func checkObject(o, node *object, labels map[string]string, catalog Catalog, r *
 	}
 }
 
+const durableIsFixed = "durable of %s cannot change while it is declared, since that would cost it its state; remove the %s, and add it again"
+
+// checkNames refuses steps that give one name to objects of two types.
+func checkNames(tree part, steps []step, r *report) {
+	added := map[string]*object{}
+	for _, s := range steps {
+		if s.old == nil && s.next.typ.isAgent() {
+			added[s.next.name] = s.next
+		}
+	}
+	if len(added) == 0 {
+		return
+	}
+	for o := range tree.agents() {
+		if other := added[o.name]; other != nil && other.typ != o.typ {
+			r.add(other.sourceOf("name"), "the name of %s is already that of %s; choose another, or remove that first", other.id(), o.id())
+		}
+	}
+}
+
 // checkLive refuses a step that would only seem to be made. A whole file may
 // change more, since its result says what has no effect yet.
 func (st *Store) checkLive(s step, whole bool, r *report) {
 	o := s.object()
-	if o.typ == agentType {
+	if o.typ.isAgent() {
 		// Even a file cannot leave this for later: the agent would run on, stored as what it is not.
 		if s.old != nil && s.next != nil && s.old.isOn("durable") != s.next.isOn("durable") {
-			r.add(o.sourceOf("durable"), "durable of %s cannot change while it is declared, since that would cost it its state; remove the agent, and add it again", o.id())
+			r.add(o.sourceOf("durable"), durableIsFixed, o.id(), o.typ.name)
 		}
 		return
 	}
@@ -90,13 +114,16 @@ const tooManyAgents = "the node would declare more than %d agents; use an on-dem
 
 // checkSize keeps a tree within the limits on a file.
 func checkSize(tree part, r *report) {
-	agents, rules, total := 0, 0, 0
+	agents, rules, relays, total := 0, 0, 0, 0
 	for _, o := range tree {
 		switch o.typ {
 		case agentType:
 			agents++
 		case ruleType:
 			rules++
+		case queueType, routeType, pipelineType:
+			relays++
+			total += weight(o.attrs[settingsKey])
 		}
 		total += len(o.name) + weight(o.attrs["params"]) + weight(o.attrs["requires"])
 	}
@@ -105,6 +132,8 @@ func checkSize(tree part, r *report) {
 		r.add(inEdit(""), tooManyAgents, maxAgents)
 	case rules > maxRules:
 		r.add(inEdit(""), tooManyRules, maxRules)
+	case relays > maxRelays:
+		r.add(inEdit(""), tooManyRelays, maxRelays)
 	case total > maxWeight:
 		r.add(inEdit(""), "the node's names, params and requires would take more than %d MiB; declare less", maxWeight>>20)
 	}
@@ -122,7 +151,7 @@ func (st *Store) explain(rev *revision) []Difference {
 }
 
 func (st *Store) annotate(o *object, d Difference) Difference {
-	if o.typ == agentType {
+	if o.typ.isAgent() {
 		return d
 	}
 	if v := st.society.in.override(o, d.Attribute); v != nil {

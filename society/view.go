@@ -37,6 +37,8 @@ func viewNode(o *object) Node {
 			n.Aspects = append(n.Aspects, Aspect{c.name, objectJSON(pluginSettings(c))})
 		case agentType:
 			n.Agents = append(n.Agents, viewAgent(c))
+		case queueType, routeType, pipelineType:
+			n.Agents = append(n.Agents, viewRelay(c))
 		}
 	}
 	return n

@@ -43,8 +43,11 @@ func (p *program) printSettings(file string, config *society.Society) error {
 		shared[s] = true
 		rows = append(rows, []any{"", s.Key, s.Value, s.Source})
 	}
-	nodes, agents := config.Nodes(), 0
+	nodes, agents, kinds := config.Nodes(), 0, map[string]int{}
 	for _, n := range nodes {
+		for _, a := range n.Agents {
+			kinds[a.Kind]++
+		}
 		agents += len(n.Agents)
 		for _, s := range n.Settings {
 			if !shared[s] { // a node repeats the limits that it inherits
@@ -55,7 +58,13 @@ func (p *program) printSettings(file string, config *society.Society) error {
 	if err := printTable(p.stdout, "NODE SETTING VALUE FROM", rows, func(row []any) []any { return row }); err != nil {
 		return err
 	}
-	totals := counted(len(nodes), "node") + ", " + counted(agents, "agent")
+	var relays string
+	for _, t := range namedTypes() {
+		if count := kinds[t.Kind()]; count > 0 {
+			agents, relays = agents-count, relays+", "+counted(count, string(t))
+		}
+	}
+	totals := counted(len(nodes), "node") + ", " + counted(agents, "agent") + relays
 	if rules := len(config.OnDemand()); rules > 0 {
 		totals += ", " + counted(rules, "on-demand rule")
 	}

@@ -28,7 +28,7 @@ func (r *remote) aim(ctx context.Context, e *editing, s selector) (nodes []strin
 	case s.typ == society.TypeNode && e.Op == society.Add:
 		return nil, errors.New("a node joins when it runs; start it with run --name NAME --join ADDR")
 	case e.Op == society.Add && !slices.Contains(namedTypes(), s.typ):
-		return nil, errors.New("say what to add: an agent, a link, an aspect, a keystore, a truststore or a rule, as in: add agent NAME kind=KIND")
+		return nil, errors.New("say what to add: an agent, a queue, a route, a pipeline, a link, an aspect, a keystore, a truststore or a rule, as in: add agent NAME kind=KIND")
 	case e.Op != society.Add && s.name == "" && s.typ != society.TypeNode && (s.typ == "" || slices.Contains(namedTypes(), s.typ)):
 		return nil, fmt.Errorf("say which %s, as in %s:NAME", cmp.Or(s.typ, "object"), cmp.Or(s.typ, society.TypeAgent))
 	case e.Count > 0 && s.typ != society.TypeAgent:
@@ -37,6 +37,9 @@ func (r *remote) aim(ctx context.Context, e *editing, s selector) (nodes []strin
 		return []string{e.node}, nil
 	case e.Op == society.Add && s.typ == society.TypeAgent:
 		nodes = []string{cmp.Or(homeFor(needsOf(e.Body), r.view.Members), r.view.Node)}
+	case e.Op == society.Add && s.typ.Kind() != "":
+		needs := admin.Declaration{Kind: s.typ.Kind(), Requires: needsOf(e.Body).Requires}
+		nodes = []string{cmp.Or(homeFor(needs, r.view.Members), r.view.Node)}
 	case e.Op == society.Add:
 		nodes = r.liveNodes()
 	default:
@@ -50,11 +53,16 @@ func (r *remote) aim(ctx context.Context, e *editing, s selector) (nodes []strin
 		return nil, errors.New("a node leaves by drain, or by forget if it has failed")
 	case e.Type == society.TypeAgent && e.all:
 		return nil, errors.New("an agent has one home, so it takes no --all")
+	case hasHome(e.Type) && e.all:
+		return nil, fmt.Errorf("a %s has one home, so it takes no --all", e.Type)
 	case len(nodes) > 1 && !e.all:
 		return nil, fmt.Errorf("that could be on any of %s; give --node or --all", strings.Join(nodes, ", "))
 	}
 	return nodes, nil
 }
+
+// hasHome reports whether objects of a type declare agents, so that only one node has each.
+func hasHome(t society.Type) bool { return t == society.TypeAgent || t.Kind() != "" }
 
 // holders returns the nodes that have an object, and settles its type.
 func (r *remote) holders(ctx context.Context, e *editing, s selector) (nodes []string, err error) {
@@ -62,7 +70,7 @@ func (r *remote) holders(ctx context.Context, e *editing, s selector) (nodes []s
 		s.name += "-0"
 	}
 	found, err := r.find(ctx, s, e.node)
-	if len(found) == 0 || err != nil && found[0].Type != society.TypeAgent { // a silent node cannot be its home too
+	if len(found) == 0 || err != nil && !hasHome(found[0].Type) { // a silent node cannot be its home too
 		return nil, err
 	}
 	if e.Type = found[0].Type; e.Type == society.TypeNode {

@@ -1,0 +1,91 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/rove-agents/rove/agent/pipeline"
+	"github.com/rove-agents/rove/agent/route"
+	"github.com/rove-agents/rove/society"
+)
+
+// relays says how this program's queues, routes and pipelines are checked.
+func (p *program) relays() map[society.Type]society.Relay {
+	return map[society.Type]society.Relay{
+		society.TypeRoute:    relayOf(routeWiring, nil),
+		society.TypePipeline: relayOf(pipelineWiring, nil),
+	}
+}
+
+// relayOf describes settings of type S. Either function may be nil.
+func relayOf[S any](wire func(S) society.Wiring, check func(name string, s S, others func(string) (S, bool)) error) society.Relay {
+	r := society.Relay{Settings: reflect.TypeFor[S]()}
+	typed := func(settings any) (s S, ok bool) {
+		if p, ok := settings.(*S); ok {
+			return *p, true
+		}
+		return s, false
+	}
+	if wire != nil {
+		r.Wire = func(settings any) society.Wiring {
+			s, _ := typed(settings)
+			return wire(s)
+		}
+	}
+	if check != nil {
+		r.Check = func(name string, settings any, like func(string) any) error {
+			s, _ := typed(settings)
+			return check(name, s, func(name string) (S, bool) { return typed(like(name)) })
+		}
+	}
+	return r
+}
+
+func routeWiring(s route.Settings) society.Wiring { return society.Wiring{Sends: s.Receivers()} }
+
+func pipelineWiring(s pipeline.Settings) (w society.Wiring) {
+	for _, step := range s.Stages {
+		if step.Pipeline != "" {
+			w.Nests = append(w.Nests, step.Pipeline)
+		}
+		if step.Node != "" {
+			w.Nodes = append(w.Nodes, step.Node)
+		}
+	}
+	if s.To != "" {
+		w.Sends = []string{s.To}
+	}
+	return w
+}
+
+// Survey reads the white pages, where each relay's entry has its settings.
+func (f follower) Survey(ctx context.Context) ([]society.Node, error) {
+	n := f.n
+	if err := n.wait(ctx, n.host.Sync); err != nil {
+		return nil, err
+	}
+	homes := map[string][]society.Agent{}
+	for _, m := range n.Members() {
+		if m.Status.Live() {
+			homes[m.Name] = nil
+		}
+	}
+	kinds := []string{society.TypeQueue.Kind(), society.TypeRoute.Kind(), society.TypePipeline.Kind()}
+	for _, e := range n.pages.List("") {
+		if !slices.Contains(kinds, e.Kind) {
+			continue
+		}
+		if spec := specOf(e); spec.GetHome() != n.Name() {
+			home := cmp.Or(spec.GetHome(), e.Node)
+			homes[home] = append(homes[home], society.Agent{Name: e.Name, Kind: e.Kind, Params: spec.GetParams()})
+		}
+	}
+	var nodes []society.Node
+	for _, name := range slices.Sorted(maps.Keys(homes)) {
+		nodes = append(nodes, society.Node{Name: name, Agents: homes[name]})
+	}
+	return nodes, nil
+}

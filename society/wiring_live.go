@@ -1,0 +1,145 @@
+package society
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/rove-agents/rove/internal/params"
+)
+
+// Surveyor is a [Follower] that knows what the other nodes have. Without one, a
+// store goes by its node's file.
+type Surveyor interface {
+	// Survey returns the nodes of the society, each with a name and, for Agents, the
+	// queues, routes and pipelines whose home it is, or that it runs with no home.
+	// Those that this node declares are left out.
+	Survey(ctx context.Context) ([]Node, error)
+}
+
+// verifyRelays checks the steps that lead from old to next against the rest of the society.
+func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step, p *plan) error {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return !s.object().typ.relay })
+	if len(steps) == 0 {
+		return nil
+	}
+	var peers []Node
+	if f := st.follower.Load(); f != nil {
+		if surveyor, ok := (*f).(Surveyor); ok {
+			var err error
+			if peers, err = surveyor.Survey(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	before, after := st.network(old, peers, nil), st.network(next, peers, p)
+	nesters := after.users(func(w Wiring) []string { return w.Nests })
+	r := new(report)
+	var touched []*relay
+	for _, s := range steps {
+		o := s.object()
+		now := after.relays[o.name]
+		if outer := nesters[o.identity()]; len(outer) > 0 && (now == nil || now.typ != o.typ) {
+			return classed(ErrReferred, "%s cannot be removed: %s of node %s nests it; change or remove that first", o.id(), outer[0].identity, outer[0].home)
+		}
+		if s.next == nil {
+			continue
+		}
+		touched = append(touched, now)
+		if was := before.relays[o.name]; s.old == nil && p.from != nil && was != nil && was.typ == o.typ && was.isDurable() != o.isOn("durable") {
+			r.add(o.sourceOf("durable"), durableIsFixed, o.id(), o.typ.name)
+		}
+	}
+	if after.check(touched, r); len(r.faults) > 0 {
+		return r.err()
+	}
+	// One that was at fault already, as with a stage that this build lacks, must not stand in the way.
+	for _, outer := range dependents(touched, after.users(Wiring.names)) {
+		earlier := new(report)
+		if was := before.relays[outer.name]; was != nil {
+			before.check([]*relay{was}, earlier)
+		}
+		if len(earlier.faults) == 0 {
+			after.check([]*relay{outer}, r)
+		}
+	}
+	return r.err()
+}
+
+// network returns the society with tree for this node: as it runs or, if p comes
+// from a file, as it will once all nodes have taken that.
+func (st *Store) network(tree part, peers []Node, p *plan) *network {
+	n, file := newNetwork(st.society.in.catalog), st.file
+	coming := p != nil && p.from != nil
+	if coming {
+		file = p.from.resolved
+	}
+	heard := map[string]bool{}
+	for _, peer := range peers {
+		n.nodes, heard[peer.Name] = append(n.nodes, peer.Name), true
+		replaced := coming && p.file == nil && file.child(nodeType, peer.Name) != nil // by apply; a reload lets edits stand
+		for _, a := range peer.Agents {
+			if t := relayOfKind(a.Kind); t != nil && !replaced && (!coming || st.homes[a.Name] == "") {
+				n.relays[a.Name] = &relay{identity: identity{t, a.Name}, home: peer.Name, spec: a.Spec()}
+			}
+		}
+	}
+	running := maps.Clone(n.relays)
+	for node := range file.each(nodeType) {
+		if node.name != st.society.self && (coming || !heard[node.name]) {
+			n.declare(node.name, node.children)
+		}
+	}
+	if !coming {
+		maps.Copy(n.relays, running)
+	}
+	n.declare(st.society.self, tree)
+	return n
+}
+
+func (x *relay) isDurable() bool {
+	if x.declared != nil {
+		return x.declared.isOn("durable")
+	}
+	var settings struct{ Durable bool }
+	_ = params.Apply(x.spec, &settings) // which objects to the other keys
+	return settings.Durable
+}
+
+// users returns, for each relay, those of its type that use it in some way, sorted by name.
+func (n *network) users(uses func(Wiring) []string) map[identity][]*relay {
+	all := map[identity][]*relay{}
+	for _, name := range slices.Sorted(maps.Keys(n.relays)) {
+		outer := n.get(name)
+		for _, inner := range uses(outer.wiring) {
+			id := identity{outer.typ, inner}
+			all[id] = append(all[id], outer)
+		}
+	}
+	return all
+}
+
+// dependents returns the other relays that use one of these, at any remove.
+func dependents(inner []*relay, users map[identity][]*relay) []*relay {
+	all, seen := slices.Clone(inner), map[*relay]bool{}
+	for _, x := range inner {
+		seen[x] = true
+	}
+	for i := 0; i < len(all); i++ {
+		for _, outer := range users[all[i].identity] {
+			if !seen[outer] {
+				seen[outer], all = true, append(all, outer)
+			}
+		}
+	}
+	return all[len(inner):]
+}
+
+// checkOwnCircles refuses a circle that a changed file makes with the stored edits.
+func checkOwnCircles(tree part, catalog Catalog, r *report) {
+	n := newNetwork(catalog)
+	w := walker{network: n, report: r, sound: map[*relay]bool{}, depth: map[*relay]int{}}
+	for _, x := range n.declare("", tree) {
+		w.visit(n.get(x.name))
+	}
+}
