@@ -13,6 +13,7 @@ import (
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/mts"
+	routing "github.com/rove-agents/rove/node/internal/route"
 	"github.com/rove-agents/rove/node/internal/setup"
 	"github.com/rove-agents/rove/society"
 )
@@ -34,6 +35,7 @@ type program struct {
 	types   *codec.Registry
 	links   map[string]mts.Plugin[mts.Link]
 	aspects map[string]mts.Plugin[mts.Aspect]
+	routing *routing.Env
 }
 
 func newProgram(options []Option) (*program, error) {
@@ -46,7 +48,7 @@ func newProgram(options []Option) (*program, error) {
 
 	var errs []error
 	samples := slices.Clone(p.Messages)
-	for _, kind := range p.Kinds {
+	for _, kind := range append(p.builtInKinds(), p.Kinds...) {
 		switch d := definition(kind); {
 		case d == nil:
 			errs = append(errs, errors.New("a kind was not made by agent.NewKind"))
@@ -60,6 +62,13 @@ func newProgram(options []Option) (*program, error) {
 	var err error
 	p.types, err = codec.NewRegistry(samples...)
 	return p, errors.Join(append(errs, err)...)
+}
+
+// builtInKinds returns those that every node has.
+func (p *program) builtInKinds() []agent.Kind {
+	return []agent.Kind{
+		p.routeKind(),
+	}
 }
 
 func definition(kind agent.Kind) *hosting.Definition { return hosting.DefinitionOf(hosting.Kind(kind)) }

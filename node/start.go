@@ -213,6 +213,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 		},
 	})
 	n.late.Store(n.host)
+	n.serveRoutes()
 	n.store = s.store
 	n.store.Follow(follower{n})
 	n.system.ProcessRegistry.RegisterAddressResolver(n.host.Resolve)

@@ -77,7 +77,7 @@ func routes() []route {
 		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
 		order("rotate", "Replace the society's secret on all nodes", rotate),
 		order("resend", "Send dead letters of this node again", resend),
-	}, slices.Concat(societyRoutes(), treeRoutes())...)
+	}, slices.Concat(routingRoutes(), societyRoutes(), treeRoutes())...)
 }
 
 func (s *Server) routes() http.Handler {

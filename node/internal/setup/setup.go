@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/agent/route"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/vault"
@@ -20,6 +21,7 @@ type Options struct {
 	AspectTypes []mts.Plugin[mts.Aspect]
 	Aspects     []mts.Aspect
 	Policy      mts.Policy
+	RouteFuncs  map[string]route.Func
 	Logger      *slog.Logger
 
 	File     string
