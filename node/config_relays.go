@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rove-agents/rove/agent/pipeline"
+	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/agent/route"
 	"github.com/rove-agents/rove/society"
 )
@@ -15,33 +16,27 @@ import (
 // relays says how this program's queues, routes and pipelines are checked.
 func (p *program) relays() map[society.Type]society.Relay {
 	return map[society.Type]society.Relay{
-		society.TypeRoute:    relayOf(routeWiring, nil),
+		society.TypeQueue:    relayOf(nil, checkQueueSize),
+		society.TypeRoute:    relayOf(routeWiring, func(s route.Settings, _ society.Place) error { return p.checkRoute(s) }),
 		society.TypePipeline: relayOf(pipelineWiring, nil),
 	}
 }
 
 // relayOf describes settings of type S. Either function may be nil.
-func relayOf[S any](wire func(S) society.Wiring, check func(name string, s S, others func(string) (S, bool)) error) society.Relay {
+func relayOf[S any](wire func(S) society.Wiring, check func(S, society.Place) error) society.Relay {
 	r := society.Relay{Settings: reflect.TypeFor[S]()}
-	typed := func(settings any) (s S, ok bool) {
-		if p, ok := settings.(*S); ok {
-			return *p, true
-		}
-		return s, false
-	}
 	if wire != nil {
-		r.Wire = func(settings any) society.Wiring {
-			s, _ := typed(settings)
-			return wire(s)
-		}
+		r.Wire = func(settings any) society.Wiring { return wire(*settings.(*S)) }
 	}
 	if check != nil {
-		r.Check = func(name string, settings any, like func(string) any) error {
-			s, _ := typed(settings)
-			return check(name, s, func(name string) (S, bool) { return typed(like(name)) })
-		}
+		r.Check = func(settings any, at society.Place) error { return check(*settings.(*S), at) }
 	}
 	return r
+}
+
+func checkQueueSize(s queue.Settings, at society.Place) error {
+	_, err := s.Resolve(queue.Size(at.Limits.Message))
+	return err
 }
 
 func routeWiring(s route.Settings) society.Wiring { return society.Wiring{Sends: s.Receivers()} }

@@ -90,6 +90,8 @@ func TestSchemaAgreesWithParse(t *testing.T) {
 	}
 	files := map[string]bool{
 		labelled: true,
+		wired:    true,
+		labelled + "  queues: [{name: q, durable: yes, Attempts: '${N}', requires: {zone: x}}]":                                                             true,
 		labelled + "  links: [{type: tls, frame: 64KiB, keystore: k}]\n  keystores: [{name: k, cert: c, key: k}]\n  truststores: [{name: t, certs: [a b]}]": true,
 		labelled + "  insecure: false\nmts: full\nlimits: {blocking: 8}\nsecret: ['${ROVE_SECRET}']":                                                        true,
 		withAgents("{name: 7, kind: counter, count: '${N}', restart: yes, params: {total: '${N}', Every: 1h 5m, Peers: [a, 1], Tags: ~}}"):                  true,
@@ -110,6 +112,8 @@ func TestSchemaAgreesWithParse(t *testing.T) {
 		files[withAgents(agent)] = false
 	}
 	for _, tail := range []string{
+		"  queues: [{attempts: 1}]", "  queues: [{name: q, atempts: 1}]", "  queues: [{name: q, durable: maybe}]", "  routes: [{name: r, targets: x}]",
+		"  pipelines: [{name: p, stages: [{stag: s}]}]",
 		"mts: half", "secret: short", "limits: {compute: 0}", "  links: [{type: tls, frame: 5}]", "  keystores: [{name: k}]",
 		"store: disk", "limits: {grace: 30}", "limits: {node: 5}", "database: mysql://h", "ondemand: [{kind: echo}]", "  admin: 7103",
 		"  links: [{type: udp}]", "  links: [{type: tcp, timeot: 1s}]", "  aspects: [{type: audit, token: clear}]", "  aspects: {type: trace}",

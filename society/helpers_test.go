@@ -37,6 +37,7 @@ func options(env ...string) society.Options {
 		Kinds:   map[string]reflect.Type{"echo": nil, "counter": reflect.TypeFor[counter]()},
 		Links:   map[string]reflect.Type{"tcp": reflect.TypeFor[tcpSettings]()},
 		Aspects: map[string]reflect.Type{"statistics": nil, "trace": nil, "audit": reflect.TypeFor[auditSettings]()},
+		Relays:  relays(),
 	}}
 }
 

@@ -16,10 +16,19 @@ type Relay struct {
 	Settings reflect.Type
 	// Wire returns the names that the settings mention.
 	Wire func(settings any) Wiring
-	// Check applies the rules that need the program, or others of the type, for which
-	// like returns the settings or nil. No circle leads from name. An error that
-	// begins with a path, such as "stages.2:", is traced to that line.
-	Check func(name string, settings any, like func(name string) any) error
+	// Check applies the rules that need the program or the society. No circle leads
+	// through what the settings nest. Each line of an error that begins with a path,
+	// such as "stages.2:", is traced to its place.
+	Check func(settings any, at Place) error
+}
+
+// Place is where a queue, a route or a pipeline stands in its society.
+type Place struct {
+	Name string
+	// Limits are its home's, or 0 if it is only known from that node.
+	Limits Limits
+	// Like returns the settings of another of its type, or nil.
+	Like func(name string) any
 }
 
 // Wiring is what one queue, route or pipeline depends on.

@@ -98,8 +98,9 @@ func (st *Store) start(ctx context.Context) (Result, error) {
 	r := new(report)
 	if p.tree = st.revive(p.tree, r); len(r.faults) == 0 {
 		checkReferences(p.tree, r)
-		checkOwnCircles(p.tree, s.in.catalog, r)
-		checkTransport(st.resolve(p.tree, r), s.in.catalog, r)
+		resolved := st.resolve(p.tree, r)
+		checkOwnCircles(resolved.child(nodeType, s.self), s.in.catalog, r)
+		checkTransport(resolved, s.in.catalog, r)
 	}
 	if err := r.err(); err != nil {
 		return Result{}, err

@@ -18,8 +18,9 @@ type network struct {
 
 type relay struct {
 	identity
-	home string
-	spec []byte
+	home   string
+	spec   []byte
+	limits Limits
 	// declared is nil if it was only heard of.
 	declared *object
 
@@ -32,12 +33,13 @@ func newNetwork(catalog Catalog) *network {
 	return &network{catalog: catalog, relays: map[string]*relay{}}
 }
 
-// declare adds a node and the relays among its objects, in place of any with their names.
-func (n *network) declare(home string, objects part) (added []*relay) {
-	n.nodes = append(n.nodes, home)
-	for _, o := range objects {
+// declare adds a resolved node and its relays, in place of any with their names.
+func (n *network) declare(node *object) (added []*relay) {
+	n.nodes = append(n.nodes, node.name)
+	limits := viewLimits(node.child(limitsType, ""))
+	for _, o := range node.children {
 		if o.typ.relay && o.name != "" {
-			n.relays[o.name] = &relay{identity: o.identity(), home: home, declared: o}
+			n.relays[o.name] = &relay{identity: o.identity(), home: node.name, limits: limits, declared: o}
 			added = append(added, n.relays[o.name])
 		}
 	}
@@ -121,7 +123,7 @@ func (n *network) checkOne(x *relay, r *report) {
 		}
 		return nil
 	}
-	switch cause := guarded(func() error { return check(x.name, x.settings, like) }); {
+	switch cause := guarded(func() error { return check(x.settings, Place{x.name, x.limits, like}) }); {
 	case cause == nil:
 	case x.declared == nil:
 		r.add(inEdit(""), "%s %q of node %s: %v", x.typ.name, x.name, x.home, cause)
@@ -178,7 +180,7 @@ func checkWiring(root *object, catalog Catalog, r *report) {
 	n := newNetwork(catalog)
 	var all []*relay
 	for node := range root.each(nodeType) {
-		added := n.declare(node.name, node.children)
+		added := n.declare(node)
 		if len(added) > maxRelays {
 			r.add(added[maxRelays].declared.at, tooManyRelays, maxRelays)
 			return

@@ -19,6 +19,12 @@ type Surveyor interface {
 
 // verifyRelays checks the steps that lead from old to next against the rest of the society.
 func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step, p *plan) error {
+	limited := slices.ContainsFunc(steps, func(s step) bool { return s.object().typ == limitsType || s.object().typ == societyLimitsType })
+	if limited {
+		if err := st.verifyLimits(old, next); err != nil {
+			return err
+		}
+	}
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return !s.object().typ.relay })
 	if len(steps) == 0 {
 		return nil
@@ -53,14 +59,33 @@ func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step,
 	if after.check(touched, r); len(r.faults) > 0 {
 		return r.err()
 	}
-	// One that was at fault already, as with a stage that this build lacks, must not stand in the way.
-	for _, outer := range dependents(touched, after.users(Wiring.names)) {
+	return after.recheck(dependents(touched, after.users(Wiring.names)), before)
+}
+
+// verifyLimits refuses limits that are too low for one of the node's queues.
+func (st *Store) verifyLimits(old, next part) error {
+	if next.only(queueType) == nil {
+		return nil
+	}
+	after := st.network(next, nil, nil)
+	var queues []*relay
+	for o := range next.each(queueType) {
+		queues = append(queues, after.relays[o.name])
+	}
+	return after.recheck(queues, st.network(old, nil, nil))
+}
+
+// recheck passes over those that were at fault before, as with a stage that this
+// build lacks: they must not stand in the way of an edit to something else.
+func (n *network) recheck(relays []*relay, before *network) error {
+	r := new(report)
+	for _, x := range relays {
 		earlier := new(report)
-		if was := before.relays[outer.name]; was != nil {
+		if was := before.relays[x.name]; was != nil {
 			before.check([]*relay{was}, earlier)
 		}
 		if len(earlier.faults) == 0 {
-			after.check([]*relay{outer}, r)
+			n.check([]*relay{x}, r)
 		}
 	}
 	return r.err()
@@ -87,13 +112,13 @@ func (st *Store) network(tree part, peers []Node, p *plan) *network {
 	running := maps.Clone(n.relays)
 	for node := range file.each(nodeType) {
 		if node.name != st.society.self && (coming || !heard[node.name]) {
-			n.declare(node.name, node.children)
+			n.declare(node)
 		}
 	}
 	if !coming {
 		maps.Copy(n.relays, running)
 	}
-	n.declare(st.society.self, tree)
+	n.declare(st.running(tree).child(nodeType, st.society.self))
 	return n
 }
 
@@ -136,10 +161,10 @@ func dependents(inner []*relay, users map[identity][]*relay) []*relay {
 }
 
 // checkOwnCircles refuses a circle that a changed file makes with the stored edits.
-func checkOwnCircles(tree part, catalog Catalog, r *report) {
+func checkOwnCircles(node *object, catalog Catalog, r *report) {
 	n := newNetwork(catalog)
 	w := walker{network: n, report: r, sound: map[*relay]bool{}, depth: map[*relay]int{}}
-	for _, x := range n.declare("", tree) {
+	for _, x := range n.declare(node) {
 		w.visit(n.get(x.name))
 	}
 }

@@ -13,6 +13,8 @@ import (
 
 // Set adds or replaces an object, such as a link or an aspect, on the named nodes
 // or else on all that run. The attributes are a map in YAML or JSON, or "" for none.
+// A queue, a route or a pipeline has one home: with no node named, that is the one
+// that declares it, or else the first that runs.
 func (s *Society) Set(t society.Type, name, attributes string, nodes ...string) {
 	s.t.Helper()
 	if attributes == "" {
@@ -21,7 +23,7 @@ func (s *Society) Set(t society.Type, name, attributes string, nodes ...string) 
 	s.edit(society.Edit{Op: society.Replace, Type: t, Name: name, Body: []byte(attributes)}, nodes)
 }
 
-// Unset removes an object from the named nodes, or else from all that run.
+// Unset removes an object from the named nodes, or else from all that run or from its home.
 func (s *Society) Unset(t society.Type, name string, nodes ...string) {
 	s.t.Helper()
 	s.edit(society.Edit{Op: society.Remove, Type: t, Name: name}, nodes)
@@ -30,7 +32,9 @@ func (s *Society) Unset(t society.Type, name string, nodes ...string) {
 func (s *Society) edit(e society.Edit, nodes []string) {
 	s.t.Helper()
 	if s.check(nodes...); len(nodes) == 0 {
-		nodes = s.Running()
+		if nodes = s.Running(); e.Type.Kind() != "" && len(nodes) > 0 {
+			nodes = []string{s.home(e, nodes)}
+		}
 	}
 	for _, name := range nodes {
 		s.must(func(ctx context.Context) error {
@@ -40,6 +44,18 @@ func (s *Society) edit(e society.Edit, nodes []string) {
 			return nil
 		})
 	}
+}
+
+// home returns the node that has the object of an edit, or else the first.
+func (s *Society) home(e society.Edit, nodes []string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), s.Timeout)
+	defer cancel()
+	for _, name := range nodes {
+		if _, err := s.Node(name).Configuration(name).Get(ctx, e.Type, e.Name); err == nil {
+			return name
+		}
+	}
+	return nodes[0]
 }
 
 // AwaitLink waits until one node would send to another over a link of that type.
