@@ -13,6 +13,7 @@ import (
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/queue"
 	routing "github.com/rove-agents/rove/node/internal/route"
 	"github.com/rove-agents/rove/node/internal/setup"
 	"github.com/rove-agents/rove/society"
@@ -35,6 +36,7 @@ type program struct {
 	types   *codec.Registry
 	links   map[string]mts.Plugin[mts.Link]
 	aspects map[string]mts.Plugin[mts.Aspect]
+	queues  queue.Env
 	routing *routing.Env
 }
 
@@ -68,6 +70,7 @@ func newProgram(options []Option) (*program, error) {
 func (p *program) builtInKinds() []agent.Kind {
 	return []agent.Kind{
 		p.routeKind(),
+		queue.NewKind(&p.queues),
 	}
 }
 

@@ -44,7 +44,7 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 	if s.Network == nil {
 		s.Network = netx.System{}
 	}
-	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.makeTransport, s.join, s.resealSecrets, s.startAgents} {
+	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.prepareQueues, s.makeTransport, s.join, s.resealSecrets, s.startAgents} {
 		if err := step(ctx); err != nil {
 			s.n.release(ctx)
 			if s.self.Name != "" {

@@ -47,6 +47,7 @@ func (c *cell) become(value any) {
 	}
 	if relay, ok := value.(hosting.Relay); ok {
 		c.relay = &post{cell: c, relay: relay}
+		c.context = hosting.NewContext(c.relay)
 	}
 }
 
