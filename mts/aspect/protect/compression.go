@@ -76,13 +76,14 @@ type compression struct {
 }
 
 func (c *compression) seal(header, data []byte, _ uint64) []byte {
-	block := append(header, packed)
 	if len(data) >= minPacked {
-		if block = c.encoder.EncodeAll(data, block); len(block) < headerSize+len(data) {
+		block := c.encoder.EncodeAll(data, append(header, packed))
+		if len(block) < headerSize+len(data) {
 			return setHeader(block, 0)
 		}
+		header = block[:headerSize] // which has grown enough
 	}
-	return setHeader(append(append(block[:headerSize], stored), data...), 0)
+	return setHeader(append(append(header, stored), data...), 0)
 }
 
 func (c *compression) open(block []byte, _ uint64) (_ []byte, err error) {

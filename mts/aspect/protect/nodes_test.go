@@ -138,7 +138,7 @@ func TestADamagedBlockIsRefusedAndSentAgain(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var at atomic.Pointer[int]
 			flip := meddling(func(p []byte) []byte {
-				if len(p) < 500 {
+				if len(p) < 120 { // a heartbeat, or an acknowledgement
 					return p
 				}
 				if i := at.Swap(nil); i != nil {
@@ -148,10 +148,11 @@ func TestADamagedBlockIsRefusedAndSentAgain(t *testing.T) {
 				return p
 			})
 			p := start(t, secret, over("tcp", "meddle", aspect), over("tcp", "meddle", aspect), flip)
-			p.exchange(1)
-			for n, place := range []int{0, 1, 3, 7, 400, -1} { // the version, the size, its check, the body, the trailer
+			for n, place := range []int{0, 1, 3, 7, 20, -1} { // the version, the size, its check, the body, the trailer
+				p.settle()
 				at.Store(&place)
 				p.exchange(20)
+				p.settle()
 				a, b := report[protect.Report](p, "a", aspect), report[protect.Report](p, "b", aspect)
 				if a.Refused+b.Refused != uint64(n+1) || a.LastRefusal+b.LastRefusal == "" {
 					t.Fatalf("%s, after damage at %d, has %+v and %+v", aspect, place, a, b)
