@@ -149,12 +149,18 @@ func remaking(remake func(e *mts.Envelope) (codec.Payload, *mts.Header)) flaw {
 }
 
 func TestFlawsAreFound(t *testing.T) {
+	var kept *mts.Frame
 	for _, c := range []struct {
 		check, failure string
 		flaw
 	}{
 		{"messages", "was not sent", flaw{forward: func(next mts.Peer, f *mts.Frame) { f.Receiver &= 1<<32 - 1; next.Forward(f) }}},
-		{"messages", "a frame that the link kept", flaw{forward: func(next mts.Peer, f *mts.Frame) { time.AfterFunc(time.Millisecond, func() { next.Forward(f) }) }}},
+		{"messages", "a frame that the link kept", flaw{forward: func(next mts.Peer, f *mts.Frame) {
+			if kept != nil {
+				next.Forward(kept)
+			}
+			kept = f
+		}}},
 		{"messages", "withdrawn messages to arrive", only(func(f *mts.Frame) bool { return !f.Envelopes[0].Withdrawn() })},
 		{"headers", "header none", remaking(func(e *mts.Envelope) (codec.Payload, *mts.Header) { return e.Payload, nil })},
 		{"probes", "probes to arrive", only(func(f *mts.Frame) bool { return len(f.Envelopes) > 0 })},

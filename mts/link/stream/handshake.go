@@ -98,11 +98,11 @@ func (h *handshake) open() error {
 	mine, theirs := &linkpb.Opening{Version: wire.Version, Nonce: make([]byte, nonceSize), Secret: len(h.secrets) > 0}, new(linkpb.Opening)
 	_, _ = rand.Read(mine.Nonce)
 	own, err := proto.Marshal(mine)
-	if err == nil && h.dialled {
-		err = h.write(own)
-	}
 	if err != nil {
 		return err
+	}
+	if h.dialled {
+		_ = h.write(own) // if it fails so does the read, and that finds the alert of TLS
 	}
 	body, err := h.read()
 	if err != nil {

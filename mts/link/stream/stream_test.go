@@ -134,17 +134,19 @@ func (e *end) send(ch *mts.Channel, seq uint64, msg any) {
 }
 
 func TestAMessageThatGrowsWhenEncodedGoesInChunks(t *testing.T) {
-	a, b := open(t, environment("a", netx.System{})), open(t, environment("b", netx.System{}))
-	a.connect(b)
-	a.send(&mts.Channel{From: "x", To: "y"}, 1, switches{59_999: {true}})
-	select {
-	case e := <-b.arrived:
-		if msg, err := e.Payload.Value(); err != nil || !msg.(switches)[59_999].FeatureEnabled {
-			t.Errorf("it arrived damaged: %v", err)
+	inWorld(t, func(w *world) {
+		a, b := w.open("a"), w.open("b")
+		a.connect(b)
+		a.send(&mts.Channel{From: "x", To: "y"}, 1, switches{59_999: {true}})
+		select {
+		case e := <-b.arrived:
+			if msg, err := e.Payload.Value(); err != nil || !msg.(switches)[59_999].FeatureEnabled {
+				w.Errorf("it arrived damaged: %v", err)
+			}
+		case <-a.connected:
+			w.Error("it broke the connection")
 		}
-	case <-a.connected:
-		t.Error("it broke the connection")
-	}
+	})
 }
 
 func TestCrossedDialsLeaveOneConnection(t *testing.T) {

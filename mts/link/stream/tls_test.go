@@ -162,7 +162,7 @@ func TestWhatADirectWriteLeavesFollowsInOrder(t *testing.T) {
 		ends := map[string]*end{}
 		for _, node := range []string{"a", "b"} {
 			ends[node] = open(t, environment(node, netx.System{}), func(c *Config) {
-				if encrypted {
+				if c.Beat = maxBeat; encrypted {
 					c.TLS = certified(node, ring)
 				}
 			})
