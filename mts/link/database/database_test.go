@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,10 @@ import (
 
 func TestConformanceOnSQLite(t *testing.T) {
 	t.Parallel()
-	linktest.Run(t, database.Plugin(), linktest.Options{})
+	// A file belongs to the first society that opens it, so a stranger needs its own.
+	linktest.Run(t, database.Plugin(), linktest.Options{Env: func(env *mts.Env) {
+		env.Database = filepath.Join(filepath.Dir(env.Database), env.Society+".db")
+	}})
 }
 
 func TestConformanceOnPostgres(t *testing.T) {
