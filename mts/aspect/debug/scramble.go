@@ -27,10 +27,10 @@ type scrambleSettings struct {
 
 func (s scrambleSettings) Check() error {
 	if s.Window != 0 && (s.Window < 2 || s.Window > 1024) {
-		return fmt.Errorf("window is %d; it must be from 2 to 1024", s.Window)
+		return fmt.Errorf("window: it must be from 2 to 1024, and is %d", s.Window)
 	}
 	if s.Delay < 0 || s.Delay > time.Second {
-		return fmt.Errorf("delay is %v; it must be above 0, and at most 1s", s.Delay)
+		return fmt.Errorf("delay: it must be above 0 and at most 1s, and is %v", s.Delay)
 	}
 	return nil
 }

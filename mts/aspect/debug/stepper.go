@@ -30,9 +30,9 @@ func (s stepperSettings) Check() error {
 	case s.All && len(s.Hold) > 0:
 		return errors.New("set either hold or all")
 	case len(s.Hold) > maxMarked:
-		return fmt.Errorf("hold has %d names, and the limit is %d", len(s.Hold), maxMarked)
+		return fmt.Errorf("hold: it has %d names, and the limit is %d", len(s.Hold), maxMarked)
 	case slices.Contains(s.Hold, "") || slices.ContainsFunc(s.Hold, mts.IsControl):
-		return errors.New("hold has a name that is empty, or that of a node's control agent")
+		return errors.New("hold: a name is empty, or is that of a node's control agent")
 	}
 	return nil
 }

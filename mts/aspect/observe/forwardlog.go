@@ -33,9 +33,9 @@ type forwardLogSettings struct {
 func (s forwardLogSettings) Check() error {
 	switch {
 	case s.File == "" && s.Size != 0:
-		return errors.New("size is that of a file; set file as well")
+		return errors.New("size: it is that of a file; set file as well")
 	case s.File != "" && (s.File == "." || !filepath.IsLocal(s.File) || filepath.Base(s.File) != s.File):
-		return fmt.Errorf("file %.100q must be a name without a folder; it is kept under %q in the node's own", s.File, logFolder)
+		return fmt.Errorf("file: %.100q must be a name without a folder; it is kept under %q in the node's own", s.File, logFolder)
 	}
 	return checkRange("size", s.Size, 64<<10, 1<<40)
 }

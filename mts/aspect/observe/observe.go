@@ -61,7 +61,7 @@ func shortened(text string, limit int) string {
 // checkRange accepts 0, which stands for the default.
 func checkRange[T ~int | ~int64](key string, value, least, most T) error {
 	if value != 0 && (value < least || value > most) {
-		return fmt.Errorf("%s is %v; it must be from %v to %v", key, value, least, most)
+		return fmt.Errorf("%s: it must be from %v to %v, and is %v", key, least, most, value)
 	}
 	return nil
 }
