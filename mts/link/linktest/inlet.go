@@ -132,14 +132,14 @@ func describeFrame(f *mts.Frame) (lines []string) {
 }
 
 func describeAck(a mts.Ack) string {
-	line := fmt.Sprintf("acknowledgement %d of %s (%d)", a.Handled, describeChannel(a.Channel), a.Receiver)
+	line := fmt.Appendf(nil, "acknowledgement %d of %s (%d)", a.Handled, describeChannel(a.Channel), a.Receiver)
 	if t := a.Trouble; t != nil {
-		line += fmt.Sprintf(", resend %d, ended %t, moved to %q at %d", t.Resend, t.Ended, t.Moved.Node, t.Moved.Epoch)
+		line = fmt.Appendf(line, ", resend %d, ended %t, moved to %q at %d", t.Resend, t.Ended, t.Moved.Node, t.Moved.Epoch)
 		for _, f := range t.Failures {
-			line += fmt.Sprintf(", %d to %d failed with %v (%q)", f.First, f.Last, fault.Encode(f.Err).GetCode(), f.Err)
+			line = fmt.Appendf(line, ", %d to %d failed with %v (%q)", f.First, f.Last, fault.Encode(f.Err).GetCode(), f.Err)
 		}
 	}
-	return line
+	return string(line)
 }
 
 // snapshot returns a copy of what is expected.

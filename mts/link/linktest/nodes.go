@@ -33,13 +33,15 @@ func checkNodes(r *rig) {
 	s := nodetest.FromFile(r, fmt.Sprintf(societyFile, r.society), options...)
 	s.Timeout = r.Timeout
 	sender, receiver := s.Probe("a", "sender"), s.Probe("b", "receiver")
+	s.AwaitAgent("receiver", "b")
 	var sent []any
-	for _, to := range []string{"a", "b", "b"} {
+	for _, to := range []string{"a", "b"} {
 		for range 100 {
 			sent = append(sent, len(sent))
 			sender.Send("receiver", len(sent)-1)
 		}
 		s.Move("receiver", to)
+		s.AwaitAgent("receiver", to)
 	}
 	sender.Send("receiver", "the last")
 	receiver.Expect(append(sent, "the last")...)

@@ -12,7 +12,10 @@ import (
 )
 
 // The least and the most that [Config.Frame] can be.
-const MinFrame, MaxFrame = 1 << 10, 256 << 10
+const (
+	MinFrame = 1 << 10
+	MaxFrame = 256 << 10
+)
 
 const defaultBeat, maxBeat = time.Second, 5 * time.Second
 
@@ -60,7 +63,9 @@ func (c Config) withinLimits() Config {
 }
 
 // patience is a number of beats, for what must not be hurried by short ones.
-func (c *Config) patience(beats time.Duration) time.Duration { return beats * max(c.Beat, defaultBeat) }
+func (c *Config) patience(beats int) time.Duration {
+	return time.Duration(beats) * max(c.Beat, defaultBeat)
+}
 
 // Listen opens a socket for a link's settings "listen" and "advertise", and returns the
 // address that other nodes are to dial. Without either it takes a free port of 127.0.0.1.

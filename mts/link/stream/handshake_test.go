@@ -36,7 +36,7 @@ func (w *world) say(to *end, text string) string {
 	if err != nil {
 		w.Fatal(err)
 	}
-	defer socket.Close()
+	defer func() { _ = socket.Close() }()
 	_, _ = socket.Write([]byte(text))
 	answer, _ := io.ReadAll(socket)
 	return string(answer)

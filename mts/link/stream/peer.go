@@ -125,7 +125,8 @@ func (p *peer) dialUntilConnected() {
 			p.problem.Store(new(err.Error()))
 		}
 		// A node that is starting, or whose address has gone to another, is no news at first.
-		if err != nil && !(proven && isRefusal(err)) && failures > quietDials && p.link.ctx.Err() == nil && p.unreachable.allow() {
+		reported := proven && isRefusal(err)
+		if err != nil && !reported && failures > quietDials && p.link.ctx.Err() == nil && p.unreachable.allow() {
 			p.link.env.Logger.Warn("cannot reach a node; its mail waits", "peer", p.node, "address", address, "error", err)
 		}
 		// A wait follows success too, so a peer that hangs up at once is not hammered.

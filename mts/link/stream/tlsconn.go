@@ -68,7 +68,7 @@ func (c *tlsConn) tryWrite(p []byte) (taken int, sent bool) {
 	g := c.below
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	n, sent := g.socket.tryWrite(g.pending)
+	n, sent := g.tryWrite(g.pending)
 	g.pending = g.pending[:copy(g.pending, g.pending[n:])]
 	return len(p), sent
 }
