@@ -35,13 +35,21 @@ type Settings struct {
 	TrustStore string `json:"truststore"`
 }
 
+// Check refuses settings that no link could have.
+func (s Settings) Check() error {
+	if s.Cost < 0 || s.Cost > maxCost {
+		return fmt.Errorf("cost: must be from 1 to %d, not %d", maxCost, s.Cost)
+	}
+	return nil
+}
+
 // Plugin returns the link type "database".
 func Plugin() mts.Plugin[mts.Link] { return mts.NewPlugin("database", create) }
 
 // create touches nothing, so that a database that is away does not hold up a node's start.
 func create(s Settings, env mts.Env) (mts.Link, error) {
-	if s.Cost < 0 || s.Cost > maxCost {
-		return nil, fmt.Errorf("cost must be from 1 to %d, not %d", maxCost, s.Cost)
+	if err := s.Check(); err != nil {
+		return nil, err
 	}
 	source := sqldb.Source{File: env.Database, Society: env.Society}
 	switch {

@@ -21,7 +21,7 @@ import (
 func TestConformanceOnSQLite(t *testing.T) {
 	t.Parallel()
 	// A file belongs to the first society that opens it, so a stranger needs its own.
-	linktest.Run(t, database.Plugin(), linktest.Options{Env: func(env *mts.Env) {
+	linktest.Run(t, database.Plugin(), linktest.Options{Overtakes: true, Env: func(env *mts.Env) {
 		env.Database = filepath.Join(filepath.Dir(env.Database), env.Society+".db")
 	}})
 }
@@ -29,7 +29,7 @@ func TestConformanceOnSQLite(t *testing.T) {
 func TestConformanceOnPostgres(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)
-	linktest.Run(t, database.Plugin(), linktest.Options{Secret: true, Env: func(env *mts.Env) { env.Database = url }})
+	linktest.Run(t, database.Plugin(), linktest.Options{Overtakes: true, Secret: true, Env: func(env *mts.Env) { env.Database = url }})
 }
 
 const file = `

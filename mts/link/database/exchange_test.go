@@ -34,8 +34,10 @@ func idlePump(t *testing.T, file string) *pump {
 func turn(t *testing.T, pumps ...*pump) {
 	t.Helper()
 	for _, p := range pumps {
-		for busy, err := true, error(nil); busy; check(t, err) {
+		for busy := true; busy; {
+			var err error
 			busy, err = p.round(t.Context())
+			check(t, err)
 		}
 	}
 }
