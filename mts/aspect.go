@@ -12,7 +12,8 @@ import "slices"
 type Aspect struct {
 	// Pace is that of its wrappers from the SendQueue to the DestinationLink. The
 	// others never wait: a SendLink runs in its agent's handler, and the receiving
-	// side in a link's reader.
+	// side in a link's reader. Only a DestinationLink waits for its receiver alone:
+	// the three before it run in a stage that many senders share.
 	Pace Pace
 
 	SendLink         func(sender Agent, next SendLink) SendLink

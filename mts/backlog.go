@@ -99,7 +99,7 @@ func (b *backlog) push(e *Envelope) {
 	b.queue.Push(entry{envelope: e, size: e.size, plain: e.plain()})
 	b.bytes += e.Size()
 	b.idle = 0
-	if e.share != nil && e.share.size > 0 {
+	if e.share != nil {
 		b.box.countCopy(e)
 	}
 	if h := e.header.Load(); h != nil {

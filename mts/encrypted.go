@@ -1,6 +1,10 @@
 package mts
 
-import "github.com/rove-agents/rove/internal/fault"
+import (
+	"slices"
+
+	"github.com/rove-agents/rove/internal/fault"
+)
 
 // While a channel holds a message that requires encryption, all of its messages
 // take an encrypted link, since their order must be kept.
@@ -73,4 +77,20 @@ func (ep *Endpoint) Confidential() bool {
 		}
 	}
 	return false
+}
+
+// EncryptsNow reports whether a link that encrypts reaches a node.
+func (t *Transport) EncryptsNow(node string) bool {
+	set := t.waysTo(node).current.Load()
+	for i, way := range set.links {
+		if set.encrypted[i] && way.Cost() != Unusable {
+			return true
+		}
+	}
+	return false
+}
+
+// AlwaysEncrypts reports whether all of the node's links do.
+func (t *Transport) AlwaysEncrypts() bool {
+	return !slices.Contains(t.waysTo(t.cfg.Node).current.Load().encrypted, false)
 }

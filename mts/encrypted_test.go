@@ -3,9 +3,12 @@ package mts_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/mts"
@@ -23,7 +26,8 @@ nodes:
   - {name: c, links: [{type: tcp}], agents: [{name: open, kind: listener}]}
 `
 
-// exposure counts the messages that were given to a link, by whether they required encryption.
+// exposure counts the messages that were given to each link and for each receiver, by
+// whether they required encryption.
 type exposure struct {
 	mu    sync.Mutex
 	given map[string]int
@@ -31,11 +35,12 @@ type exposure struct {
 
 func (x *exposure) option() node.Option {
 	x.given = map[string]int{}
-	return node.WithAspects(mts.Aspect{Pace: mts.Prompt, DestinationLink: func(_, _, link string, next mts.DestinationLink) mts.DestinationLink {
+	return node.WithAspects(mts.Aspect{Pace: mts.Prompt, DestinationLink: func(receiver, _, link string, next mts.DestinationLink) mts.DestinationLink {
 		return mts.Forwarding(next, func(f *mts.Frame) {
 			x.mu.Lock()
 			for _, e := range f.Envelopes {
 				x.given[fmt.Sprint(link, " ", e.Header().Encrypted)]++
+				x.given[fmt.Sprint(receiver, " ", e.Header().Encrypted)]++
 			}
 			x.mu.Unlock()
 			next.Forward(f)
@@ -57,7 +62,7 @@ func TestAMessageAndItsReplyCanRequireEncryption(t *testing.T) {
 			_, err := node.Ask[string](t.Context(), a, to, "", agent.Encrypted())
 			check(t, err)
 		}
-		if x.count("tls true") < 2 {
+		if x.count("@a false") > 0 {
 			t.Error("the reply did not require encryption")
 		}
 		for n := range 200 {
@@ -106,4 +111,56 @@ func TestAnAgentThatHoldsAnEncryptedMessageMovesOnlyEncrypted(t *testing.T) {
 			t.Errorf("the links were given %v", x.given)
 		}
 	}, x.option(), node.WithKinds(agent.NewKind[courier]("courier")))
+}
+
+// blabber quotes what it is sent, in a reply.
+type blabber struct{}
+
+func (*blabber) Receive(ctx actor.Context) {
+	if text, ok := ctx.Message().(string); ok {
+		ctx.Respond(text)
+	}
+}
+
+// complainer does so in an error.
+type complainer struct{}
+
+func (*complainer) Receive(_ *agent.Context, msg any) error {
+	if text, ok := msg.(string); ok {
+		return errors.New(text)
+	}
+	return nil
+}
+
+func TestAnActorsReplyAndAnErrorDoNotGiveAnEncryptedMessageAway(t *testing.T) {
+	var x exposure
+	simulate(t, mixedLinks, func(t *testing.T, s *nodetest.Society) {
+		a := s.Node("a")
+		s.Spawn("b", "blabber", "blabber")
+		s.Spawn("b", "complainer", "complainer")
+		if reply, err := node.Ask[string](t.Context(), a, "blabber", "hush", agent.Encrypted()); reply != "hush" || x.count("@a true") == 0 {
+			t.Errorf("got %q, %v; the links were given %v", reply, err, x.given)
+		}
+		if err := a.Deliver(t.Context(), "complainer", "hush", agent.Encrypted()); !errors.Is(err, agent.ErrHandlerFailed) || strings.Contains(err.Error(), "hush") {
+			t.Error(err)
+		}
+	}, x.option(), node.WithKinds(agent.NewActorKind("blabber", func() actor.Actor { return new(blabber) }), agent.NewKind[complainer]("complainer")))
+}
+
+func TestAMoveThatNeedsALinkWhichIsDownHoldsUpNoOther(t *testing.T) {
+	simulate(t, mixedLinks, func(t *testing.T, s *nodetest.Society) {
+		s.Spawn("a", "courier", "courier")
+		s.Block("a", "tls")
+		s.Block("b", "tls")
+		a, began := s.Node("a"), time.Now()
+		check(t, a.Deliver(t.Context(), "courier", "list"))
+		if err := a.Move(t.Context(), "courier", "b"); !errors.Is(err, agent.ErrUnreachable) {
+			t.Errorf("the move: %v", err)
+		}
+		if s.Move("near", "b"); time.Since(began) > 3*time.Second {
+			t.Errorf("another move ended after %v", time.Since(began))
+		}
+		s.Heal()
+		awaitHeard(s, "list", 0)
+	}, node.WithKinds(agent.NewKind[courier]("courier")))
 }

@@ -114,15 +114,13 @@ func (ep *Endpoint) SendPayload(to string, p *codec.Payload, h *Header) error {
 // Return makes a message that was never sent come back as if it had failed. Its
 // number only tells it from others.
 func (ep *Endpoint) Return(to string, number uint64, p codec.Payload, err error) {
-	ep.giveBack(to, number, p, nil, err)
+	ep.giveBack(to, &Envelope{Seq: number, Payload: p}, err)
 }
 
-func (ep *Endpoint) giveBack(to string, number uint64, p codec.Payload, h *Header, err error) {
+func (ep *Endpoint) giveBack(to string, e *Envelope, err error) {
+	e.Channel, e.size = &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}, int32(overhead+e.Payload.Size())
 	ep.out.mu.Lock()
 	defer ep.out.unlock()
-	ch := &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}
-	e := &Envelope{Channel: ch, Seq: number, Payload: p, size: int32(overhead + p.Size())}
-	e.setHeader(h)
 	ep.out.report(e, err)
 }
 

@@ -14,7 +14,7 @@ import (
 // carried one copy's payload need only refer to it for the others.
 type Share struct {
 	size int // of a payload that is in memory only once, or 0
-	held int // copies in channels; under their outbox's lock
+	held int // copies in channels, or on their way back; under their outbox's lock
 }
 
 // Share returns nil unless the message is one of several copies.
@@ -59,7 +59,9 @@ func (f *Fanout) Send(to string) error { return f.ep.out.send(to, &f.payload, f.
 
 // Return makes the copy that a receiver's channel refused come back.
 func (f *Fanout) Return(to string, number uint64, err error) {
-	f.ep.giveBack(to, number, f.payload, f.header, err)
+	e := &Envelope{Seq: number, Payload: f.payload, share: f.share}
+	e.setHeader(f.header)
+	f.ep.giveBack(to, e, err)
 }
 
 // saving returns the bytes of e that the node holds already, for another copy.
@@ -72,9 +74,11 @@ func (e *Envelope) saving() int {
 
 // countCopy and uncountCopy keep a shared payload in the node's count just once.
 func (o *outbox) countCopy(e *Envelope) {
-	o.saved += e.saving()
-	o.pressure.unbilled -= e.saving()
-	e.share.held++
+	if e.share != nil && e.share.size > 0 {
+		o.saved += e.saving()
+		o.pressure.unbilled -= e.saving()
+		e.share.held++
+	}
 }
 
 func (o *outbox) uncountCopy(e *Envelope) {

@@ -267,3 +267,20 @@ func TestAMemberThatIsCutOffHoldsUpNoOther(t *testing.T) {
 		}
 	})
 }
+
+func TestCopiesThatComeBackCountOnce(t *testing.T) {
+	simulate(t, threeNodes+"\nlimits: {channel: 512KiB, node: 1MiB, message: 256KiB}", func(t *testing.T, s *nodetest.Society) {
+		for i := range 40 {
+			enrol(t, s, "c", fmt.Sprint("dead", i))
+			enrol(t, s, "b", fmt.Sprint("live", i))
+		}
+		s.Spawn("a", "crier", "listener")
+		s.Kill("c")
+		for n := range 8 {
+			check(t, s.Node("a").Deliver(t.Context(), "crier", shout{n, n + 1, 100_000}))
+		}
+		for i := range 40 {
+			awaitHeard(s, fmt.Sprint("live", i), upTo(8)...)
+		}
+	})
+}

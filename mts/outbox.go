@@ -297,7 +297,9 @@ func (o *outbox) report(e *Envelope, err error) {
 }
 
 func (o *outbox) hand(r Returned) {
-	o.ep.t.outbound.Add(int64(r.Envelope.Size()))
+	o.pressure.unbilled += r.Envelope.Size()
+	o.countCopy(r.Envelope)
+	o.bill()
 	o.returned.Push(r)
 	o.hasReturned.Store(true)
 	o.news = true
@@ -309,6 +311,8 @@ func (o *outbox) takeReturned() (Returned, bool) {
 		return Returned{}, false
 	}
 	r := o.returned.Pop()
-	o.ep.t.outbound.Add(-int64(r.Envelope.Size()))
+	o.pressure.unbilled -= r.Envelope.Size()
+	o.uncountCopy(r.Envelope)
+	o.bill()
 	return r, true
 }

@@ -44,6 +44,16 @@ func (s *Spares) Arrived(ch *Channel, seq uint64, p *codec.Payload, h *Header) *
 	return e
 }
 
+// ArrivedAgain is [Spares.Arrived] for a copy whose payload came with an earlier
+// one. A large one is in memory already, and is not counted again.
+func (s *Spares) ArrivedAgain(ch *Channel, seq uint64, p *codec.Payload, h *Header) *Envelope {
+	e := s.Arrived(ch, seq, p, h)
+	if size := p.Size(); size > codec.Small {
+		e.size -= int32(size - codec.Small - 1) // so that it does not pass for plain
+	}
+	return e
+}
+
 func (s *Spares) take(ch *Channel, p *codec.Payload, h *Header, size int) (e *Envelope) {
 	if s.ready != nil && len(s.ready.envelopes) > 0 || s.restock() {
 		all := s.ready.envelopes

@@ -25,7 +25,7 @@ type wiring struct {
 	changes int
 	given   Limits
 	listed  []Aspect
-	streams []*Stream
+	streams streamSet
 	peers   sync.Map // node name → *ways
 }
 
@@ -84,30 +84,12 @@ func (t *Transport) SetAspects(aspects []Aspect) {
 	t.rewired()
 }
 
-func (t *Transport) setStreams() {
-	var streams []*Stream
-	for _, a := range t.listed {
-		if a.Stream != nil {
-			streams = append(streams, a.Stream)
-		}
-	}
-	if slices.Equal(streams, t.streams) {
-		return
-	}
-	t.streams = streams
-	for _, link := range *t.links.Load() {
-		if s, ok := link.Link.(Streamer); ok {
-			s.SetStreams(streams)
-		}
-	}
-}
-
 // StartLink makes a link pass on what arrives, before it is among the node's.
 func (t *Transport) StartLink(link Link) {
 	t.recycles.Store(false)
 	if s, ok := link.(Streamer); ok {
 		t.mu.RLock()
-		s.SetStreams(t.streams)
+		s.SetStreams(t.streams.offered)
 		t.mu.RUnlock()
 	}
 	link.Start(inlet{t})

@@ -19,11 +19,7 @@ import (
 // secret together do not give it away. A node has one such key at a time, so of two
 // rotations at once the one that is overtaken fails before it can split the society.
 
-const (
-	minSecret, maxSecret = keyring.MinSecret, 1024
-	// maxSecrets bounds what unfinished rotations pile up.
-	maxSecrets = 8
-)
+const minSecret, maxSecret = keyring.MinSecret, 1024
 
 func rotationKEM() hpke.KEM { return hpke.DHKEM(ecdh.X25519()) }
 
@@ -103,7 +99,7 @@ func afterStep(secrets []string, step configpb.Rotation_Step, secret string) (af
 		if len(others) < len(secrets) {
 			return secrets, "", nil
 		}
-		if len(secrets) >= maxSecrets {
+		if len(secrets) >= keyring.MaxSecrets {
 			return nil, "", fault.Full.New("it accepts %d secrets already; first rotate to one of them", len(secrets))
 		}
 		return append(others, secret), "accepting a new secret", nil

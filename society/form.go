@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/internal/params"
 	"github.com/rove-agents/rove/internal/suggest"
@@ -45,8 +46,8 @@ var (
 
 	textForm   = form{name: "text"}
 	secretForm = form{
-		name: "text or list", bounds: fmt.Sprintf("from %d bytes", minSecret), commas: true, check: checkSecrets,
-		schema: jsonMap{"type": []string{"string", "number", "array"}, "minLength": len(mask), "maxItems": maxSecrets},
+		name: "text or list", bounds: fmt.Sprintf("from %d bytes", keyring.MinSecret), commas: true, check: checkSecrets,
+		schema: jsonMap{"type": []string{"string", "number", "array"}, "minLength": len(mask), "maxItems": keyring.MaxSecrets},
 	}
 	pathForm        = form{name: "path", check: checkPath}
 	pathsForm       = form{name: "paths", shape: textList, whole: true, check: checkPath}

@@ -8,41 +8,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/internal/params"
-)
-
-const (
-	minSecret  = 16
-	maxSecrets = 4
 )
 
 // keyed are the types of link and of aspect that cannot work without the secret, or stores in its place.
 var keyed = []string{tlsLink, "https", "signing", "protection"}
 
-// splitSecrets returns the secrets in a text that has commas between them.
-func splitSecrets(text string) []string {
-	if text == "" {
-		return nil
-	}
-	secrets := strings.Split(text, ",")
-	for i := range secrets {
-		secrets[i] = strings.TrimSpace(secrets[i])
-	}
-	return secrets
-}
-
 // checkSecrets never quotes them.
 func checkSecrets(text string) error {
-	secrets := splitSecrets(text)
-	short := slices.IndexFunc(secrets, func(s string) bool { return len(s) < minSecret })
+	secrets := keyring.Split(text)
+	short := slices.IndexFunc(secrets, func(s string) bool { return len(s) < keyring.MinSecret })
 	switch {
 	case text == mask: // which may be checked, but not run
-	case short >= 0 && len(secrets) == 1:
-		return fmt.Errorf("it is too short, with fewer than %d bytes; make one with the command keygen", minSecret)
+	case short >= 0 && len(secrets) == 1, len(secrets) == 0 && text != "":
+		return fmt.Errorf("it is too short, with fewer than %d bytes; make one with the command keygen", keyring.MinSecret)
 	case short >= 0:
-		return fmt.Errorf("commas part it into %d secrets, and number %d is too short, with fewer than %d bytes; make one with the command keygen", len(secrets), short+1, minSecret)
-	case len(secrets) > maxSecrets:
+		return fmt.Errorf("commas part it into %d secrets, and number %d is too short, with fewer than %d bytes; make one with the command keygen", len(secrets), short+1, keyring.MinSecret)
+	case len(secrets) > keyring.MaxSecrets:
 		return errors.New("there are too many; a rotation needs only the new one and the old one")
 	}
 	return nil

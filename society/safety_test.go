@@ -65,7 +65,7 @@ func TestBadSecretsAreNotQuoted(t *testing.T) {
 	for secret, want := range map[string]string{
 		"hush":                      "s.yaml:1: secret: it is too short…keygen",
 		"[" + oldSecret + ", hush]": "s.yaml:1: secret: commas part it into 2 secrets, and number 2 is too short",
-		oldSecret + ",":             "s.yaml:1: secret: commas",
+		"', '":                      "s.yaml:1: secret: it is too short",
 		strings.Repeat(oldSecret+",", 4) + oldSecret: "s.yaml:1: secret: there are too many",
 		"{hush: hush}":         "s.yaml:1: secret holds a map",
 		"*" + oldSecret:        "…unknown anchor '********'",

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/params"
 )
 
@@ -126,19 +127,44 @@ func unmask(v, old *value) {
 // such as an alias for its first character or a key for its comma.
 func hideBareSecrets(err error, file []byte) error {
 	faults, _ := errors.AsType[Faults](err)
-	for _, m := range bareSecret.FindAllSubmatch(file, maxSecrets) {
-		for _, secret := range strings.SplitN(string(m[1]), ",", maxSecrets) {
-			if secret = strings.TrimLeft(secret, "*!"); len(secret) < minSecret-1 {
+	for _, m := range bareSecret.FindAllSubmatch(file, keyring.MaxSecrets) {
+		for _, secret := range strings.SplitN(string(m[1]), ",", keyring.MaxSecrets) {
+			if secret = strings.TrimLeft(secret, "*!"); len(secret) < keyring.MinSecret-1 {
 				continue
 			}
 			for i, f := range faults {
-				if before, after, found := strings.Cut(f.Message, secret[:minSecret-1]); found {
+				if before, after, found := strings.Cut(f.Message, secret[:keyring.MinSecret-1]); found {
 					faults[i].Message = before + mask + after[max(0, strings.IndexAny(after, ` "'`)):]
 				}
 			}
 		}
 	}
 	return err
+}
+
+// checkNoLeak keeps an edit from handing the society's secret to an agent or a plug-in,
+// which could show it to someone who has only a token for the admin API.
+func (st *Store) checkNoLeak(steps []step) error {
+	secrets := st.society.Secrets()
+	copies := func(v *value) (n int) {
+		v.scalars(func(s *value) {
+			if !s.masked && slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(s.text, secret) }) {
+				n++
+			}
+		})
+		return n
+	}
+	for _, s := range steps {
+		if s.next == nil || len(secrets) == 0 {
+			continue
+		}
+		for key, v := range s.next.attrs {
+			if n := copies(v); n > 0 && (s.old == nil || n > copies(s.old.attrs[key])) {
+				return classed(ErrInvalid, "%s of %s would hold the society's secret, which only the node's own file can give it", key, s.next.id())
+			}
+		}
+	}
+	return nil
 }
 
 // scrub takes the secrets out of a message that came from elsewhere.

@@ -77,3 +77,11 @@ func TestExportedSecrets(t *testing.T) {
 		equal(t, "applied", apply(t, st, string(st.Export())).Differences, nil)
 	}
 }
+
+func TestAnEditCannotHandOutTheSecret(t *testing.T) {
+	st, _ := start(t, t.TempDir(), withAgents("{name: c, kind: counter}"), "ROVE_SECRET=hush-and-long-enough", "COPY=hush-and-long-enough")
+	for _, line := range []string{"patch agent c {params: {Title: '${ROVE_SECRET}'}}", "add agent d {kind: counter, params: {Title: 'a${COPY}'}}"} {
+		_, err := st.Edit(t.Context(), editOf(line))
+		isClass(t, err, society.ErrInvalid, "would hold the society's secret")
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/suggest"
 )
 
@@ -105,7 +106,7 @@ func (s *Society) Secret() string { return cmp.Or(s.Secrets()...) }
 
 // Secrets returns those that a node accepts, with the one that it uses first.
 // There are several only for a rotation.
-func (s *Society) Secrets() []string { return splitSecrets(s.resolved.text("secret")) }
+func (s *Society) Secrets() []string { return keyring.Split(s.resolved.text("secret")) }
 
 // Data returns the data folder.
 func (s *Society) Data() string { return s.resolved.text("data") }

@@ -73,6 +73,9 @@ func (st *Store) write(ctx context.Context, req Request, makePlan planner, follo
 			return Result{}, nil, err
 		}
 	}
+	if err := st.checkNoLeak(rev.steps); err != nil && p.file == nil {
+		return Result{}, nil, err
+	}
 	result := st.result(p, next, rev)
 	var prepared Prepared
 	// A file may move agents between other nodes, which this one has to hear of.

@@ -10,6 +10,9 @@ import (
 // MinSecret is the fewest bytes that a secret may have.
 const MinSecret = 16
 
+// MaxSecrets bounds a ring, in which unfinished rotations pile them up.
+const MaxSecrets = 4
+
 // Ring is the secrets that a node accepts. The first is the one that it uses, and
 // there are more only during a rotation. The zero value has none.
 type Ring struct {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -8,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/keyring"
@@ -37,9 +40,33 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case guarded && !bears(r, secrets):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		failWith(w, http.StatusUnauthorized, errSecret)
+	case guarded && r.Method == http.MethodGet:
+		g.serveWhileAccepted(w, r)
 	default:
 		g.next.ServeHTTP(w, r)
 	}
+}
+
+// recheckEvery is how often a request that goes on, such as a stream, is checked again.
+const recheckEvery = time.Second
+
+// serveWhileAccepted ends a request whose token a rotation has withdrawn.
+func (g guard) serveWhileAccepted(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithCancel(r.Context())
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel()
+	asked := r.Clone(ctx)
+	watching.Go(func() {
+		defer cancel()
+		for ctx.Err() == nil && bears(asked, g.secrets()) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(recheckEvery):
+			}
+		}
+	})
+	g.next.ServeHTTP(w, r.WithContext(ctx))
 }
 
 // isOwn ignores the port, which a tunnel may have changed.

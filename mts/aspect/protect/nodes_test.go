@@ -191,6 +191,7 @@ func TestAPeerWithoutARequiredAspectIsRefusedUntilItHasIt(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			p := start(t, secret, over("tcp"), over("tcp"))
 			p.mustEdit("b", society.Add, "", "{type: "+aspect+settings+"}")
+			time.Sleep(16 * time.Second) // until it is required
 			p.send(3)
 			p.awaitWay(func(w mts.Way) bool { return w.Cost == mts.Unusable && strings.Contains(w.Problem, aspect) })
 			p.right.ExpectNothing(3 * time.Second)

@@ -81,11 +81,25 @@ func (e *endpoint) carryOut(ctx context.Context, from Caller, encoded []byte, re
 	return io.EOF
 }
 
+// dropLingering makes room by ending the sessions that this side has closed, such as
+// those of strangers. It is called with the lock.
+func (e *endpoint) dropLingering() bool {
+	for id, c := range e.sessions {
+		select {
+		case <-c.closed:
+			c.end(net.ErrClosed)
+			delete(e.sessions, id)
+		default:
+		}
+	}
+	return len(e.sessions) < maxSessions
+}
+
 // open chooses the id itself, so that an old session cannot be played again.
 func (e *endpoint) open(ctx context.Context, from Caller) (string, error) {
 	id := rand.Text()
 	e.mu.Lock()
-	if e.closed || len(e.sessions) >= maxSessions {
+	if e.closed || len(e.sessions) >= maxSessions && !e.dropLingering() {
 		e.mu.Unlock()
 		return "", errBusy
 	}

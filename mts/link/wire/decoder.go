@@ -41,6 +41,7 @@ type message struct {
 	payload []byte
 	header  *mts.Header
 	kept    bool // its payload is a shared one, and no longer part of the batch
+	again   bool // and came with an earlier message
 }
 
 // NewDecoder returns a decoder that passes what the node origin sends to in.
@@ -204,7 +205,13 @@ func (d *Decoder) fillEnvelopes() {
 			m.payload = slices.Clone(m.payload)
 		}
 		p := codec.Encoded(m.t, m.payload)
-		d.frame.Envelopes = append(d.frame.Envelopes, d.spares.Arrived(d.frame.Channel, d.frame.First+uint64(i), &p, m.header))
+		var e *mts.Envelope
+		if seq := d.frame.First + uint64(i); m.again {
+			e = d.spares.ArrivedAgain(d.frame.Channel, seq, &p, m.header)
+		} else {
+			e = d.spares.Arrived(d.frame.Channel, seq, &p, m.header)
+		}
+		d.frame.Envelopes = append(d.frame.Envelopes, e)
 	}
 }
 

@@ -106,7 +106,7 @@ func (d *Decoder) resolve(m *message, number uint64) error {
 		m.payload = slices.Clone(m.payload)
 		w.add(m.payload, len(m.payload), func([]byte) {})
 	case number > w.first && number < w.next():
-		m.payload = w.entries.At(int(number - w.first - 1)).value
+		m.payload, m.again = w.entries.At(int(number-w.first-1)).value, true
 	default:
 		return fmt.Errorf("shared payload %d is not known", number)
 	}

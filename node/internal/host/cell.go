@@ -194,6 +194,9 @@ func (c *cell) takeMail() bool {
 	c.current = e
 	err := c.handle(e)
 	c.current = nil
+	if err != nil && e.Header().Encrypted {
+		err = c.discreet(err)
+	}
 	receipt := e.Header().Receipt
 	if c.ep.Done(err); receipt {
 		c.ep.Acknowledge()
@@ -224,6 +227,16 @@ func (c *cell) handle(e *mts.Envelope) error {
 		return err
 	}
 	return c.invoke(msg)
+}
+
+// discreet keeps an error's text, which may quote an encrypted message, off plain links.
+func (c *cell) discreet(err error) error {
+	if c.h.transport.AlwaysEncrypts() {
+		return err
+	}
+	c.h.complain("a message that required encryption failed", "agent", c.name, "error", err)
+	class := fault.ClassOf(err)
+	return class.New("%s: %v; the cause is in the log of node %s, which has a link that does not encrypt", c.name, class, c.h.cfg.Node)
 }
 
 // tell hands the agent a message that has no sender to return to.

@@ -37,6 +37,9 @@ const (
 	inDoubt
 )
 
+// encryptedWait is how long a move gives a link that encrypts to connect, if it needs one.
+const encryptedWait = 2 * time.Second
+
 type moveOut struct {
 	id        uint64
 	cell      *cell           // nil after the commit
@@ -205,6 +208,14 @@ func (h *Host) paused(m *moveOut, snapshot *agentpb.Snapshot, err error) {
 	encrypted := m.cell.ep.Confidential()
 	if encrypted && !h.transport.EncryptsTo(m.target) {
 		h.abort(m, fault.Refused.New("it holds messages that require encryption, and %s and %s share no link that encrypts", h.cfg.Node, m.target))
+		return
+	}
+	if encrypted && !h.transport.EncryptsNow(m.target) { // the step would hold up all those behind it
+		if h.cfg.Clock.Now().Sub(m.began) > encryptedWait {
+			h.abort(m, fault.Unreachable.New("it holds messages that require encryption, and no link that encrypts reaches %s now", m.target))
+		} else {
+			h.later(encryptedWait/100, func() { h.paused(m, snapshot, nil) })
+		}
 		return
 	}
 	m.step = preparing

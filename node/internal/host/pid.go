@@ -12,6 +12,11 @@ import (
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
+// encryptedMark ends the address of a sender whose message required encryption.
+const encryptedMark = "!"
+
+func isEncrypted(pid *actor.PID) bool { return strings.HasSuffix(pid.GetAddress(), encryptedMark) }
+
 // senderPID returns the PID through which the present message is answered, from
 // any node, or nil.
 func (c *cell) senderPID() *actor.PID {
@@ -23,11 +28,14 @@ func (c *cell) senderPID() *actor.PID {
 	if request != 0 {
 		pid.Address += "#" + strconv.FormatUint(request, 16)
 	}
+	if c.Encrypted() {
+		pid.Address += encryptedMark
+	}
 	return pid
 }
 
 func parsePID(pid *actor.PID) (name string, request uint64, named bool) {
-	address, number, _ := strings.Cut(pid.GetAddress(), "#")
+	address, number, _ := strings.Cut(strings.TrimSuffix(pid.GetAddress(), encryptedMark), "#")
 	request, _ = strconv.ParseUint(number, 16, 64)
 	return pid.GetId(), request, address == hosting.Address
 }
@@ -45,7 +53,7 @@ func (c *cell) sendToPID(to *actor.PID, msg any, sender *actor.PID) {
 		sender = inner
 	}
 	name, answers, _ := parsePID(to)
-	o := &hosting.SendOptions{Answers: answers}
+	o := &hosting.SendOptions{Answers: answers, Encrypted: isEncrypted(to) || isEncrypted(sender)}
 	if header != nil && header.Length() > 0 {
 		o.Attributes = header.ToMap()
 	}

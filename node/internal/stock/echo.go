@@ -19,6 +19,8 @@ func (*echo) Receive(ctx *agent.Context, msg any) error {
 		return ctx.Reply(msg)
 	case caller.Name == "", strings.HasPrefix(caller.Name, names.System), ctx.Attribute(echoed) != "":
 		return nil
+	case caller.Encrypted:
+		return ctx.Send(caller.Name, msg, agent.Attribute(echoed, "true"), agent.Encrypted())
 	default:
 		return ctx.Send(caller.Name, msg, agent.Attribute(echoed, "true"))
 	}
