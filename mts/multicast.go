@@ -14,7 +14,7 @@ import (
 // carried one copy's payload need only refer to it for the others.
 type Share struct {
 	size int // of a payload that is in memory only once, or 0
-	held int // copies in channels; under their outbox's lock
+	held int // copies in channels, or on their way back; under their outbox's lock
 }
 
 // Share returns nil unless the message is one of several copies.
@@ -72,7 +72,9 @@ func (f *Fanout) send(to string, h *Header) error {
 
 // Return makes the copy that a receiver's channel refused come back.
 func (f *Fanout) Return(to string, number uint64, err error) {
-	f.ep.giveBack(to, number, f.payload, f.header, err)
+	e := &Envelope{Seq: number, Payload: f.payload, share: f.share}
+	e.setHeader(f.header)
+	f.ep.giveBack(to, e, err)
 }
 
 // saving returns the bytes of e that the node holds already, for another copy.
@@ -85,9 +87,11 @@ func (e *Envelope) saving() int {
 
 // countCopy and uncountCopy keep a shared payload in the node's count just once.
 func (o *outbox) countCopy(e *Envelope) {
-	o.saved += e.saving()
-	o.pressure.unbilled -= e.saving()
-	e.share.held++
+	if e.share != nil && e.share.size > 0 {
+		o.saved += e.saving()
+		o.pressure.unbilled -= e.saving()
+		e.share.held++
+	}
 }
 
 func (o *outbox) uncountCopy(e *Envelope) {
