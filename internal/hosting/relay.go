@@ -92,6 +92,11 @@ type Letter struct {
 	Topic      string
 	// More tells a listener that its queue has other work waiting.
 	More bool
+	// Dropped is how many publications were dropped before it, if the relay subscribes
+	// with KeepLatest. It is not forwarded.
+	Dropped int
+	// To, if set, is the receiver that [Post.Bury] names in place of the relay.
+	To string
 	// ID is the same whenever its sender delivers this letter again.
 	ID Ticket
 }

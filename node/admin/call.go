@@ -85,6 +85,11 @@ func (c *Client) call(ctx context.Context, r request, out any) error {
 		left := time.Until(deadline)
 		query.Set("timeout", max(time.Millisecond, left-min(left/10, 250*time.Millisecond)).String())
 	}
+	return c.exchange(ctx, r, query, func(response *http.Response) error { return c.decode(ctx, r, response, out) })
+}
+
+// exchange makes a request with a query, and has read take the answer.
+func (c *Client) exchange(ctx context.Context, r request, query url.Values, read func(*http.Response) error) error {
 	server := url.URL{Scheme: "http", Host: c.address}
 	request, err := http.NewRequestWithContext(ctx, r.method, server.String()+r.path+"?"+query.Encode(), bytes.NewReader(r.body))
 	if _, _, bad := net.SplitHostPort(c.address); err != nil || bad != nil {
@@ -111,6 +116,10 @@ func (c *Client) call(ctx context.Context, r request, out any) error {
 		return c.explain(ctx, err)
 	}
 	defer response.Body.Close()
+	return read(response)
+}
+
+func (c *Client) decode(ctx context.Context, r request, response *http.Response, out any) error {
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	if err != nil {
 		return c.explain(ctx, err)

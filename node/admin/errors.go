@@ -56,6 +56,7 @@ var statuses = map[fault.Class]int{
 	fault.UnknownKind:    http.StatusBadRequest,
 	fault.UnknownName:    http.StatusNotFound,
 	fault.UnknownNode:    http.StatusNotFound,
+	fault.NoSubscriber:   http.StatusNotFound,
 	fault.NameTaken:      http.StatusConflict,
 	fault.Refused:        http.StatusConflict,
 	fault.Interrupted:    http.StatusConflict,

@@ -1,5 +1,10 @@
 package admin
 
+import "time"
+
+// SetStreamPatience changes how soon a stream that is not read is cut off.
+func (s *Server) SetStreamPatience(d time.Duration) { s.streams.patience.Store(int64(d)) }
+
 // Patterns returns what the server serves, such as "GET /readyz".
 func Patterns() []string {
 	all := []string{"GET " + readyPath, "GET " + metricsPath}

@@ -16,6 +16,7 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/admin"
+	"github.com/rove-agents/rove/node/internal/stock"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -30,7 +31,9 @@ type (
 )
 
 func (c *Clerk) Receive(ctx *agent.Context, msg any) error {
-	switch msg.(type) {
+	switch m := msg.(type) {
+	case string:
+		return errors.Join(ctx.Subscribe(m), ctx.Reply(true))
 	case Name:
 		return ctx.Reply(ctx.Name())
 	case Pace:
@@ -66,7 +69,7 @@ func listen(t *testing.T, secret string) *admin.Server {
 
 func start(t *testing.T, server *admin.Server, name string, options ...node.Option) site {
 	t.Helper()
-	n, err := node.Start(t.Context(), append(options, node.WithName(name), node.WithKinds(clerk),
+	n, err := node.Start(t.Context(), append(options, node.WithName(name), node.WithKinds(clerk), node.WithStages(stock.Stages()...),
 		node.WithAdminAddress(server.Address()), node.WithLogger(slog.New(slog.DiscardHandler)))...)
 	must(t, err)
 	t.Cleanup(n.Close)

@@ -108,7 +108,7 @@ func (d *described) check(operation, body string, a answer) {
 		response[len(response)-1] = "default"
 	}
 	jsonSchema := []string{"content", "application/json", "schema"}
-	if d.at(slices.Concat(response, []string{"content", "text/plain"})...) == nil {
+	if media, _, _ := strings.Cut(a.header.Get("Content-Type"), ";"); !strings.HasPrefix(media, "text/") || d.at(slices.Concat(response, []string{"content", media})...) == nil {
 		d.validate(a.body, slices.Concat(response, jsonSchema)...)
 	}
 	for _, name := range []string{"ETag", "Location"} {
@@ -171,12 +171,21 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		ok("GET "+path, "")
 	}
 
+	d.want("GET /api/v1/subscribe?pattern=t&timeout=1ms", "", http.StatusOK, "event: end\ndata: ")
+	ok("POST ask", `{"to": "x", "type": "string", "body": "t"}`)
+	d.want("POST /api/v1/publish", `{"topic": "t", "type": "Fail", "bodies": [{}, {}]}`, http.StatusOK, `"index":1,"agent":"x"`)
+	d.want("POST /api/v1/survey", `{"topic": "t", "type": "Name"}`, http.StatusOK, `{"from":"x","body":"x"}`)
+	d.want("GET /api/v1/topics?pattern=t", "", http.StatusOK, `"subscribers":["x"],"published":3`)
+
 	pair, folder := pkitest.Authority("a"), t.TempDir()
 	cert, key := filepath.Join(folder, "a.crt"), filepath.Join(folder, "a.key")
 	must(t, errors.Join(os.WriteFile(cert, pair.Cert, 0o600), os.WriteFile(key, pair.Key, 0o600)))
 	const at = "config/nodes/a"
 	for _, c := range []struct{ path, name, body string }{
 		{"/agents", "/y/z", `{"name": "y/z", "kind": "clerk"}`},
+		{"/queues", "/q/1", `{"name": "q/1", "attempts": 2, "bytes": "1MiB"}`},
+		{"/routes", "/r/1", `{"name": "r/1", "policy": "broadcast", "targets": ["x"], "restart": true}`},
+		{"/pipelines", "/p/1", `{"name": "p/1", "stages": [{"stage": "batch", "within": "1s"}]}`},
 		{"/aspects", "/statistics", `{"type": "statistics"}`},
 		{"/rules", "/cart/", `{"prefix": "cart/", "kind": "clerk"}`},
 		{"/links", "/tcp", `{"type": "tcp", "listen": "127.0.0.1:0"}`},

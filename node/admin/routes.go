@@ -63,6 +63,7 @@ func routes() []route {
 		query("links", "How this node reaches each peer, once idle links have had a moment to connect", links),
 		query("aspects", "This node's aspects, in their order", aspects),
 		aspectRoute(),
+		query("pipelines", "The pipelines, with each stage's rate and backlog", pipelines, parameter{name: "name", typ: "string", help: "Only this one."}),
 		query("dead-letters", "This node's messages that were not handled", deadLetters),
 		query("openapi.json", "This description", describe),
 		order("send", "Send a message, and wait until it is handled", send),
@@ -77,7 +78,7 @@ func routes() []route {
 		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
 		order("rotate", "Replace the society's secret on all nodes", rotate),
 		order("resend", "Send dead letters of this node again", resend),
-	}, slices.Concat(routingRoutes(), societyRoutes(), treeRoutes())...)
+	}, slices.Concat(routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
 }
 
 func (s *Server) routes() http.Handler {
@@ -130,7 +131,7 @@ func order[In, Out any](path, summary string, f func(context.Context, *node.Node
 			var in In
 			limit := int64(maxBody)
 			switch any(in).(type) {
-			case Message, Multicast:
+			case Message, Multicast, Publication, Survey:
 				limit += n.Limits().Message / 2 * 3 // room for base64
 			}
 			if err := decode(http.MaxBytesReader(w, r.Body, limit), &in); err != nil {

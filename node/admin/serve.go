@@ -72,6 +72,10 @@ type endpoint struct {
 
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	out, err := e.server.run(e.route, w, r)
+	if s, ok := out.(stream); ok {
+		e.server.streams.serve(w, r, s)
+		return
+	}
 	switch special, ok := out.(reply); {
 	case err != nil:
 		fail(w, err)

@@ -38,6 +38,7 @@ type Server struct {
 	given   []string // secrets
 	http    http.Server
 	serving sync.WaitGroup
+	streams streams
 	node    atomic.Pointer[node.Node]
 }
 
@@ -93,6 +94,10 @@ func serveOn(listener net.Listener, secrets []string, g guard) *Server {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
+	closing, endStreams := context.WithCancel(context.Background())
+	s.streams.closing = closing
+	s.streams.patience.Store(int64(streamPatience))
+	s.http.RegisterOnShutdown(endStreams)
 	s.serving.Go(func() { _ = s.http.Serve(newDualListener(listener, s.secrets)) }) // it retries until Close
 	return s
 }
@@ -113,7 +118,7 @@ func (s *Server) Address() string { return s.address }
 // Attach gives the server its node, and makes it ready until that has ended.
 func (s *Server) Attach(n *node.Node) { s.node.Store(n) }
 
-// Close stops listening, and waits until the requests under way have been
+// Close stops listening, ends the subscriptions, and waits until the requests under way have been
 // answered or ctx ends. Call it once the node is done: whoever drained the node
 // through this server then still hears the outcome.
 func (s *Server) Close(ctx context.Context) error {

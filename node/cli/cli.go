@@ -84,7 +84,8 @@ func (p *program) command() *cobra.Command {
 	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand())
 	group("Look into the transport:", p.linksCommand(), p.aspectsCommand(), p.stepperCommand())
 	group("Manage agents:", p.sendCommand(), p.askCommand(), p.multicastCommand(), p.spawnCommand(), p.stopCommand(), p.restartCommand(), p.moveCommand())
-	group("Topics, queues, routes and pipelines:", p.routesCommand())
+	group("Topics, queues, routes and pipelines:", p.routesCommand(), p.pipelinesCommand())
+	group("Use topics:", p.topicsCommand(), p.publishCommand(), p.subscribeCommand(), p.surveyCommand())
 	group("Manage nodes:", p.drainCommand(), p.rebalanceCommand(), p.forgetCommand())
 	group("Change the configuration:", p.configCommand(), p.diffCommand(), p.applyCommand())
 	group("Manage the database:", p.backupCommand(), p.restoreCommand())
@@ -95,7 +96,7 @@ func (p *program) command() *cobra.Command {
 
 // options returns those of a node: the defaults, the program's, and then the command's.
 func (p *program) options(ofCommand ...node.Option) []node.Option {
-	defaults := []node.Option{node.WithEnv(os.Environ())}
+	defaults := []node.Option{node.WithEnv(os.Environ()), node.WithStages(stock.Stages()...)}
 	for _, kind := range p.stock {
 		defaults = append(defaults, node.WithKinds(kind.Kind))
 	}

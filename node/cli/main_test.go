@@ -99,6 +99,8 @@ func (g *Gate) Receive(ctx *agent.Context, msg any) error {
 	switch m := msg.(type) {
 	case bool:
 		g.Open = m
+	case Say:
+		return ctx.Subscribe(m.Text)
 	case string:
 		if !g.Open {
 			return errors.New("shut out " + m)

@@ -79,7 +79,7 @@ func (h *Host) evacuate(deadline time.Time, done func(error)) {
 	h.drains++
 	d := &drain{h: h, deadline: deadline, done: done, tried: map[*cell][]string{}, stuck: map[*cell]error{}, load: map[string]int{}}
 	// In the order of the ledger's keys, a batch of moves rewrites few of its pages.
-	d.queue = h.cells.Values()
+	d.queue = h.tenants()
 	slices.SortFunc(d.queue, func(a, b *cell) int { return cmp.Compare(a.name, b.name) })
 	d.timer = h.later(deadline.Sub(h.cfg.Clock.Now()), d.advance)
 	d.advance()
@@ -104,7 +104,7 @@ func (d *drain) advance() {
 		return
 	}
 	// Agents may have arrived meanwhile, or been busy with another operation.
-	d.queue = slices.DeleteFunc(h.cells.Values(), func(c *cell) bool { return d.stuck[c] != nil })
+	d.queue = slices.DeleteFunc(h.tenants(), func(c *cell) bool { return d.stuck[c] != nil })
 	if len(d.queue)+h.outgoing.Len()+h.arriving.Len() == 0 {
 		d.finish()
 		return
@@ -126,7 +126,7 @@ func (d *drain) finish() {
 	if h.closing.Load() {
 		cause = h.errClosed()
 	}
-	for _, c := range h.cells.Values() {
+	for _, c := range h.tenants() {
 		if c.operation == nil || c.operation.move == nil {
 			left.add(c.name, cmp.Or(d.stuck[c], cause))
 		}

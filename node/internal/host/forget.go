@@ -71,6 +71,9 @@ func (h *Host) bequeath(j *job, estate []tenant) {
 		}
 	})
 	for _, t := range estate {
+		if t.kind == tapKind {
+			continue
+		}
 		heir := h.heir(&t)
 		if t.spec.GetDurable() && !h.neverStarted(j.order.GetNode(), t.name) {
 			h.awaitOwner(t) // a survey finds it, if it is still that node's

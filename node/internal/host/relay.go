@@ -91,7 +91,7 @@ func (p *post) Peek() *hosting.Letter {
 			From: e.Channel.From, Caller: cmp.Or(h.ReplyTo, e.Channel.From), Type: t.Name, Data: data, Deadline: h.Deadline,
 			Encrypted: h.Encrypted, Attributes: h.Attributes, Topic: h.Topic, ID: hosting.Ticket{Sender: e.Channel.Incarnation, Number: e.Seq},
 		}
-		if !h.Receipt {
+		if p.peeked.Dropped = int(h.Dropped); !h.Receipt {
 			p.peeked.Request = h.Request
 		}
 	}
@@ -153,7 +153,7 @@ func (p *post) headerOf(l *hosting.Letter) *mts.Header {
 }
 
 func (p *post) Bury(l *hosting.Letter, err error) {
-	p.h.transport.Bury(cmp.Or(l.Caller, l.From), p.name, p.payloadOf(l), p.headerOf(l), err)
+	p.h.transport.Bury(cmp.Or(l.Caller, l.From), cmp.Or(l.To, p.name), p.payloadOf(l), p.headerOf(l), err)
 	p.failCaller(l.Caller, l.Request, err)
 }
 

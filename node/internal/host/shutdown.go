@@ -76,7 +76,7 @@ func (s *shutdown) stopAgents() {
 		}
 	}
 	for _, c := range h.cells.All() {
-		c.post(func() { c.end(nil, nil) })
+		c.post(func() { c.end(c.shutdownCause(), nil) })
 	}
 	for _, c := range h.remnants.All() {
 		c.post(c.depart)

@@ -73,6 +73,8 @@ func (h *Host) spec(encoded string) *spec {
 func (h *Host) kind(name string) *hosting.Definition {
 	if k := h.cfg.Kinds[name]; k != nil {
 		return k
+	} else if name == tapKind.Name {
+		return tapKind
 	}
 	return &hosting.Definition{Name: name}
 }
