@@ -13,6 +13,7 @@ import (
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/mts"
+	pipes "github.com/rove-agents/rove/node/internal/pipeline"
 	"github.com/rove-agents/rove/node/internal/queue"
 	routing "github.com/rove-agents/rove/node/internal/route"
 	"github.com/rove-agents/rove/node/internal/setup"
@@ -38,6 +39,7 @@ type program struct {
 	aspects map[string]mts.Plugin[mts.Aspect]
 	queues  queue.Env
 	routing *routing.Env
+	piping  *pipes.Env
 }
 
 func newProgram(options []Option) (*program, error) {
@@ -61,17 +63,15 @@ func newProgram(options []Option) (*program, error) {
 			errs, samples = append(errs, d.Err), append(samples, d.Messages...)
 		}
 	}
-	var err error
-	p.types, err = codec.NewRegistry(samples...)
+	items, err := p.indexStages(samples)
+	errs = append(errs, err)
+	p.types, err = codec.NewRegistry(append(samples, items...)...)
 	return p, errors.Join(append(errs, err)...)
 }
 
 // builtInKinds returns those that every node has.
 func (p *program) builtInKinds() []agent.Kind {
-	return []agent.Kind{
-		p.routeKind(),
-		queue.NewKind(&p.queues),
-	}
+	return append(p.pipelineKinds(), p.routeKind(), queue.NewKind(&p.queues))
 }
 
 func definition(kind agent.Kind) *hosting.Definition { return hosting.DefinitionOf(hosting.Kind(kind)) }

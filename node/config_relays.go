@@ -18,7 +18,7 @@ func (p *program) relays() map[society.Type]society.Relay {
 	return map[society.Type]society.Relay{
 		society.TypeQueue:    relayOf(nil, checkQueueSize),
 		society.TypeRoute:    relayOf(routeWiring, func(s route.Settings, _ society.Place) error { return p.checkRoute(s) }),
-		society.TypePipeline: relayOf(pipelineWiring, nil),
+		society.TypePipeline: relayOf(pipelineWiring, p.checkPipeline),
 	}
 }
 

@@ -214,6 +214,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 	})
 	n.late.Store(n.host)
 	n.serveRoutes()
+	n.servePipelines()
 	n.store = s.store
 	n.store.Follow(follower{n})
 	n.system.ProcessRegistry.RegisterAddressResolver(n.host.Resolve)

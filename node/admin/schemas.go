@@ -89,6 +89,9 @@ func (s schemas) of(t reflect.Type) object {
 
 func (s schemas) ofStruct(t reflect.Type) object {
 	name := strings.ToUpper(t.Name()[:1]) + t.Name()[1:]
+	if _, pkg, ok := strings.Cut(t.PkgPath(), "/agent/"); ok { // each of those has a Status
+		name = strings.ToUpper(pkg[:1]) + pkg[1:] + name
+	}
 	if s[name] != nil {
 		return ref(name)
 	}

@@ -20,28 +20,18 @@ const (
 	maxName = 400
 )
 
-// Check returns, by name, why each of a society's pipelines cannot run. An error
-// starts with its key, as those of [pipeline.Settings.Check] do.
-func (c Catalog) Check(all map[string]pipeline.Settings) map[string]error {
-	faults := map[string]error{}
-	for name, s := range all {
-		if _, err := c.resolve(name, s, func(name string) (pipeline.Settings, bool) { s, ok := all[name]; return s, ok }); err != nil {
-			faults[name] = err
-		}
-	}
-	return faults
+// Finder returns the settings of a pipeline.
+type Finder func(name string) (pipeline.Settings, bool)
+
+// Check says why a pipeline cannot run beside the others, or returns nil. The error
+// starts with its key, as that of [pipeline.Settings.Check] does.
+func (c Catalog) Check(name string, s pipeline.Settings, others Finder) error {
+	_, err := c.resolve(name, s, others)
+	return err
 }
 
-// finder returns the settings of a pipeline.
-type finder func(name string) (pipeline.Settings, bool)
-
-// missingError says that a pipeline that is a stage does not exist, or not yet.
-type missingError string
-
-func (e missingError) Error() string { return fmt.Sprintf("no pipeline is named %q", string(e)) }
-
 // resolve checks a pipeline, and returns it with the stages of other pipelines in their places.
-func (c Catalog) resolve(name string, s pipeline.Settings, find finder) (pipeline.Settings, error) {
+func (c Catalog) resolve(name string, s pipeline.Settings, find Finder) (pipeline.Settings, error) {
 	r := resolver{catalog: c, find: find}
 	if len(name) > maxName {
 		return s, fmt.Errorf("name: a pipeline's name has up to %d bytes, not %d", maxName, len(name))
@@ -57,7 +47,7 @@ func (c Catalog) resolve(name string, s pipeline.Settings, find finder) (pipelin
 
 type resolver struct {
 	catalog Catalog
-	find    finder
+	find    Finder
 	steps   []pipeline.Step
 	last    *piping.Definition
 	gives   reflect.Type
@@ -90,7 +80,7 @@ func (r *resolver) addPipeline(path []string, step pipeline.Step) error {
 	case len(path) > maxStages:
 		return fmt.Errorf("pipelines nest up to %d deep", maxStages)
 	case !ok:
-		return missingError(step.Pipeline)
+		return fmt.Errorf("no pipeline is named %q", step.Pipeline)
 	case inner.To != "":
 		return fmt.Errorf("%q sends its results to %q, so it cannot be a stage", step.Pipeline, inner.To)
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/agent/pipeline"
 	"github.com/rove-agents/rove/agent/route"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
@@ -22,6 +23,7 @@ type Options struct {
 	Aspects     []mts.Aspect
 	Policy      mts.Policy
 	RouteFuncs  map[string]route.Func
+	Stages      []pipeline.Stage
 	Logger      *slog.Logger
 
 	File     string
