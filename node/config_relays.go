@@ -35,6 +35,9 @@ func relayOf[S any](wire func(S) society.Wiring, check func(S, society.Place) er
 }
 
 func checkQueueSize(s queue.Settings, at society.Place) error {
+	if at.Limits.Message == 0 { // that is at fault itself
+		return nil
+	}
 	_, err := s.Resolve(queue.Size(at.Limits.Message))
 	return err
 }

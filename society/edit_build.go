@@ -49,6 +49,9 @@ func (ed *editor) build(id identity, old *object, x *expander) *object {
 	if old != nil {
 		was := old.document(withIDs)
 		if was.take(ed.typ.namedBy); ed.Op == Patch {
+			if ed.typ.relay {
+				patchItems(was, doc, x.report)
+			}
 			doc = mergePatch(was.unexpanded(), doc, ed.typ)
 		}
 		unmask(doc, was)

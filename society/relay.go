@@ -25,7 +25,7 @@ type Relay struct {
 // Place is where a queue, a route or a pipeline stands in its society.
 type Place struct {
 	Name string
-	// Limits are its home's, or 0 if it is only known from that node.
+	// Limits are its home's, or 0 where they are not known or not valid.
 	Limits Limits
 	// Like returns the settings of another of its type, or nil.
 	Like func(name string) any

@@ -61,6 +61,17 @@ func TestEditsOfRelays(t *testing.T) {
 	}
 }
 
+func TestAPatchReachesIntoARelaysLists(t *testing.T) {
+	st, _ := start(t, "", wired)
+	edit(t, st, "patch pipeline inner {stages: {0: {Stage: t, node: null}}}")
+	equal(t, "pipeline", string(get(t, st, society.TypePipeline, "inner").Attributes), `{"name":"inner","stages":[{"stage":"t"}]}`)
+	edit(t, st, "patch route r {targets: {0: null, 1: w}}")
+	equal(t, "route", string(get(t, st, society.TypeRoute, "r").Attributes), `{"name":"r","restart":true,"targets":["w"]}`)
+	for _, position := range []string{"1", "-1", "x"} {
+		refusedEdit(t, st, "patch route r {targets: {"+position+": w}}", society.ErrInvalid, "targets has no item")
+	}
+}
+
 func TestEditsSeeTheOtherNodes(t *testing.T) {
 	st, _ := start(t, "", wired)
 	refusedEdit(t, st, "remove pipeline inner", society.ErrReferred, "pipeline:outer of node b nests it")
