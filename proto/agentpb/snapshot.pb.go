@@ -212,7 +212,9 @@ type Snapshot struct {
 	Node     string `protobuf:"bytes,11,opt,name=node,proto3" json:"node,omitempty"`
 	BoundFor string `protobuf:"bytes,12,opt,name=bound_for,json=boundFor,proto3" json:"bound_for,omitempty"`
 	// An encoded Interests.
-	Interests     []byte `protobuf:"bytes,13,opt,name=interests,proto3" json:"interests,omitempty"`
+	Interests []byte `protobuf:"bytes,13,opt,name=interests,proto3" json:"interests,omitempty"`
+	// In the database: the row is not to be deleted before this, in Unix nanoseconds.
+	KeepUntil     int64 `protobuf:"varint,14,opt,name=keep_until,json=keepUntil,proto3" json:"keep_until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -336,6 +338,13 @@ func (x *Snapshot) GetInterests() []byte {
 		return x.Interests
 	}
 	return nil
+}
+
+func (x *Snapshot) GetKeepUntil() int64 {
+	if x != nil {
+		return x.KeepUntil
+	}
+	return 0
 }
 
 // Interests are what an agent is sent without being named. The white pages have them too.
@@ -1255,7 +1264,7 @@ var File_agentpb_snapshot_proto protoreflect.FileDescriptor
 const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\n" +
 	"\x16agentpb/snapshot.proto\x12\n" +
-	"rove.agent\x1a\x11linkpb/link.proto\"\x9c\x03\n" +
+	"rove.agent\x1a\x11linkpb/link.proto\"\xbb\x03\n" +
 	"\bSnapshot\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\fR\x05state\x12\x1a\n" +
@@ -1270,7 +1279,9 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	" \x01(\bR\vsameWatches\x12\x12\n" +
 	"\x04node\x18\v \x01(\tR\x04node\x12\x1b\n" +
 	"\tbound_for\x18\f \x01(\tR\bboundFor\x12\x1c\n" +
-	"\tinterests\x18\r \x01(\fR\tinterests\"3\n" +
+	"\tinterests\x18\r \x01(\fR\tinterests\x12\x1d\n" +
+	"\n" +
+	"keep_until\x18\x0e \x01(\x03R\tkeepUntil\"3\n" +
 	"\tInterests\x12&\n" +
 	"\x03all\x18\x01 \x03(\v2\x14.rove.agent.InterestR\x03all\"\xb7\x01\n" +
 	"\bInterest\x12-\n" +

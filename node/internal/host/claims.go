@@ -3,6 +3,7 @@ package host
 import (
 	"bytes"
 	"strconv"
+	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/names"
@@ -13,10 +14,15 @@ import (
 // maxClaims is how many rows one transaction takes.
 const maxClaims = 512
 
+// lateClaim is how long after it seemed to fail a claim may still land. If it creates
+// a row, only that row's presence keeps it from creating the same agent again.
+const lateClaim = 20 * time.Second
+
 // claims is the rows that this node is trying to take. It is the control agent's own.
 type claims struct {
 	queue    []claim
 	busy     bool
+	repeated bool // the batch whose results are being passed on
 	pursuits table.Table[string, *pursuit]
 }
 
@@ -78,7 +84,7 @@ func (h *Host) flushClaims() {
 			results, err = h.cfg.Vault.Claim(h.owner(), asked)
 			return err
 		}, func() {
-			if h.survey.claimed = true; tries > 1 {
+			if h.survey.claimed, cs.repeated = true, tries > 1; cs.repeated {
 				h.survey.doubts = doubtSurveys
 			}
 			for i := range batch {
@@ -104,6 +110,9 @@ func (h *Host) pursue(p *pursuit) {
 	default:
 		h.claims.pursuits.Put(p.name, p)
 		h.claim(p.claim, func(r *vault.Claimed) {
+			if h.claims.repeated && p.claim.Seed != nil {
+				p.keepUntil = h.after(lateClaim)
+			}
 			if r.Granted {
 				h.resume(p, &r.Row)
 			} else {

@@ -35,6 +35,8 @@ type recovery struct {
 	culprits []culprit
 	// careful is for how many more steps the state is checked after each.
 	careful int
+	// keepUntil is when its row may be deleted; see lateClaim.
+	keepUntil int64
 
 	about   occasion // of the present step, if it is not mail
 	last    occasion // of the last handler, while careful
@@ -43,7 +45,9 @@ type recovery struct {
 }
 
 // inherited returns the part that the next cell needs.
-func (r *recovery) inherited() recovery { return recovery{culprits: r.culprits, careful: r.careful} }
+func (r *recovery) inherited() recovery {
+	return recovery{culprits: r.culprits, careful: r.careful, keepUntil: r.keepUntil}
+}
 
 // about says what a step that is not for mail is for.
 func (c *cell) about(o occasion) {

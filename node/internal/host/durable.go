@@ -71,12 +71,25 @@ func (c *cell) keep() {
 	case d.spoiled:
 		c.abandon()
 	case d.writing:
-	case c.phase == lingering && c.ep.Spent():
+	case c.phase == lingering && c.ep.Spent() && c.mayDelete():
 		d.fate = vault.Delete
 		c.commit()
 	case d.dirty || d.steps > 0 || c.ep.Due():
 		c.commit()
 	}
+}
+
+// mayDelete reports whether a stopped agent's row can go. If not, it is woken when it can.
+func (c *cell) mayDelete() bool {
+	d := c.durable
+	left := time.Duration(d.keepUntil - c.h.after(0))
+	if left > 0 {
+		if d.alarm != nil {
+			d.alarm.Stop()
+		}
+		d.alarm = c.h.cfg.Clock.AfterFunc(left, c.Wake)
+	}
+	return left <= 0
 }
 
 func (c *cell) whenStored(then func(stored bool)) {

@@ -88,7 +88,7 @@ func (c *cell) saveImage(channels []byte, whole bool) *agentpb.Snapshot {
 	d := c.durable
 	s := &agentpb.Snapshot{
 		Version: snapshotVersion, Endpoint: channels, Notices: saveNotices(c.notices),
-		Node: c.h.cfg.Node, NextNode: cmp.Or(c.nextNode, d.wish), BoundFor: d.boundFor,
+		Node: c.h.cfg.Node, NextNode: cmp.Or(c.nextNode, d.wish), BoundFor: d.boundFor, KeepUntil: d.keepUntil,
 	}
 	ws := c.waits
 	if ws == nil {
@@ -185,7 +185,7 @@ func (c *cell) resume(row *vault.Row, value any) error {
 		return err
 	}
 	d, here := c.durable, c.h.cfg.Node
-	d.epoch, d.commits = row.Epoch, row.Commits
+	d.epoch, d.commits, d.keepUntil = row.Epoch, row.Commits, max(d.keepUntil, s.GetKeepUntil())
 	d.image = image{state: row.State, size: len(row.Image), changes: len(row.Changes), savedID: s.GetLastId(), storedID: s.GetLastId()}
 	for _, change := range row.Changes {
 		d.size += len(change) + waitSize

@@ -42,6 +42,9 @@ func (w *world) unsettled() string {
 			return why
 		}
 	}
+	if why := w.unsettledTopics(); why != "" {
+		return why
+	}
 	return w.unsettledRows()
 }
 

@@ -46,7 +46,7 @@ func (l *life) kinds() map[string]*hosting.Definition {
 
 var (
 	workerKind     = agent.NewKind[worker]("worker")
-	workerTypes, _ = codec.NewRegistry(tick{}, note{}, boom{})
+	workerTypes, _ = codec.NewRegistry(tick{}, note{}, news{}, boom{})
 )
 
 func (a *worker) Receive(ctx *agent.Context, msg any) error {
@@ -67,6 +67,7 @@ func (a *worker) Receive(ctx *agent.Context, msg any) error {
 	life := a.Life
 	switch m := msg.(type) {
 	case agent.Started:
+		a.subscribe(ctx)
 		a.Timer = ctx.After(w.upTo(100*time.Millisecond), tick{})
 	case tick:
 		if a.Timer = 0; !w.calm {
@@ -77,6 +78,8 @@ func (a *worker) Receive(ctx *agent.Context, msg any) error {
 			}
 			a.Timer = ctx.After(wait, tick{})
 		}
+	case news:
+		a.record(func() { w.read(m, life) })
 	case boom:
 		a.panicHalfWay(ctx)
 	case note:
@@ -137,6 +140,8 @@ func (a *worker) act(ctx *agent.Context) {
 		for range 20 + 20*w.rand.IntN(2)*w.rand.IntN(3) {
 			a.send(ctx, to, note{Padding: padding})
 		}
+	case n < 31:
+		a.publish(ctx)
 	default:
 		for range 1 + w.rand.IntN(3) {
 			a.send(ctx, to, note{Poison: w.chance(5), Panic: isDurable(to) && w.chance(2)})
