@@ -98,6 +98,10 @@ func (n *Node) serveRoutes() {
 		e, _ := n.pages.Lookup(name)
 		return e.Kind
 	}
+	n.program.routing.Depth = func(ctx context.Context, name string) (int, error) {
+		q, err := n.Queue(ctx, name)
+		return q.Ready + q.Delayed + q.InFlight, errors.Join(err, q.Err)
+	}
 }
 
 // checkRoute finds what [route.Settings.Check] cannot know.

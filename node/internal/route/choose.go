@@ -101,7 +101,8 @@ func (r *Route) leastLoaded(p hosting.Post) []string {
 		}
 		anyUp = true
 		outstanding := r.Book.Outstanding(to)
-		if load := max(outstanding, r.depths.of[to]); outstanding < r.plan.Credit && load < least {
+		depth, isQueue := r.depths.of[to]
+		if load := max(outstanding, depth); load < least && (isQueue || outstanding < r.plan.Credit) {
 			best, least = i, load
 		}
 	}

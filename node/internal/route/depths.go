@@ -6,14 +6,12 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/internal/hosting"
 )
 
-const (
-	queueKind = "rove/queue"
-	// A reading is renewed after fresh, and one older than stale is not used.
-	fresh, stale = 100 * time.Millisecond, time.Second
-)
+// A reading is renewed after fresh, and one older than stale is not used.
+const fresh, stale = 100 * time.Millisecond, time.Second
 
 // depths is the load of the targets that are queues. A queue acknowledges at once, so
 // the route has to ask what it holds. It asks only while it has mail.
@@ -33,7 +31,7 @@ func (d *depths) ready(p hosting.Post, env *Env, targets []string) bool {
 		d.read, d.since, d.waiting = now, map[string]int{}, age > stale
 		var queues []string
 		for _, name := range targets {
-			if env.KindOf(name) == queueKind && reachable(p, name) {
+			if env.KindOf(name) == queue.Kind && reachable(p, name) {
 				queues = append(queues, name)
 			}
 		}
