@@ -10,9 +10,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/agent/queue"
 	queueing "github.com/rove-agents/rove/node/internal/queue"
 	"github.com/rove-agents/rove/proto/queuepb"
+	"github.com/rove-agents/rove/society"
 )
 
 // queuesAtOnce is how many queues are asked for their status at a time.
@@ -43,6 +45,13 @@ type Consumer struct {
 	Credit, InFlight int
 	// Stalled says that it gets no work: it is out of reach, or over the queue's timeout.
 	Stalled bool
+}
+
+// SetQueue declares a queue, on this node unless [agent.On] says otherwise, or replaces
+// the settings of one on any node, which keeps its work. After nil they are stored, and
+// apply. [Node.Remove] ends it. For a queue that is not stored, spawn [queue.Kind].
+func (n *Node) SetQueue(ctx context.Context, name string, s queue.Settings, options ...agent.SpawnOption) error {
+	return n.declareRelay(ctx, society.TypeQueue, name, s, options...)
 }
 
 // Queue asks a queue, on any node, how it stands.

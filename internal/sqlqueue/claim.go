@@ -26,7 +26,8 @@ const (
 	// maxAdvance bounds the work that a claim does for others.
 	maxAdvance = 1000
 
-	columns = `id, turn, body, tag, -rank, attempts, @now - created, CASE WHEN expires = 0 THEN 0 WHEN expires > @now THEN expires - @now ELSE -1 END, owner, cause`
+	columns = `id, turn, body, tag, -rank, attempts, @now - created, CASE WHEN state = 1 AND due > @now THEN due - @now ELSE 0 END,
+		 CASE WHEN expires = 0 THEN 0 WHEN expires > @now THEN expires - @now ELSE -1 END, owner, cause`
 	expired = `expires BETWEEN 1 AND @now`
 
 	// Messages that wait for a time are kept out of the ready ones' part of the index,
@@ -57,7 +58,7 @@ func (s *Store) Claim(tx *sqldb.Tx, c Claim) (messages []Message, err error) {
 	if _, err := s.Advance(tx, c.Queue); err != nil {
 		return nil, err
 	}
-	if err := tx.Query(collect(&messages), s.sql(claim), c.Queue, c.Limit, c.Owner, millis(c.Lease)); err != nil {
+	if err := s.query(tx, collect(&messages), claim, c.Queue, c.Limit, c.Owner, millis(c.Lease)); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(messages, func(a, b Message) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID)) })
@@ -70,7 +71,7 @@ func (s *Store) Advance(tx *sqldb.Tx, queue string) (int64, error) {
 	if err := checkName("queue", queue); err != nil {
 		return 0, err
 	}
-	return tx.Exec(s.sql(advance), queue, maxAdvance)
+	return s.exec(tx, advance, queue, maxAdvance)
 }
 
 // Next says how long it is until a claim has something to do, if nothing else
@@ -78,7 +79,7 @@ func (s *Store) Advance(tx *sqldb.Tx, queue string) (int64, error) {
 func (s *Store) Next(ctx context.Context, queue string) (wait time.Duration, ever bool, err error) {
 	var ms sql.NullInt64
 	if err = checkName("queue", queue); err == nil {
-		err = s.db.Query(ctx, sqldb.Into(&ms), s.sql(next), queue)
+		err = s.read(ctx, sqldb.Into(&ms), next, queue)
 	}
 	return duration(max(0, ms.Int64)), ms.Valid, err
 }
@@ -86,9 +87,9 @@ func (s *Store) Next(ctx context.Context, queue string) (wait time.Duration, eve
 func collect(messages *[]Message) func(*sql.Rows) error {
 	return func(rows *sql.Rows) error {
 		var m Message
-		var age, ttl int64
-		err := rows.Scan(&m.ID, &m.turn, &m.Body, &m.Tag, &m.Priority, &m.Attempts, &age, &ttl, &m.Owner, &m.Cause)
-		m.Age, m.TTL = duration(age), duration(ttl)
+		var age, delay, ttl int64
+		err := rows.Scan(&m.ID, &m.turn, &m.Body, &m.Tag, &m.Priority, &m.Attempts, &age, &delay, &ttl, &m.Owner, &m.Cause)
+		m.Age, m.Delay, m.TTL = duration(age), duration(delay), duration(ttl)
 		*messages = append(*messages, m)
 		return err
 	}

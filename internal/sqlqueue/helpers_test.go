@@ -70,7 +70,8 @@ func (r rig) browse(state State) []Message {
 
 func (r rig) exec(statement string, args ...any) {
 	r.t.Helper()
-	_, err := r.db.Exec(r.t.Context(), r.sql(statement), args...)
+	statement, args = r.sql(statement, args...)
+	_, err := r.db.Exec(r.t.Context(), statement, args...)
 	check(r.t, err)
 }
 

@@ -36,6 +36,9 @@ const (
 	depths = `
 		SELECT queue, state, count(*), @now - min(created) FROM rove.messages
 		WHERE @ordered queue BETWEEN $1 AND $2 GROUP BY queue, state ORDER BY queue, state`
+	tally = `
+		SELECT state, count(*), sum(length(body))::bigint, max(length(body)), @now - min(created) FROM rove.messages
+		WHERE @ordered queue = $1 GROUP BY state`
 	selected = ` FROM rove.messages
 		WHERE @ordered queue = $1 AND state = $2 AND ($3::bigint = 0 OR id = $3) AND ($4 = '' OR tag = $4)
 			AND ($7::bigint = 0 OR created <= @now - $7)
@@ -51,15 +54,40 @@ func (s *Store) Depths(ctx context.Context, prefix string) (found []Depth, err e
 	if err := checkText("prefix", prefix); err != nil {
 		return nil, err
 	}
-	err = s.db.Query(ctx, func(rows *sql.Rows) error {
+	err = s.read(ctx, func(rows *sql.Rows) error {
 		var d Depth
 		var oldest int64
 		err := rows.Scan(&d.Queue, &d.State, &d.Messages, &oldest)
 		d.Oldest = duration(oldest)
 		found = append(found, d)
 		return err
-	}, s.sql(depths), prefix, prefix+string(utf8.MaxRune))
+	}, depths, prefix, prefix+string(utf8.MaxRune))
 	return found, err
+}
+
+// Count is the messages of one queue in one state.
+type Count struct {
+	// Bytes is that of all their bodies, and Largest of one.
+	Messages, Bytes, Largest int64
+	Oldest                   time.Duration
+}
+
+// Tally counts one queue's messages, by state. It reads them all.
+func (s *Store) Tally(ctx context.Context, queue string) (counts [Dead + 1]Count, err error) {
+	if err := checkName("queue", queue); err != nil {
+		return counts, err
+	}
+	err = s.read(ctx, func(rows *sql.Rows) error {
+		var state State
+		var c Count
+		var oldest int64
+		err := rows.Scan(&state, &c.Messages, &c.Bytes, &c.Largest, &oldest)
+		if c.Oldest = duration(oldest); err == nil && state >= Ready && state <= Dead {
+			counts[state] = c
+		}
+		return err
+	}, tally, queue)
+	return counts, err
 }
 
 // Browse returns messages without claiming them. Their leases do not hold.
@@ -67,7 +95,7 @@ func (s *Store) Browse(ctx context.Context, which Selection) (messages []Message
 	if err := which.check(); err != nil {
 		return nil, err
 	}
-	err = s.db.Query(ctx, collect(&messages), s.sql(browse), which.args()...)
+	err = s.read(ctx, collect(&messages), browse, which.args()...)
 	for i := range messages {
 		messages[i].turn = -1
 	}
@@ -79,7 +107,7 @@ func (s *Store) Purge(tx *sqldb.Tx, which Selection) (int64, error) {
 	if err := which.check(); err != nil {
 		return 0, err
 	}
-	return tx.Exec(s.sql(purge), which.args()...)
+	return s.exec(tx, purge, which.args()...)
 }
 
 // Redrive makes dead messages ready, with no attempts and no time to live, and
@@ -89,7 +117,7 @@ func (s *Store) Redrive(tx *sqldb.Tx, which Selection) (int64, error) {
 	if err := which.check(); err != nil {
 		return 0, err
 	}
-	return tx.Exec(s.sql(redrive), which.args()...)
+	return s.exec(tx, redrive, which.args()...)
 }
 
 func (s Selection) args() []any {

@@ -19,16 +19,24 @@ type Lease struct {
 	turn int64
 }
 
+// Turn returns what, with the ID, is all of a lease.
+func (l Lease) Turn() int64 { return l.turn }
+
+// LeaseOf is the inverse of [Lease.Turn], for a lease that has been handed on.
+func LeaseOf(id, turn int64) Lease { return Lease{id, turn} }
+
 const (
 	endLease = `UPDATE rove.messages SET turn = turn + 1, owner = '', `
 	ifHeld   = ` WHERE @held RETURNING id`
 
 	finish  = `DELETE FROM rove.messages` + ifHeld
 	extend  = `UPDATE rove.messages SET due = @now + $3` + ifHeld
-	retry   = endLease + `state = 1, due = @now + $3, cause = $4` + ifHeld
+	retry   = endLease + `state = 1, due = CASE WHEN expires BETWEEN 1 AND @now + $3 THEN expires ELSE @now + $3 END, cause = $4` + ifHeld
 	bury    = endLease + `state = 3, due = 0, cause = $3` + ifHeld
 	unclaim = endLease + `state = 0, due = expires, attempts = attempts - 1` + ifHeld
 	release = endLease + `state = 0, due = expires, cause = 'its owner ' || owner || ' is gone' WHERE owner = $1 AND owner <> ''`
+	orphan  = endLease + `state = 0, due = expires, cause = '` + CauseOrphaned + `',
+		attempts = CASE WHEN cause = '` + CauseOrphaned + `' THEN attempts ELSE attempts - 1 END WHERE owner = $1 AND owner <> ''`
 )
 
 // Finish deletes messages that have been handled.
@@ -64,7 +72,16 @@ func (s *Store) Release(tx *sqldb.Tx, owner string) (int64, error) {
 	if err := checkName("owner", owner); err != nil {
 		return 0, err
 	}
-	return tx.Exec(s.sql(release), owner)
+	return s.exec(tx, release, owner)
+}
+
+// Recover is [Store.Release] that takes back each message's attempt, unless the
+// same befell it last time too: then it may be what kills its owners.
+func (s *Store) Recover(tx *sqldb.Tx, owner string) (int64, error) {
+	if err := checkName("owner", owner); err != nil {
+		return 0, err
+	}
+	return s.exec(tx, orphan, owner)
 }
 
 func (s *Store) settle(tx *sqldb.Tx, statement string, leases []Lease, args ...any) (held []bool, err error) {
@@ -90,10 +107,10 @@ func (s *Store) settle(tx *sqldb.Tx, statement string, leases []Lease, args ...a
 		return err
 	}
 	if s.postgres {
-		err = tx.Query(note, s.sql(statement), append([]any{ids, turns}, args...)...)
+		err = s.query(tx, note, statement, append([]any{ids, turns}, args...)...)
 	} else {
 		for i := 0; i < len(ids) && err == nil; i++ {
-			err = tx.Query(note, s.sql(statement), append([]any{ids[i], turns[i]}, args...)...)
+			err = s.query(tx, note, statement, append([]any{ids[i], turns[i]}, args...)...)
 		}
 	}
 	if err != nil {

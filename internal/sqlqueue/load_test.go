@@ -130,7 +130,8 @@ func (r rig) checkPlans() {
 		{finish, lease, "messages_pkey|PRIMARY KEY"}, {release, "'x'", "messages_owned"},
 		{purge, "'q', 0, 0, '', 9, 0, 0", "messages_order"}, {forgetKeys, "9", "message_keys_expiry"},
 	} {
-		plan := r.plan(r.sql(c.statement), c.args)
+		statement, _ := r.sql(c.statement)
+		plan := r.plan(statement, c.args)
 		if !regexp.MustCompile(c.index).MatchString(plan) || slowStep.MatchString(plan) {
 			r.t.Errorf("%s\ndoes not just follow %s:\n%s", c.statement, c.index, plan)
 		}

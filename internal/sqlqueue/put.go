@@ -31,7 +31,7 @@ const (
 		INSERT INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause)
 		SELECT queue, body, tag, rank,
 			CASE WHEN delay > 0 THEN 1 ELSE 0 END,
-			CASE WHEN delay > 0 THEN @now + delay WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
+			CASE WHEN delay > 0 AND (ttl = 0 OR delay < ttl) THEN @now + delay WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
 			CASE WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
 			@now, 0, 0, '', '' FROM `
 	sqlitePut   = insertMessages + `(SELECT $1 AS queue, $2 AS body, $3 AS tag, $4 AS rank, $5 AS delay, $6 AS ttl)`
@@ -75,11 +75,11 @@ func (s *Store) Put(tx *sqldb.Tx, items ...Item) (added []bool, err error) {
 		ranks, delays, ttls = append(ranks, -int64(item.Priority)), append(delays, millis(item.Delay)), append(ttls, millis(item.TTL))
 	}
 	if s.postgres {
-		_, err = tx.Exec(s.sql(postgresPut), queues, bodies, tags, ranks, delays, ttls)
+		_, err = s.exec(tx, postgresPut, queues, bodies, tags, ranks, delays, ttls)
 		return added, err
 	}
 	for i := 0; i < len(queues) && err == nil; i++ {
-		_, err = tx.Exec(s.sql(sqlitePut), queues[i], bodies[i], tags[i], ranks[i], delays[i], ttls[i])
+		_, err = s.exec(tx, sqlitePut, queues[i], bodies[i], tags[i], ranks[i], delays[i], ttls[i])
 	}
 	return added, err
 }
@@ -107,12 +107,12 @@ func (s *Store) noteKeys(tx *sqldb.Tx, items []Item) (map[key]bool, error) {
 		fresh[k] = true
 		return err
 	}
-	_, err := tx.Exec(s.sql(forgetKeys), 2*len(names))
+	_, err := s.exec(tx, forgetKeys, 2*len(names))
 	if s.postgres && err == nil {
-		return fresh, tx.Query(note, s.sql(postgresKeys), queues, names, lives)
+		return fresh, s.query(tx, note, postgresKeys, queues, names, lives)
 	}
 	for i := 0; i < len(names) && err == nil; i++ {
-		err = tx.Query(note, s.sql(sqliteKeys), queues[i], names[i], lives[i])
+		err = s.query(tx, note, sqliteKeys, queues[i], names[i], lives[i])
 	}
 	return fresh, err
 }

@@ -42,6 +42,9 @@ const (
 // CauseExpired is the cause of a message that died of its time to live.
 const CauseExpired = "expired"
 
+// CauseOrphaned is the cause of one whose lease [Store.Recover] ended.
+const CauseOrphaned = "it was in flight when its queue ended"
+
 // Message is a message as it is stored.
 type Message struct {
 	Lease
@@ -53,6 +56,8 @@ type Message struct {
 	// Age is the time since it was put. TTL is what it has left: 0 for no limit, and
 	// negative once it has run out.
 	Age, TTL time.Duration
+	// Delay is what it has yet to wait.
+	Delay time.Duration
 	// Owner holds its lease, and Cause is why it last failed.
 	Owner, Cause string
 }
@@ -62,46 +67,20 @@ type Store struct {
 	db         *sqldb.DB
 	postgres   bool
 	statements sync.Map
+	now        func() time.Time
 }
 
 // New returns the queues of a database that was opened with [sqldb.Options.Keyed].
 func New(db *sqldb.DB) *Store { return &Store{db: db, postgres: db.Dialect() == sqldb.Postgres} }
 
-// Statements are written once, with these phrases for what differs. "@in(…)@" is a
-// subquery that picks rows, and passes over those that another transaction holds.
-// "@held" matches the leases in $1 and $2: on SQLite one, and on PostgreSQL sorted
-// arrays, which unlike a join leave the planner no choice. "@ordered" admits the
-// index messages_order.
-var (
-	sqlitePhrases = strings.NewReplacer(
-		"@now", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
-		"@in(", "IN (", ")@", ")",
-		"@held", "id = $1 AND turn = $2",
-		"@row", "rowid",
-		"@ordered", "",
-		"::bigint", "",
-	)
-	postgresPhrases = strings.NewReplacer(
-		"@now", "floor(date_part('epoch', statement_timestamp()) * 1000)::bigint",
-		"@in(", "= ANY(ARRAY(", ")@", " FOR UPDATE SKIP LOCKED))",
-		"@held", "id = ANY($1::bigint[]) AND turn = ($2::bigint[])[width_bucket(id, $1::bigint[])]",
-		"@row", "ctid",
-		"@ordered", "queue <> '' AND",
-	)
-)
-
-// sql returns a constant statement in the database's dialect.
-func (s *Store) sql(statement string) string {
-	phrased, ok := s.statements.Load(statement)
-	if !ok {
-		phrases := sqlitePhrases
-		if s.postgres {
-			phrases = postgresPhrases
-		}
-		phrased = s.db.Expand(phrases.Replace(statement))
-		s.statements.Store(statement, phrased)
+// NewWithClock is [New], except that an SQLite database, which is on this machine,
+// goes by now. A test's simulated time then holds for it too.
+func NewWithClock(db *sqldb.DB, now func() time.Time) *Store {
+	s := New(db)
+	if !s.postgres {
+		s.now = now
 	}
-	return phrased.(string)
+	return s
 }
 
 // millis rounds up, so that a short time does not become none.

@@ -177,6 +177,14 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	d.want("POST /api/v1/survey", `{"topic": "t", "type": "Name"}`, http.StatusOK, `{"from":"x","body":"x"}`)
 	d.want("GET /api/v1/topics?pattern=t", "", http.StatusOK, `"subscribers":["x"],"published":3`)
 
+	must(t, a.node.Spawn(t.Context(), "jobs", "rove/queue"))
+	ok("POST send", `{"to": "jobs", "type": "int", "body": 7}`)
+	d.want("GET /api/v1/queues", "", http.StatusOK, `"ready":1`)
+	d.want("GET /api/v1/queue-browse?queue=jobs", "", http.StatusOK, `"body":7`)
+	d.want("GET /api/v1/queue-browse?queue=jobs&skip=x", "", http.StatusBadRequest, "skip: ")
+	d.want("POST /api/v1/queue-redrive", `{"queue": "jobs"}`, http.StatusOK, `"messages":0`)
+	d.want("POST /api/v1/queue-purge", `{"queue": "jobs"}`, http.StatusOK, `"messages":1`)
+
 	pair, folder := pkitest.Authority("a"), t.TempDir()
 	cert, key := filepath.Join(folder, "a.crt"), filepath.Join(folder, "a.key")
 	must(t, errors.Join(os.WriteFile(cert, pair.Cert, 0o600), os.WriteFile(key, pair.Key, 0o600)))

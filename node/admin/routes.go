@@ -78,7 +78,7 @@ func routes() []route {
 		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
 		order("rotate", "Replace the society's secret on all nodes", rotate),
 		order("resend", "Send dead letters of this node again", resend),
-	}, slices.Concat(routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
+	}, slices.Concat(queueRoutes(), routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
 }
 
 func (s *Server) routes() http.Handler {

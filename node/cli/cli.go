@@ -85,7 +85,7 @@ func (p *program) command() *cobra.Command {
 	group("Look into the transport:", p.linksCommand(), p.aspectsCommand(), p.stepperCommand())
 	group("Manage agents:", p.sendCommand(), p.askCommand(), p.multicastCommand(), p.spawnCommand(), p.stopCommand(), p.restartCommand(), p.moveCommand())
 	group("Topics, queues, routes and pipelines:", p.topicsCommand(), p.publishCommand(), p.subscribeCommand(), p.surveyCommand(),
-		p.routesCommand(), p.pipelinesCommand())
+		p.queuesCommand(), p.routesCommand(), p.pipelinesCommand())
 	group("Manage nodes:", p.drainCommand(), p.rebalanceCommand(), p.forgetCommand())
 	group("Change the configuration:", p.configCommand(), p.diffCommand(), p.applyCommand())
 	group("Manage the database:", p.backupCommand(), p.restoreCommand())

@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/cli"
 )
@@ -23,7 +24,7 @@ func TestMain(m *testing.M) {
 	messages := []any{Add{}, Get{}, Ping{}, Pace{}, Say{}, Hang{}}
 	testscript.Main(m, map[string]func(){
 		"rove": func() {
-			cli.Main(node.WithKinds(agent.NewKind[Counter]("counter", messages...), agent.NewKind[Gate]("gate")))
+			cli.Main(node.WithKinds(agent.NewKind[Counter]("counter", messages...), agent.NewKind[Gate]("gate", Take{})))
 		},
 		"rove-next": func() { cli.Main(node.WithKinds(agent.NewKind[NextCounter]("counter", messages...))) },
 		"rove-odd":  func() { cli.Main(node.WithKinds(agent.NewKind[OddCounter]("counter", messages...))) },
@@ -41,6 +42,7 @@ type (
 	Pace struct{}
 	Say  struct{ Text string }
 	Hang struct{}
+	Take struct{ Queue string }
 )
 
 type Counter struct {
@@ -99,6 +101,8 @@ func (g *Gate) Receive(ctx *agent.Context, msg any) error {
 	switch m := msg.(type) {
 	case bool:
 		g.Open = m
+	case Take:
+		return queue.Listen(ctx, m.Queue)
 	case Say:
 		return ctx.Subscribe(m.Text)
 	case string:

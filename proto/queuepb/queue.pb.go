@@ -264,8 +264,10 @@ type Item struct {
 	// With the id, a durable queue's lease.
 	Turn  int64 `protobuf:"varint,9,opt,name=turn,proto3" json:"turn,omitempty"`
 	Stage Stage `protobuf:"varint,10,opt,name=stage,proto3,enum=rove.queue.Stage" json:"stage,omitempty"`
-	// The size of the payload, which a page may leave out.
-	Size          int64 `protobuf:"varint,11,opt,name=size,proto3" json:"size,omitempty"`
+	// The size of the payload, which a page and a durable queue's state may leave out.
+	Size int64 `protobuf:"varint,11,opt,name=size,proto3" json:"size,omitempty"`
+	// What it counts for against the queue's limits.
+	Weight        int64 `protobuf:"varint,12,opt,name=weight,proto3" json:"weight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +375,13 @@ func (x *Item) GetStage() Stage {
 func (x *Item) GetSize() int64 {
 	if x != nil {
 		return x.Size
+	}
+	return 0
+}
+
+func (x *Item) GetWeight() int64 {
+	if x != nil {
+		return x.Weight
 	}
 	return 0
 }
@@ -1111,7 +1120,7 @@ const file_queuepb_queue_proto_rawDesc = "" +
 	" \x01(\tR\x05topic\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa3\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\x02\n" +
 	"\x04Item\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12*\n" +
 	"\x06letter\x18\x02 \x01(\v2\x12.rove.queue.LetterR\x06letter\x12\x1a\n" +
@@ -1124,7 +1133,8 @@ const file_queuepb_queue_proto_rawDesc = "" +
 	"\x04turn\x18\t \x01(\x03R\x04turn\x12'\n" +
 	"\x05stage\x18\n" +
 	" \x01(\x0e2\x11.rove.queue.StageR\x05stage\x12\x12\n" +
-	"\x04size\x18\v \x01(\x03R\x04size\"\xa7\x02\n" +
+	"\x04size\x18\v \x01(\x03R\x04size\x12\x16\n" +
+	"\x06weight\x18\f \x01(\x03R\x06weight\"\xa7\x02\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x120\n" +
 	"\bcounters\x18\x02 \x01(\v2\x14.rove.queue.CountersR\bcounters\x122\n" +

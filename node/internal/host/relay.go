@@ -202,7 +202,13 @@ func (h *Host) commandCell(j *job, c *cell) {
 			return
 		}
 		c.relay.guard(func() {
-			c.relay.relay.Command(c.relay, request, func(result []byte, err error) { h.do(func() { j.answer(result, err) }) })
+			c.relay.relay.Command(c.relay, request, func(result []byte, err error) {
+				if errors.Is(err, fault.Elsewhere) { // it has left without beginning on it
+					h.do(func() { h.retry(j) })
+				} else {
+					h.do(func() { j.answer(result, err) })
+				}
+			})
 		})
 	})
 }

@@ -29,6 +29,7 @@ type item struct {
 	created  int64
 	due      int64 // when its delay ends, or 0
 	size     int64
+	missing  int64  // the bytes of a payload that is only in the database
 	cause    string // of its last failure
 	failures int32
 	places   [2]int32 // in the heaps, from 1
@@ -99,7 +100,8 @@ func restoreLetter(l *queuepb.Letter) *hosting.Letter {
 func (it *item) save(stage queuepb.Stage, now int64) *queuepb.Item {
 	return &queuepb.Item{
 		Id: it.id, Turn: it.turn, Letter: saveLetter(it.letter), Priority: int32(it.priority), Failures: uint32(it.failures),
-		Cause: it.cause, Age: now - it.created, Delay: max(0, it.due-now), Suspect: it.suspect, Stage: stage, Size: int64(len(it.letter.Data)),
+		Cause: it.cause, Age: now - it.created, Delay: max(0, it.due-now), Suspect: it.suspect, Stage: stage,
+		Size: int64(len(it.letter.Data)) + it.missing, Weight: it.size,
 	}
 }
 
@@ -107,8 +109,9 @@ func restoreItem(s *queuepb.Item, now int64) *item {
 	it := &item{
 		id: s.GetId(), turn: s.GetTurn(), letter: restoreLetter(s.GetLetter()), priority: int16(s.GetPriority()),
 		failures: int32(s.GetFailures()), cause: s.GetCause(), created: now - s.GetAge(), suspect: s.GetSuspect(),
+		size: s.GetWeight(), missing: s.GetSize() - int64(len(s.GetLetter().GetData())),
 	}
-	if it.size = sizeOf(it.letter) + int64(len(it.cause)); s.GetDelay() > 0 {
+	if s.GetDelay() > 0 {
 		it.due = now + s.GetDelay()
 	}
 	return it

@@ -113,7 +113,11 @@ func (q *Queue) configure() {
 		q.env.Logger.Warn("a queue keeps to the default limits in bytes", "error", err)
 	}
 	if q.applied, q.limit = q.Spec, limit; q.store == nil {
-		q.crew.q, q.store = q, newStore(q)
+		if q.crew.q = q; settings.Durable {
+			q.store = newDurable(q)
+		} else {
+			q.store = newMemory(q)
+		}
 	}
 }
 
