@@ -34,13 +34,13 @@ func TestEachItemPassesThroughOneArrangement(t *testing.T) {
 
 func TestASourceKeepsItsPlaceThroughChangesAndEnds(t *testing.T) {
 	run(t, "a b", func(w *world) {
-		w.supply(300, 16<<10)
+		w.supply(600, 0)
 		w.set("p", list("count@b x uneven y keep"))
 		w.await(10)
 		w.Set(society.TypePipeline, "p", "{stages: [{stage: count}, {stage: y}, {stage: uneven, workers: 2, ordered: true}, {stage: x}, {stage: keep}]}", "a")
 		w.awaitState(pipeline.Ended)
 		w.set("p", list("count z keep"))
-		equal(w.t, w.expect(300), "xy", "yx")
+		equal(w.t, w.expect(600), "xy", "yx")
 		fails(w.t, w.Node("a").Deliver(w.t.Context(), "p", Item{}), `it has the source "count"`)
 	})
 }
@@ -142,4 +142,21 @@ func TestAFaultyStageKeepsANodeFromStarting(t *testing.T) {
 	if _, err := node.Check(node.WithName("a"), node.WithStages(marking("x")), node.WithMessages(agent.Named("item", Item{}))); err != nil {
 		t.Errorf("an item with a wire name of its own: %v", err)
 	}
+}
+
+func TestAChangeDoesNotWaitForALongBacklog(t *testing.T) {
+	run(t, "a", func(w *world) {
+		w.supply(1<<30, 0)
+		w.set("p", list("count sluggish keep"))
+		time.Sleep(10 * time.Second)
+		s, began := list("count sluggish keep"), time.Now()
+		s.Stages[1].Workers = 8
+		if w.set("p", s); time.Since(began) > 8*time.Second {
+			w.t.Errorf("the change took %v", time.Since(began))
+		}
+		time.Sleep(10 * time.Second)
+		if s := w.status().Stages[1]; s.Rate < 75 {
+			w.t.Errorf("eight workers of 100 ms each have %+v", s)
+		}
+	})
 }

@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 func TestMovesAndADrainRepeatNoCall(t *testing.T) {
 	run(t, "a b c", func(w *world) {
-		w.supply(500, 16<<10)
+		w.supply(500, 0)
 		s := list("count@b batch@b unbatch slow@b keep")
 		s.Stages[1].Size, s.Stages[3].Workers, s.Stages[3].Ordered = 7, 2, true
 		w.set("p", s)
@@ -45,7 +46,7 @@ func (w *world) awaitAll(n int) {
 func TestAKilledNodeLosesNoItem(t *testing.T) {
 	for _, text := range []string{"count uneven@b x keep", "count@b uneven keep"} {
 		run(t, "a b", func(w *world) {
-			w.supply(400, 16<<10)
+			w.supply(400, 0)
 			w.set("p", list(text))
 			w.await(200)
 			w.Kill("b")
@@ -55,8 +56,8 @@ func TestAKilledNodeLosesNoItem(t *testing.T) {
 			}
 			w.Restart("b")
 			w.awaitState(pipeline.Ended)
-			if w.awaitAll(400); len(w.await(0)) >= 600 {
-				w.t.Errorf("%s: the source began again, and the sink got %d items", text, len(w.await(0)))
+			if w.awaitAll(400); slices.ContainsFunc(w.await(0)[1:], func(it Item) bool { return it.N == 0 }) {
+				w.t.Errorf("%s: the source began again", text)
 			}
 		})
 	}

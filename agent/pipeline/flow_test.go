@@ -120,12 +120,14 @@ func TestAResultThatFindsNoReceiverIsResentToIt(t *testing.T) {
 
 func TestBackPressureReachesTheSource(t *testing.T) {
 	run(t, "a b", func(w *world) {
-		w.supply(1<<30, 16<<10)
-		w.set("p", list("count x@b stuck keep"))
+		w.supply(1<<30, 64<<10)
+		s := list("count x@b stuck keep")
+		s.Stages[1].Workers = 100 // so that only the bytes hold it back
+		w.set("p", s)
 		time.Sleep(20 * time.Second)
 		w.with(func() {
-			if w.read == 0 || w.read > 200 {
-				w.t.Errorf("the source has read %d items of 16 KiB", w.read)
+			if w.read == 0 || w.read > 100 {
+				w.t.Errorf("the source has read %d items of 64 KiB", w.read)
 			}
 		})
 		if s := w.status(); s.Bottleneck != "stuck" {
@@ -138,7 +140,7 @@ func TestTheStatusNamesTheBottleneck(t *testing.T) {
 	run(t, "a b", func(w *world) {
 		w.set("p", list("x slow@b keep"))
 		w.send(0, 1000)
-		w.await(300)
+		w.await(600)
 		s := w.status()
 		slow := s.Stages[1]
 		if s.Bottleneck != "slow" || !slow.Bottleneck || slow.Node != "b" || slow.Busy < 0.8 || slow.Rate < 800 || slow.Rate > 1001 ||

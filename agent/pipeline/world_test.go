@@ -48,7 +48,7 @@ func run(t *testing.T, nodes string, test func(w *world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t}
-		w.Society = nodetest.New(t, strings.Fields(nodes), node.WithStages(w.stages()...))
+		w.Society = nodetest.FromFile(t, "society: s\nnodes: [{name: "+strings.ReplaceAll(nodes, " ", "}, {name: ")+"}]", node.WithStages(w.stages()...))
 		test(w)
 	})
 }
@@ -75,6 +75,7 @@ func (w *world) stages() []pipeline.Stage {
 		marking("x"), marking("y"), marking("z"),
 		waiting("slow", func(Item) time.Duration { w.with(func() { w.calls++ }); return time.Millisecond }),
 		waiting("uneven", func(it Item) time.Duration { return time.Duration(8-it.N%8) * time.Millisecond }),
+		waiting("sluggish", func(Item) time.Duration { return 100 * time.Millisecond }),
 		waiting("stuck", func(Item) time.Duration { return time.Hour }),
 		pipeline.Filter("even", func(_ context.Context, it Item) (bool, error) { return it.N%2 == 0, nil }),
 		pipeline.Map("number", func(_ context.Context, it Item) (int, error) { return it.N, nil }),
@@ -119,7 +120,7 @@ func (w *world) with(f func()) {
 	f()
 }
 
-// supply gives the source its items. Large ones fill the windows, so that it is held back.
+// supply gives the source its items.
 func (w *world) supply(total, size int) {
 	w.with(func() { w.total, w.pad = total, strings.Repeat("p", size) })
 }

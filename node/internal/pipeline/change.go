@@ -64,7 +64,8 @@ func (h *head) review(p hosting.Post) {
 		h.abandon(p)
 		h.Refused = h.Refused && h.Unfit.runs(s)
 		h.Generations++
-		h.Next = &generation{Number: h.Generations, Plan: s, Sourced: h.env.Catalog[s.Stages[0].Stage].Sort == piping.Source}
+		h.Next = &generation{Number: h.Generations, Plan: s, Floor: h.env.Catalog.floor(s)}
+		h.Next.Sourced = h.env.Catalog[s.Stages[0].Stage].Sort == piping.Source
 		for i, step := range s.Stages {
 			h.Next.Places = append(h.Next.Places, place{Agent: fmt.Sprintf("%s%d/%d-%s", h.prefix(p), h.Generations, i, step.Stage)})
 		}

@@ -18,6 +18,7 @@ type generation struct {
 	Number  uint64
 	Plan    pipeline.Settings // with no pipeline among its stages
 	Sourced bool
+	Floor   int
 	Places  []place
 }
 
@@ -67,7 +68,7 @@ func (h *head) start(p hosting.Post, due bool) (ready bool) {
 }
 
 func (h *head) spawn(p hosting.Post, g *generation, i int, node string) {
-	spec := stageSpec{Pipeline: p.Name(), Life: h.Life, Step: g.Plan.Stages[i], From: p.Name(), To: g.Plan.To, Replies: g.Plan.To == ""}
+	spec := stageSpec{Pipeline: p.Name(), Life: h.Life, Floor: g.Floor, Step: g.Plan.Stages[i], From: p.Name(), To: g.Plan.To, Replies: g.Plan.To == ""}
 	if last := h.env.Catalog[g.Plan.Stages[len(g.Places)-1].Stage]; last != nil && last.Out == nil {
 		spec.Replies = false
 	}

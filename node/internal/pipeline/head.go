@@ -75,7 +75,7 @@ func (h *head) Work(p hosting.Post) (again bool) {
 		return h.tendSource(p)
 	}
 	for range perWork {
-		if !h.Out.pump(p) || h.Draining {
+		if !h.Out.pump(p) || h.Draining || !h.Out.admits(p, h.Current.Floor) {
 			return false
 		}
 		l := p.Peek()

@@ -23,6 +23,8 @@ type outbox struct {
 	// Passed is the latest mark whose turn has come, until somebody takes it.
 	Passed    *mark
 	MarkBytes int
+
+	intake intake `rove:"-"`
 }
 
 // output is a letter, and what follows once it and all before it have met their fate.
@@ -92,6 +94,11 @@ func (o *outbox) pump(p hosting.Post) (room bool) {
 	return !p.Paused()
 }
 
+// admits reports whether another item may enter the pipeline.
+func (o *outbox) admits(p hosting.Post, floor int) bool {
+	return o.intake.allows(p.Now(), len(o.Queue), floor)
+}
+
 func (o *outbox) send(p hosting.Post, out *output) (err error) {
 	l := out.Letter
 	if o.To != "" {
@@ -142,7 +149,7 @@ func (o *outbox) retire(p hosting.Post) {
 		if at := o.dropMark(&o.Queue[0]); at != nil {
 			o.Passed = at
 		}
-		o.Queue[0] = output{}
+		o.Queue[0], o.intake.recent = output{}, o.intake.recent+1
 		o.Queue, o.Next = o.Queue[1:], max(o.Next-1, 0)
 	}
 }

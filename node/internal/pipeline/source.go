@@ -29,7 +29,7 @@ type reading struct {
 func (s *stage) read(p hosting.Post, d *piping.Definition) (again bool) {
 	r := &s.Source
 	s.obey(p)
-	room := s.Out.pump(p)
+	room := s.Out.pump(p) && s.Out.admits(p, s.Spec.Floor)
 	if s.Out.Passed != nil && !r.Marking {
 		if _, err := p.Forward(s.Spec.Pipeline, signal(pipelinepb.Signal_MARK, *s.Out.Passed)); err == nil {
 			s.Out.Passed, r.Marking = nil, true

@@ -22,6 +22,7 @@ type stageSpec struct {
 	Pipeline string
 	Life     uint64 // the head's incarnation
 	Step     pipeline.Step
+	Floor    int
 	From, To string
 	// Inner says that To is a stage, and Replies that the pipeline's results are replies.
 	Inner, Replies bool
