@@ -67,9 +67,7 @@ func (f follower) Survey(ctx context.Context) ([]society.Node, error) {
 	}
 	homes := map[string][]society.Agent{}
 	for _, m := range n.Members() {
-		if m.Status.Live() {
-			homes[m.Name] = nil
-		}
+		homes[m.Name] = nil // also if it has failed, since stages wait for it
 	}
 	kinds := []string{society.TypeQueue.Kind(), society.TypeRoute.Kind(), society.TypePipeline.Kind()}
 	for _, e := range n.pages.List("") {

@@ -39,6 +39,11 @@ func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step,
 		}
 	}
 	before, after := st.network(old, peers, nil), st.network(next, peers, p)
+	for name := range before.relays { // a node that has gone since it was named must not block other edits
+		after.nodes = append(after.nodes, before.get(name).wiring.Nodes...)
+	}
+	slices.Sort(after.nodes)
+	after.nodes = slices.Compact(after.nodes)
 	nesters := after.users(func(w Wiring) []string { return w.Nests })
 	r := new(report)
 	var touched []*relay

@@ -83,6 +83,8 @@ func TestEditsSeeTheOtherNodes(t *testing.T) {
 	// What a running node has counts, and not what the file gave it.
 	hear(t, st, "[{name: b}, {name: c, routes: [{name: far, targets: [r]}]}]")
 	edit(t, st, "patch pipeline inner {stages: [{node: c}]}")
+	hear(t, st, "[{name: b}, {name: d, routes: [{name: far, targets: [r]}]}]")
+	edit(t, st, "patch pipeline inner {to: w}") // although c has gone
 	edit(t, st, "remove pipeline inner")
 	refusedEdit(t, st, "patch route r {targets: [far]}", society.ErrInvalid, "route:r -> route:far -> route:r")
 
