@@ -148,8 +148,9 @@ func TestSubscriptionEndsWithItsNode(t *testing.T) {
 					t.Error("it did not say that the node had closed")
 				}
 				awaitNoTap(s)
-				stuck.end()
-				<-stuck.ended
+				if stuck.end(); <-stuck.ended == nil {
+					t.Error("it ended without a cause")
+				}
 			})
 		})
 	}

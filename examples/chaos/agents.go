@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -8,8 +9,8 @@ import (
 )
 
 var kinds = []agent.Kind{
-	agent.NewKind[Sender]("sender", Numbered{}, Beat{}, Finish{}),
-	agent.NewKind[Receiver]("receiver", Numbered{}),
+	agent.NewKind[Sender]("sender", Numbered{}, News{}, Job{}, Beat{}, Finish{}),
+	agent.NewKind[Receiver]("receiver", Numbered{}, News{}, Job{}, Announce{}),
 }
 
 type (
@@ -23,12 +24,14 @@ type (
 	Finish struct{}
 )
 
-// Sender streams to each of its receivers.
+// Sender streams to each of its receivers, to a topic and to the queues.
 type Sender struct {
 	To []string
 
 	Diary    Diary
 	Last     map[string]Numbered // by receiver
+	News     News                // the last
+	Jobs     uint64
 	Finished bool
 	Flushes  map[agent.ID]agent.Caller
 }
@@ -73,17 +76,34 @@ func (s *Sender) beat(ctx *agent.Context) error {
 			s.Last[to] = next
 		}
 	}
-	return nil
+	return errors.Join(s.publish(ctx), s.giveWork(ctx))
 }
 
 // Receiver notes every message that it handles.
-type Receiver struct{ Diary Diary }
+type Receiver struct {
+	Diary  Diary
+	Reader Reader
+}
 
 // Receive implements [agent.Agent].
 func (r *Receiver) Receive(ctx *agent.Context, msg any) error {
 	switch m := msg.(type) {
 	case agent.Started:
-		return r.Diary.write(ctx, record{What: born})
+		err := errors.Join(r.Diary.write(ctx, record{What: born}), r.Reader.subscribe(ctx))
+		if !r.Diary.Durable {
+			err = errors.Join(err, listen(ctx))
+		}
+		return err
+	case Announce:
+		return r.Reader.announce(ctx)
+	case agent.Response:
+		r.Reader.announced(ctx, m.Err)
+	case News:
+		if err := r.Reader.read(m); err != nil {
+			return r.Diary.write(ctx, record{What: misread, Peer: ctx.Sender(), Cause: err.Error()})
+		}
+	case Job:
+		return r.work(ctx, m)
 	case Numbered:
 		return r.Diary.write(ctx, record{What: handled, Peer: ctx.Sender(), PeerLife: m.Life, N: m.N, Mark: m.Mark, After: m.After})
 	}

@@ -26,6 +26,9 @@ func survive(t *testing.T, limit time.Duration, seed uint64) {
 	if !regexp.MustCompile(`injected kills [1-9]\d* freezes \d+ cuts [1-9]\d* moves [1-9]\d* durable moves [1-9]`).MatchString(out.String()) {
 		t.Error("the run lacks a sort of fault")
 	}
+	if !regexp.MustCompile(`heard [1-9]\d* publications .* did [1-9]\d* jobs`).MatchString(out.String()) {
+		t.Error("the run judged no topic, or no queue")
+	}
 }
 
 func TestShortRunKeepsEveryPromise(t *testing.T) { survive(t, 6*time.Second, 1) }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -18,12 +19,30 @@ func inject(ctx context.Context, s *rig.Society, out io.Writer, seed uint64) err
 	var ordinary, durable moves
 	movers.Go(func() { ordinary = moveAgents(ctx, s, ordinaryRoles, rand.New(rand.NewPCG(seed, 1))) })
 	movers.Go(func() { durable = moveAgents(ctx, s, durableRoles, rand.New(rand.NewPCG(seed, 2))) })
+	k, onDisk := &keeper{society: s}, 0
+	movers.Go(func() { k.roam(ctx, rand.New(rand.NewPCG(seed, 3))) })
+	movers.Go(func() { onDisk = moveDurableQueue(ctx, s, rand.New(rand.NewPCG(seed, 4))) })
+	s.AroundKill = k.aroundKill
 	injected, err := s.Inject(ctx, out, seed, rig.Kill, rig.Cut, rig.Freeze)
 	cancel()
 	movers.Wait()
 	fmt.Fprintf(out, "injected kills %d freezes %d cuts %d moves %d durable moves %d, and %d moves that failed or were given up\n",
 		injected[rig.Kill], injected[rig.Freeze], injected[rig.Cut], ordinary.done, durable.done, ordinary.failed+durable.failed)
-	return err
+	fmt.Fprintf(out, "sent the memory queue to a node %d times, and the durable one %d\n", k.moved, onDisk)
+	return errors.Join(err, k.err)
+}
+
+// moveDurableQueue spares it nothing: it stays long enough to be killed with a node.
+func moveDurableQueue(ctx context.Context, s *rig.Society, random *rand.Rand) (moved int) {
+	for rig.Pause(ctx, time.Second); ctx.Err() == nil; rig.Pause(ctx, time.Second) {
+		to := nodeNames[random.IntN(len(nodeNames))]
+		attempt, cancel := context.WithTimeout(ctx, time.Second)
+		if s.Client(to).Move(attempt, durableQueue, to) == nil {
+			moved++
+		}
+		cancel()
+	}
+	return moved
 }
 
 type moves struct{ done, failed int }

@@ -12,6 +12,8 @@ const (
 	handled  = "handled"  // message N from a life of Peer, and the More that follow it
 	returned = "returned" // message N to Peer came back
 	flushed  = "flushed"  // it sent N messages to Peer in all
+	misread  = "misread"  // a publication from Peer showed a broken promise
+	worked   = "worked"   // job N from a life of a sender, through queue Peer
 )
 
 // record is a line of the diary of one life, or incarnation, of an agent.
@@ -37,6 +39,7 @@ type ledger struct {
 	mu      sync.Mutex
 	lives   map[uint64]*life
 	streams map[streamID]*stream
+	batches map[batchID]*batch
 	durable map[string]uint64 // the life of each durable agent at the end
 	kills   []time.Time
 	counts  counts
@@ -64,15 +67,19 @@ type stream struct {
 // stretch is what one life of a receiver handled of a stream.
 type stretch struct{ first, last, mark uint64 }
 
-type counts struct{ lives, pairs, handled, durably, again, lost, disordered, returned uint64 }
+type counts struct {
+	lives, pairs, handled, durably, again, lost, disordered, returned uint64
+	news, jobs, jobsAgain                                             uint64
+}
 
 func (c counts) String() string {
-	return fmt.Sprintf("counted %d incarnations in %d pairs: handled %d (%d durably) lost %d out of turn %d returned %d; handled again after a crash %d",
-		c.lives, c.pairs, c.handled, c.durably, c.lost, c.disordered, c.returned, c.again)
+	return fmt.Sprintf("counted %d incarnations in %d pairs: handled %d (%d durably) lost %d out of turn %d returned %d; handled again after a crash %d\n"+
+		"the subscribers' last lives heard %d publications that they were owed; the queues' consumers did %d jobs, and %d again",
+		c.lives, c.pairs, c.handled, c.durably, c.lost, c.disordered, c.returned, c.again, c.news, c.jobs, c.jobsAgain)
 }
 
 func newLedger() *ledger {
-	return &ledger{lives: map[uint64]*life{}, streams: map[streamID]*stream{}, durable: map[string]uint64{}}
+	return &ledger{lives: map[uint64]*life{}, streams: map[streamID]*stream{}, batches: map[batchID]*batch{}, durable: map[string]uint64{}}
 }
 
 func (l *ledger) breach(format string, args ...any) {
@@ -125,6 +132,10 @@ func (l *ledger) enter(lf *life, r record) {
 		lf.first = r.Time
 	case flushed:
 		l.stream(streamID{r.Agent, r.Peer, r.Life}).sent = r.N
+	case misread:
+		l.breach("every subscriber, once and in order: from %s, %s %s", r.Peer, r.Agent, r.Cause)
+	case worked:
+		l.enterJob(r)
 	case returned:
 		// The receivers are declared and never fail, so their mail must wait for them.
 		l.counts.returned++

@@ -1,7 +1,7 @@
 // Chaos tries to make a society break its promises. It runs three nodes as real
 // processes, in which ordinary and durable agents stream numbered messages to each
-// other. Meanwhile it moves the agents, kills and freezes the nodes, and cuts their
-// connections.
+// other: directly, over topics, and through a memory queue and a durable one. Meanwhile
+// it moves the agents and queues, kills and freezes the nodes, and cuts their connections.
 // It prints what it injected and what it counted, and fails on a broken promise.
 //
 //	go run ./examples/chaos -for 1m -seed 7

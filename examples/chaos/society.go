@@ -23,6 +23,7 @@ var (
 	nodeNames     = []string{"a", "b", "c"}
 	ordinaryRoles = []string{"sender-", "receiver-"}
 	senderRoles   = []string{"sender-", "durable-sender-"}
+	receiverRoles = []string{"receiver-", "durable-receiver-"}
 	durableRoles  = []string{"durable-sender-", "durable-receiver-"}
 )
 
@@ -41,7 +42,7 @@ func newSociety(dir string, books *ledger) *rig.Society {
 }
 
 // settle ends the streams, waits until all that the senders hold has been handled,
-// and gives the ledger the diaries of the durable agents.
+// gives the ledger the agents' last states, and waits until every job is done.
 func settle(s *rig.Society, books *ledger) error {
 	ctx, cancel := context.WithTimeout(context.Background(), settleTime)
 	defer cancel()
@@ -53,19 +54,42 @@ func settle(s *rig.Society, books *ledger) error {
 			}
 		}
 	}
+	senders, unreadSenders := states[Sender](ctx, s, senderRoles)
+	receivers, unreadReceivers := states[Receiver](ctx, s, receiverRoles)
+	for name, sender := range senders {
+		if sender.Diary.Durable {
+			books.addDurable(name, sender.Diary)
+		}
+	}
+	for name, receiver := range receivers {
+		if receiver.Diary.Durable {
+			books.addDurable(name, receiver.Diary)
+		}
+	}
+	books.judgeTails(senders, receivers)
+	undone := books.undone(senders)
+	for ; undone != nil && ctx.Err() == nil; undone = books.undone(senders) {
+		rig.Pause(ctx, 10*time.Millisecond)
+	}
+	return errors.Join(append(errs, unreadSenders, unreadReceivers, undone, s.Running())...)
+}
+
+// states returns those of the agents that have some roles.
+func states[T any](ctx context.Context, s *rig.Society, roles []string) (all map[string]T, failed error) {
+	all = map[string]T{}
 	for _, node := range nodeNames {
-		for _, role := range durableRoles {
-			var state struct{ Diary Diary }
+		for _, role := range roles {
+			var state T
 			text, err := s.Client(node).Inspect(ctx, role+node)
 			if err == nil {
 				err = json.Unmarshal(text, &state)
 			}
 			if err != nil {
-				errs = append(errs, fmt.Errorf("read the diary of %s: %w", role+node, err))
+				failed = errors.Join(failed, fmt.Errorf("read the state of %s: %w", role+node, err))
 				continue
 			}
-			books.addDurable(role+node, state.Diary)
+			all[role+node] = state
 		}
 	}
-	return errors.Join(append(errs, s.Running())...)
+	return all, failed
 }

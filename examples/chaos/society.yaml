@@ -1,6 +1,8 @@
 society: chaos
 nodes:
   - name: a
+    queues:
+      - {name: jobs-in-memory, attempts: 1000, backoff: 10ms, max_backoff: 100ms}
     agents:
       - name: sender-a
         kind: sender
@@ -10,6 +12,8 @@ nodes:
       - {name: durable-sender-a, kind: sender, durable: true, params: {To: *all, Diary: &kept {Durable: true}}}
       - {name: durable-receiver-a, kind: receiver, durable: true, params: {Diary: *kept}}
   - name: b
+    queues:
+      - {name: jobs-on-disk, durable: true, attempts: 1000, backoff: 10ms, max_backoff: 100ms}
     agents:
       - {name: sender-b, kind: sender, params: {To: *all}}
       - {name: receiver-b, kind: receiver}

@@ -30,7 +30,12 @@ var harms = map[Fault]struct {
 }
 
 func kill(s *Society, m *member, hold func()) error {
-	if m.run.Load().kill(); s.Killed != nil {
+	if s.AroundKill != nil {
+		s.AroundKill(m.name, m.run.Load().kill)
+	} else {
+		m.run.Load().kill()
+	}
+	if s.Killed != nil {
 		s.Killed()
 	}
 	hold()

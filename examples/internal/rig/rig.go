@@ -49,6 +49,8 @@ type Society struct {
 	Output func(line []byte)
 	// Killed, if set, is called when a fault has killed a node.
 	Killed func()
+	// AroundKill, if set, can prepare for the death of a node. It must call kill.
+	AroundKill func(node string, kill func())
 
 	members []*member
 }
