@@ -105,7 +105,7 @@ func cases() []benchCase {
 			})
 		}
 	}
-	return append(slices.Concat(all, transportCases(remote, trip, flat, local, localTrip), durableCases()),
+	return append(slices.Concat(all, transportCases(remote, trip, flat, local, localTrip), durableCases(), messagingCases(remote)),
 		benchCase{title: "Joining node learns 1,000,000 names", unit: "ms", subject: figure{join, "time"}},
 		benchCase{title: "Idle node with those names, CPU", unit: "% of a core", subject: figure{join, "cpu"}},
 	)

@@ -104,7 +104,9 @@ func (s *roveSystem) spawnReceivers(t *tally) {
 }
 
 func (s *roveSystem) serve(t *tally) string {
-	if s.Trial.Database != "" {
+	if messagingWork[s.Trial.Work] != nil {
+		return s.serveMessaging(t)
+	} else if s.Trial.Database != "" {
 		return s.serveDurable()
 	}
 	s.start("b")

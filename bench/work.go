@@ -151,6 +151,8 @@ func (v *volley) next(answer Flat) (Flat, bool) {
 func drive(a assignment) map[string]float64 {
 	if work := growthWork[a.Trial.Work]; work != nil {
 		return work(a)
+	} else if work := messagingWork[a.Trial.Work]; work != nil {
+		return work(a)
 	} else if a.Trial.Database != "" {
 		return durableWork[a.Trial.Work](a)
 	}
