@@ -55,12 +55,12 @@ func TestRoundRobinPassesOverWhatItCannotReach(t *testing.T) {
 		l.sinks("a", 0, "x", "y")
 		l.sinks("c", 0, "z")
 		l.set("r", route.Settings{Policy: route.RoundRobin, Targets: []string{"x", "nobody", "y", "z"}})
-		for _, want := range strings.Fields("x y z x") {
+		for want := range strings.FieldsSeq("x y z x") {
 			l.reaches(want, Who{})
 		}
 		l.Kill("c")
 		l.AwaitMember("c", cluster.Failed)
-		for _, want := range strings.Fields("y x y") {
+		for want := range strings.FieldsSeq("y x y") {
 			l.reaches(want, Who{})
 		}
 	})

@@ -1,6 +1,6 @@
-// Workers runs a pool of three workers on one queue, each in a process of its own, and
-// kills one of them in the middle of the work. The queue gives the jobs that it had to
-// the others, once its node is found to have failed, which takes about five seconds.
+// Workers runs a pool of three workers on one queue, each in a process of its own. One
+// of them is killed in the middle of a job. The queue gives that job to another
+// once its node is found to have failed, which takes about five seconds.
 //
 //	go run ./examples/workers
 package main
@@ -14,9 +14,10 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"time"
 
-	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/node"
 )
@@ -42,7 +43,7 @@ func main() {
 
 func start(ctx context.Context, name string, options ...node.Option) (*node.Node, error) {
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-	return node.Start(ctx, append(options, node.WithSociety("workers"), node.WithName(name), node.WithKinds(kinds...), node.WithLogger(logger))...)
+	return node.Start(ctx, append(options, node.WithSociety("workers"), node.WithName(name), node.WithKinds(workerKind), node.WithLogger(logger))...)
 }
 
 func work(ctx context.Context, name, join string) error {
@@ -70,7 +71,7 @@ func lead(ctx context.Context) error {
 	var pool []*exec.Cmd
 	defer func() {
 		for _, worker := range pool {
-			_, _ = worker.Process.Kill(), worker.Wait() // both fail for one that is killed already
+			_, _ = worker.Process.Kill(), worker.Wait() // either may find it killed already
 		}
 	}()
 	for i := range workers {
@@ -80,26 +81,40 @@ func lead(ctx context.Context) error {
 		}
 		pool = append(pool, worker)
 	}
-	if err := awaitWorkers(ctx, n); err != nil {
+	if err := await(ctx, n, func(q node.Queue) bool { return len(q.Consumers) == workers }); err != nil {
 		return err
 	}
+	return getWorkDone(ctx, n)
+}
 
-	if err := n.Spawn(ctx, "boss", "boss", agent.Params(Boss{Jobs: jobs})); err != nil {
+func getWorkDone(ctx context.Context, n *node.Node) error {
+	folder, err := os.MkdirTemp("", "squares")
+	if err != nil {
 		return err
 	}
-	if _, err := node.Ask[int](ctx, n, "boss", Await{jobs / 6}); err != nil {
+	defer func() { _ = os.RemoveAll(folder) }() // it is only scratch
+	for i := range jobs {
+		if err := n.Send(ctx, "jobs", Job{i + 1, folder}); err != nil {
+			return err
+		}
+	}
+	if err := await(ctx, n, func(q node.Queue) bool { return q.Finished == jobs }); err != nil {
 		return err
 	}
-	if err := pool[1].Process.Kill(); err != nil {
-		return err
+	sum := 0
+	for i := range jobs {
+		text, err := os.ReadFile(filepath.Join(folder, strconv.Itoa(i+1)))
+		if err != nil {
+			return err
+		}
+		square, err := strconv.Atoi(string(text))
+		if err != nil {
+			return err
+		}
+		sum += square
 	}
-	fmt.Println("killed the node of worker-1")
-
-	sum, err := node.Ask[int](ctx, n, "boss", Await{jobs})
-	if err == nil {
-		fmt.Printf("all %d jobs are done, and their squares add up to %d\n", jobs, sum)
-	}
-	return err
+	fmt.Printf("all %d jobs are done, and their squares add up to %d\n", jobs, sum)
+	return nil
 }
 
 // hire runs this program again, as a worker.
@@ -109,17 +124,17 @@ func hire(ctx context.Context, name, join string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	worker := exec.CommandContext(ctx, self, "-name", name, "-join", join)
-	worker.Stderr = os.Stderr
+	worker.Stdout, worker.Stderr = os.Stdout, os.Stderr
 	if _, err := worker.StdinPipe(); err != nil {
 		return nil, err
 	}
 	return worker, worker.Start()
 }
 
-func awaitWorkers(ctx context.Context, n *node.Node) error {
+func await(ctx context.Context, n *node.Node, done func(node.Queue) bool) error {
 	for ; ; time.Sleep(20 * time.Millisecond) {
 		q, err := n.Queue(ctx, "jobs")
-		if err != nil || len(q.Consumers) == workers {
+		if err != nil || done(q) {
 			return err
 		}
 	}

@@ -192,7 +192,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	for _, c := range []struct{ path, name, body string }{
 		{"/agents", "/y/z", `{"name": "y/z", "kind": "clerk"}`},
 		{"/queues", "/q/1", `{"name": "q/1", "attempts": 2, "bytes": "1MiB"}`},
-		{"/routes", "/r/1", `{"name": "r/1", "policy": "broadcast", "targets": ["x"], "restart": true}`},
+		{"/routes", "/r/1", `{"name": "r/1", "policy": "broadcast", "targets": ["x"], "audit": true, "restart": true}`},
 		{"/pipelines", "/p/1", `{"name": "p/1", "stages": [{"stage": "batch", "within": "1s"}]}`},
 		{"/aspects", "/statistics", `{"type": "statistics"}`},
 		{"/rules", "/cart/", `{"prefix": "cart/", "kind": "clerk"}`},
@@ -212,6 +212,11 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		}
 		for _, method := range []string{"PUT ", "PATCH ", "GET "} {
 			ok(method+at+c.path+c.name, c.body)
+		}
+		if c.path == "/routes" {
+			ok("POST send", `{"to": "r/1", "type": "int", "body": 7}`)
+			d.want("GET /api/v1/routes", "", http.StatusOK, `"handled":1`)
+			d.want("GET /api/v1/route-audit?route=r/1", "", http.StatusOK, `"outcome":"handled"`)
 		}
 		if c.path == "/aspects" {
 			ok("GET aspects", "")

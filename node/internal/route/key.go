@@ -66,7 +66,7 @@ func fieldOf(msg any, path string) (key string, ok bool, err error) {
 			return "", false, nil
 		}
 	}
-	if m, is := v.Interface().(encoding.TextMarshaler); is {
+	if m, is := reflect.TypeAssert[encoding.TextMarshaler](v); is {
 		text, err := m.MarshalText()
 		return string(text), true, err
 	}
