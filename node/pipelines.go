@@ -21,6 +21,7 @@ const (
 	pipelinesAtOnce = 16
 	// stageWait is how long a status waits for a stage, which answers between two calls.
 	stageWait = 3 * time.Second
+	headWait  = 15 * time.Second
 )
 
 // WithStages gives the node stages for pipelines, and lists the types of their items. A
@@ -94,7 +95,11 @@ func (n *Node) pipelineAsker(ctx context.Context) pipes.Asker {
 		if a.Status == Unreachable {
 			return nil, a.Node, fault.Unreachable.New("%s is on node %s, which cannot be reached", name, a.Node)
 		}
-		ctx, cancel := context.WithTimeout(ctx, stageWait)
+		wait := headWait
+		if kind == pipes.StageKind {
+			wait = stageWait
+		}
+		ctx, cancel := context.WithTimeout(ctx, wait)
 		defer cancel()
 		answer, err := n.command(ctx, name, kind, nil)
 		return answer, a.Node, err

@@ -42,13 +42,13 @@ func Example() {
 
 	status, err := n.Pipeline(ctx, "text")
 	check(err)
-	fmt.Println(status.State, status.Stages[1].Items, len(n.Pipelines(ctx)))
+	fmt.Println(status.State, status.Stages[1].Workers, len(n.Pipelines(ctx)))
 	check(n.Shutdown(ctx))
 	// Output:
 	// quick
 	// JUMPS
 	// OVER
-	// running 2 1
+	// running 8 1
 }
 
 func ExampleSource() {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/rove-agents/rove/agent/pipeline"
@@ -39,8 +40,7 @@ func (c Catalog) floor(s pipeline.Settings) (items int) {
 	if s.To != "" {
 		items = perReceiver
 	}
-	for i := len(s.Stages) - 1; i >= 0; i-- {
-		step := s.Stages[i]
+	for _, step := range slices.Backward(s.Stages) {
 		switch c[step.Stage].Sort {
 		case piping.Batch:
 			items = (items + 2) * cmp.Or(step.Size, defaultSize)

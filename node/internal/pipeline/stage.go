@@ -70,7 +70,10 @@ func (s *stage) Receive(ctx *agent.Context, msg any) error {
 }
 
 func (s *stage) Work(p hosting.Post) (again bool) {
-	if s.Due || s.meter.samples == nil {
+	if s.Items == 0 && s.meter.busy == 0 { // the wait for its generation's turn does not count
+		s.meter.samples = s.meter.samples[:0]
+	}
+	if s.Due || len(s.meter.samples) == 0 {
 		s.meter.sample(p.Now(), s.Items)
 	}
 	if s.Due && s.orphaned(p) {
