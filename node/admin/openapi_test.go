@@ -218,6 +218,10 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 			d.want("GET /api/v1/routes", "", http.StatusOK, `"handled":1`)
 			d.want("GET /api/v1/route-audit?route=r/1", "", http.StatusOK, `"outcome":"handled"`)
 		}
+		if c.path == "/pipelines" {
+			ok("POST send", `{"to": "p/1", "type": "string", "body": "x"}`)
+			d.want("GET /api/v1/pipelines", "", http.StatusOK, `"name":"batch"`)
+		}
 		if c.path == "/aspects" {
 			ok("GET aspects", "")
 			ok("GET aspects/statistics", "")
