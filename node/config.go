@@ -37,7 +37,7 @@ type program struct {
 	types   *codec.Registry
 	links   map[string]mts.Plugin[mts.Link]
 	aspects map[string]mts.Plugin[mts.Aspect]
-	queues  queue.Env
+	queues  *queue.Env
 	routing *routing.Env
 	piping  *pipes.Env
 }
@@ -71,7 +71,7 @@ func newProgram(options []Option) (*program, error) {
 
 // builtInKinds returns those that every node has.
 func (p *program) builtInKinds() []agent.Kind {
-	return append(p.pipelineKinds(), p.routeKind(), queue.NewKind(&p.queues))
+	return append(p.pipelineKinds(), p.routeKind(), p.queueKind())
 }
 
 func definition(kind agent.Kind) *hosting.Definition { return hosting.DefinitionOf(hosting.Kind(kind)) }

@@ -15,9 +15,10 @@ import (
 func TestADurableQueueOutlivesItsNode(t *testing.T) {
 	one(t, queue.Settings{Durable: true, Attempts: 1}, func(w *world) {
 		w.hire("c", "x", 4)
-		w.fill(20, Job{Takes: 100 * time.Millisecond})
+		w.fill(20, Job{Gated: true})
 		w.await(16, 0, 4, 0)
 		w.Kill("b")
+		close(w.gate)
 		for n := 20; n < 30; n++ {
 			w.must(w.Node("a").Send(w.t.Context(), "jobs", Job{N: n}))
 		}
@@ -32,12 +33,13 @@ func TestADurableQueueWaitsForItsDatabase(t *testing.T) {
 	one(t, queue.Settings{Durable: true, Attempts: 1}, func(w *world) {
 		ctx, n := w.t.Context(), w.Node("a")
 		w.hire("c", "x", 2)
-		w.fill(4, Job{Takes: 10 * time.Second})
+		w.fill(4, Job{Gated: true})
 		w.await(2, 0, 2, 0)
 		w.StopDatabase()
 		taken := make(chan error, 1)
 		go func() { taken <- n.Deliver(ctx, "jobs", Job{N: 4}) }()
-		time.Sleep(15 * time.Second)
+		close(w.gate)
+		time.Sleep(20 * time.Second) // longer than a lease
 		w.Move("jobs", "c")
 		time.Sleep(time.Second)
 		q, err := n.Queue(ctx, "jobs")
@@ -76,13 +78,16 @@ func TestADurableQueuesWorkWaitsForTheNextOfItsName(t *testing.T) {
 func TestTwoCopiesOfADurableQueueShareItsWork(t *testing.T) {
 	one(t, queue.Settings{Durable: true}, func(w *world) {
 		w.hire("b", "x", 1)
-		w.fill(30, Job{Takes: time.Second})
+		w.fill(30, Job{Gated: true, Takes: 100 * time.Millisecond})
+		w.await(29, 0, 1, 0)
 		w.Partition("b")
 		w.hire("c", "y", 1)
+		close(w.gate)
 		w.await(0, 0, 0, 0)
 		w.Heal()
 		tries := w.tried()
 		done := slices.Compact(slices.Sorted(slices.Values(w.order())))
-		w.equal([]any{len(done), len(tries) <= 31, slices.ContainsFunc(tries, func(t try) bool { return t.worker == "y" })}, []any{30, true, true})
+		byX := len(slices.DeleteFunc(w.tried(), func(t try) bool { return t.worker != "x" }))
+		w.equal([]any{len(done), len(tries), byX > 1 && byX < 30}, []any{30, 31, true})
 	})
 }

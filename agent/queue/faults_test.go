@@ -14,9 +14,10 @@ import (
 
 func TestOnlyWorkThatWasBegunPaysForADeath(t *testing.T) {
 	both(t, queue.Settings{Attempts: 1}, func(w *world) {
-		w.Spawn("c", "x", "worker", agent.Params(worker{Credit: 4, Hangs: time.Hour}))
+		w.hireAs("c", "x", worker{Credit: 4, Hangs: time.Hour})
 		w.fill(6, Job{})
 		w.await(2, 0, 4, 0)
+		w.Await(func() error { return errUnless(len(w.tried()) == 1) })
 		w.Partition("c")
 		w.hire("a", "y", 4)
 		w.await(0, 0, 0, 1)
@@ -27,13 +28,13 @@ func TestOnlyWorkThatWasBegunPaysForADeath(t *testing.T) {
 
 func TestWorkOfAStoppedOrKilledConsumerGoesOn(t *testing.T) {
 	both(t, queue.Settings{Attempts: 2}, func(w *world) {
-		w.hire("a", "x", 4)
-		w.fill(8, Job{Takes: time.Second})
+		w.hireAs("a", "x", worker{Credit: 4, Hangs: 5 * time.Second})
+		w.fill(8, Job{})
 		w.await(4, 0, 4, 0)
 		w.must(w.Node("a").Stop(w.t.Context(), "x"))
-		w.equal(w.await(7, 0, 0, 0).Retried, 0)
-		w.hire("c", "y", 2)
-		w.await(5, 0, 2, 0)
+		w.equal(w.await(7, 0, 0, 0).Retried <= 1, true) // one may have crossed the stop
+		w.hireAs("c", "y", worker{Credit: 2, Hangs: 10 * time.Second})
+		w.until("jobs", func(q node.Queue) bool { return q.InFlight > 0 })
 		w.Kill("c")
 		w.Restart("c")
 		w.hire("a", "z", 1)
@@ -44,23 +45,21 @@ func TestWorkOfAStoppedOrKilledConsumerGoesOn(t *testing.T) {
 
 func TestAConsumerThatHangsLosesItsWork(t *testing.T) {
 	both(t, queue.Settings{Timeout: 2 * time.Second}, func(w *world) {
-		w.Spawn("c", "x", "worker", agent.Params(worker{Credit: 2, Hangs: 20 * time.Second}))
+		w.hireAs("c", "x", worker{Credit: 2, Hangs: 10 * time.Second})
 		w.fill(4, Job{})
-		w.await(2, 0, 2, 0)
+		w.until("jobs", func(q node.Queue) bool { return q.Retried > 0 })
 		q := w.await(4, 0, 0, 0)
 		w.equal([]any{q.Retried, q.Consumers[0].Stalled}, []any{1, true})
 		w.hire("a", "y", 1)
 		w.await(0, 0, 0, 0)
-		time.Sleep(20 * time.Second)
-		w.equal(w.await(0, 0, 0, 0).Consumers[0], node.Consumer{Name: "x", Credit: 2})
+		w.until("jobs", func(q node.Queue) bool { return q.Consumers[0] == node.Consumer{Name: "x", Credit: 2} })
 	})
 }
 
 func TestASlowConsumerWithMuchCreditDoesNotTimeOut(t *testing.T) {
-	both(t, queue.Settings{Timeout: 2 * time.Second}, func(w *world) {
-		w.fill(20, Job{Takes: time.Second})
+	both(t, queue.Settings{Timeout: 400 * time.Millisecond}, func(w *world) {
+		w.fill(20, Job{Takes: 200 * time.Millisecond})
 		w.hire("c", "x", 16)
-		time.Sleep(20 * time.Second)
 		w.await(0, 0, 0, 0)
 		w.onceEach(20)
 	})
@@ -81,7 +80,6 @@ func TestMovesLoseAndRepeatNothing(t *testing.T) {
 		}
 		w.must(w.Node("a").Restart(w.t.Context(), "jobs"))
 		w.Drain("b")
-		time.Sleep(5 * time.Second)
 		q := w.await(0, 0, 0, 1)
 		w.onceEach(jobs + 2)
 		w.equal([]any{q.Taken, q.Finished, q.Retried, q.Bytes}, []any{jobs + 2, jobs + 1, 0, 0})
@@ -91,10 +89,10 @@ func TestMovesLoseAndRepeatNothing(t *testing.T) {
 func TestAConsumerThatMovesKeepsItsWork(t *testing.T) {
 	both(t, queue.Settings{Attempts: 1}, func(w *world) {
 		w.hire("c", "x", 8)
-		w.fill(30, Job{Takes: 500 * time.Millisecond})
+		w.fill(30, Job{Takes: 200 * time.Millisecond})
 		for _, to := range []string{"a", "b", "c"} {
 			w.Move("x", to)
-			time.Sleep(2 * time.Second)
+			time.Sleep(1500 * time.Millisecond)
 		}
 		w.await(0, 0, 0, 0)
 		w.onceEach(30)

@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,30 +17,33 @@ func TestConsumersShareByCredit(t *testing.T) {
 	both(t, queue.Settings{}, func(w *world) {
 		w.hire("a", "x", 1)
 		w.hire("c", "y", 3)
-		w.fill(40, Job{Takes: time.Second})
-		q := w.await(36, 0, 4, 0)
+		w.fill(20, Job{Gated: true, Takes: 100 * time.Millisecond})
+		q := w.await(16, 0, 4, 0)
 		w.equal(q.Consumers, []node.Consumer{{Name: "x", Credit: 1, InFlight: 1}, {Name: "y", Credit: 3, InFlight: 3}})
-		time.Sleep(25 * time.Second) // too little for one of them alone
-		w.onceEach(40)
+		close(w.gate)
 		q = w.await(0, 0, 0, 0)
-		w.equal([]any{q.Taken, q.Finished, q.Bytes, q.Durable}, []any{40, 40, 0, w.durable})
+		w.onceEach(20)
+		if byX := len(slices.DeleteFunc(w.tried(), func(t try) bool { return t.worker != "x" })); byX < 7 || byX > 11 {
+			w.t.Fatal(byX)
+		}
+		w.equal([]any{q.Taken, q.Finished, q.Bytes, q.Durable}, []any{20, 20, 0, w.durable})
 
 		w.must(w.Node("a").Deliver(w.t.Context(), "y", unlisten{}))
-		time.Sleep(time.Second)
+		w.until("jobs", func(q node.Queue) bool { return len(q.Consumers) == 1 })
 		w.fill(3, Job{})
 		w.await(0, 0, 0, 0)
-		for _, try := range w.tried()[40:] {
+		for _, try := range w.tried()[20:] {
 			w.equal(try.worker, "x")
 		}
 	})
 }
 
 func TestPriorityDelayAndExpiry(t *testing.T) {
-	both(t, queue.Settings{TTL: time.Minute}, func(w *world) {
+	both(t, queue.Settings{TTL: 20 * time.Second}, func(w *world) {
 		w.put(Job{N: 1}, queue.Priority(-1))
 		w.put(Job{N: 2})
 		w.put(Job{N: 3}, queue.Priority(5))
-		w.put(Job{N: 4}, queue.Priority(9), queue.Delay(10*time.Second))
+		w.put(Job{N: 4}, queue.Priority(9), queue.Delay(15*time.Second))
 		w.put(Job{N: 5})
 		w.put(Job{N: 6}, agent.Timeout(time.Second))
 		w.put(Job{N: 7}, queue.Delay(time.Hour))
@@ -53,7 +57,6 @@ func TestPriorityDelayAndExpiry(t *testing.T) {
 		w.hire("c", "x", 1)
 		w.await(0, 2, 0, 1)
 		w.equal(w.order(), []int{3, 2, 5, 1})
-		time.Sleep(time.Minute)
 		w.await(0, 0, 0, 2)
 		w.equal(w.order(), []int{3, 2, 5, 1, 4})
 		for _, dead := range w.browse(node.QueueSelection{Dead: true}) {
@@ -69,12 +72,15 @@ func TestPriorityDelayAndExpiry(t *testing.T) {
 func TestHigherRankComesFirst(t *testing.T) {
 	both(t, queue.Settings{}, func(w *world) {
 		w.Spawn("a", "urgent", queue.Kind)
-		w.fill(3, Job{Takes: time.Second})
+		w.fill(3, Job{Gated: true})
 		w.hire("c", "x", 2)
 		w.await(1, 0, 2, 0)
 		for n := 10; n < 15; n++ {
-			w.must(w.Node("a").Deliver(w.t.Context(), "urgent", Job{N: n, Takes: time.Second}))
+			w.must(w.Node("a").Deliver(w.t.Context(), "urgent", Job{N: n, Takes: 100 * time.Millisecond}))
 		}
+		w.until("urgent", func(q node.Queue) bool { return q.InFlight == 2 })
+		time.Sleep(time.Second) // for them to arrive
+		close(w.gate)
 		w.await(0, 0, 0, 0)
 		w.equal(w.order(), []int{0, 10, 11, 12, 13, 14, 1, 2})
 	})
@@ -89,7 +95,7 @@ func TestFailuresBackOffAndThenDie(t *testing.T) {
 		}
 		tries := w.tried()
 		for i, wait := range []time.Duration{time.Second, 2 * time.Second, 3 * time.Second} {
-			w.equal([]any{tries[i+1].attempt, tries[i+1].at.Sub(tries[i].at).Truncate(time.Second)}, []any{i + 2, wait})
+			w.equal([]any{tries[i+1].attempt, tries[i+1].at.Sub(tries[i].at).Round(time.Second)}, []any{i + 2, wait})
 		}
 		w.equal(w.await(0, 0, 0, 1).Retried, 3)
 		dead := w.browse(node.QueueSelection{Dead: true})[0]
@@ -140,7 +146,7 @@ func TestCommands(t *testing.T) {
 		w.Await(func() error { return errUnless(len(w.Node("b").DeadLetters()) == 2) })
 		w.equal(w.await(0, 0, 0, 4).Evicted, 2)
 		w.must(n.Stop(ctx, "x"))
-		time.Sleep(time.Second)
+		w.until("jobs", func(q node.Queue) bool { return len(q.Consumers) == 0 })
 		w.fill(3, Job{})
 		w.must(w.Node("b").Deliver(ctx, "jobs", Job{N: 3}, queue.Delay(time.Hour), agent.Encrypted()))
 

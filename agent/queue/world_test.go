@@ -1,7 +1,6 @@
 package queue_test
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -20,58 +19,13 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// Job fails its first Fails attempts, and takes Takes on the first that does not.
-type Job struct {
-	N, Fails int
-	Takes    time.Duration
-	Panics   bool
-	Reply    bool
-	Padding  string
-}
-
-type unlisten struct{}
-
-// try is one call of a worker with a job.
-type try struct {
-	worker     string
-	n, attempt int
-	at         time.Time
-}
-
-// worker listens to "jobs", and with a higher rank to "urgent".
-type worker struct {
-	Credit int
-	Hangs  time.Duration // on its first job
-	world  *world        `rove:"-"`
-}
-
-func (w *worker) Receive(ctx *agent.Context, msg any) error {
-	switch m := msg.(type) {
-	case agent.Started:
-		return errors.Join(queue.Listen(ctx, "jobs", queue.Credit(w.Credit)), queue.Listen(ctx, "urgent", queue.Credit(w.Credit), queue.Rank(1)))
-	case unlisten:
-		queue.Unlisten(ctx, "jobs")
-	case Job:
-		w.world.note(try{ctx.Name(), m.N, queue.Attempt(ctx), time.Now()})
-		w.world.sleep(m.Takes + w.Hangs)
-		switch w.Hangs = 0; {
-		case queue.Attempt(ctx) <= m.Fails && m.Panics:
-			panic("bad job")
-		case queue.Attempt(ctx) <= m.Fails:
-			return errors.New("bad job")
-		case m.Reply:
-			return ctx.Reply(m.N * 2)
-		}
-	}
-	return nil
-}
-
 // world is three nodes, with the queue "jobs" on b.
 type world struct {
 	*nodetest.Society
 	t       *testing.T
 	durable bool
 	ending  chan struct{}
+	gate    chan struct{}
 	mu      sync.Mutex
 	tries   []try
 }
@@ -87,7 +41,7 @@ func both(t *testing.T, settings queue.Settings, test func(*world)) {
 func one(t *testing.T, settings queue.Settings, test func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, durable: settings.Durable, ending: make(chan struct{})}
+		w := &world{t: t, durable: settings.Durable, ending: make(chan struct{}), gate: make(chan struct{})}
 		w.Society = nodetest.FromFile(t, "society: s\nlimits: {message: 512KiB}\nnodes: [{name: a}, {name: b}, {name: c}]", node.WithKinds(w.kind()))
 		defer close(w.ending)
 		w.Spawn("b", "jobs", queue.Kind, queue.With(settings))
@@ -107,6 +61,13 @@ func (w *world) sleep(d time.Duration) {
 		case <-time.After(d):
 		case <-w.ending:
 		}
+	}
+}
+
+func (w *world) pass() {
+	select {
+	case <-w.gate:
+	case <-w.ending:
 	}
 }
 
@@ -131,7 +92,15 @@ func (w *world) order() (numbers []int) {
 
 func (w *world) hire(on, name string, credit int) {
 	w.t.Helper()
-	w.Spawn(on, name, "worker", agent.Params(map[string]any{"Credit": credit}))
+	w.hireAs(on, name, worker{Credit: credit})
+}
+
+func (w *world) hireAs(on, name string, as worker) {
+	w.t.Helper()
+	w.Spawn(on, name, "worker", agent.Params(as))
+	w.until("jobs", func(q node.Queue) bool {
+		return slices.ContainsFunc(q.Consumers, func(c node.Consumer) bool { return c.Name == name })
+	})
 }
 
 func (w *world) must(err error) {
@@ -157,15 +126,24 @@ func (w *world) fill(n int, job Job) {
 }
 
 // await waits for so many jobs that are ready, delayed, in flight and dead.
-func (w *world) await(want ...int) (q node.Queue) {
+func (w *world) await(want ...int) node.Queue {
 	w.t.Helper()
-	w.Await(func() (err error) {
-		if q, err = w.Node("a").Queue(w.t.Context(), "jobs"); err == nil && !slices.Equal([]int{q.Ready, q.Delayed, q.InFlight, q.Dead}, want) {
-			err = fmt.Errorf("want %v of the queue: %+v", want, q)
+	return w.until("jobs", func(q node.Queue) bool { return slices.Equal([]int{q.Ready, q.Delayed, q.InFlight, q.Dead}, want) })
+}
+
+// until asks less and less often, since each asking of a durable queue is a transaction.
+func (w *world) until(name string, holds func(node.Queue) bool) node.Queue {
+	w.t.Helper()
+	deadline := time.Now().Add(2 * time.Minute)
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		q, err := w.Node("a").Queue(w.t.Context(), name)
+		if err == nil && holds(q) {
+			return q
+		} else if time.Now().After(deadline) {
+			w.t.Fatalf("the queue stays at %+v, %v", q, err)
 		}
-		return err
-	})
-	return q
+		time.Sleep(pause)
+	}
 }
 
 func (w *world) browse(which node.QueueSelection) []node.QueuedMessage {

@@ -155,3 +155,24 @@ func TestBadInputIsRefusedBeforeTheDatabaseIsAsked(t *testing.T) {
 		}
 	}
 }
+
+func TestRecoveryChargesOnlyForASecondCrash(t *testing.T) {
+	onBoth(t, func(t *testing.T, r rig) {
+		r.put(Item{Queue: "q", Body: []byte("abc")}, Item{Queue: "q", Body: []byte("d"), Delay: 2 * time.Hour, TTL: time.Hour})
+		for _, want := range []int{1, 1, 2} {
+			m := r.claim("x", 1)[0]
+			write(r, func(tx *sqldb.Tx) (int64, error) { return r.Recover(tx, "x") })
+			if m.Attempts != want || r.finish(LeaseOf(m.ID, m.Turn()))[0] {
+				t.Fatalf("attempt %d, want %d and a lease that has ended", m.Attempts, want)
+			}
+		}
+		if delay := r.browse(Delayed)[0].Delay; delay <= 0 || delay > time.Hour {
+			t.Errorf("a delay of %v outlasts the message", delay)
+		}
+		counts, err := r.Tally(t.Context(), "q")
+		check(t, err)
+		if c := counts[Ready]; c.Messages != 1 || c.Bytes != 3 || c.Largest != 3 || counts[Delayed].Bytes != 1 {
+			t.Errorf("%+v", counts)
+		}
+	})
+}

@@ -3,6 +3,7 @@ package sqlqueue
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,7 +37,7 @@ var (
 func (s *Store) sql(statement string, args ...any) (string, []any) {
 	timed := s.now != nil && strings.Contains(statement, "@now")
 	if timed {
-		args = append(args[:len(args):len(args)], s.now().UnixMilli())
+		args = append(slices.Clip(args), s.now().UnixMilli())
 	}
 	phrased, ok := s.statements.Load(statement)
 	if !ok {

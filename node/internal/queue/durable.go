@@ -46,7 +46,8 @@ type durable struct {
 	failures int
 	// When it next has a reason to do each.
 	claimAt, extendAt, countAt, pollAt, retryAt int64
-	countFrom                                   int64 // and the soonest that it may count
+	// The soonest that it may count again, and do so for a command.
+	countFrom, commandFrom int64
 }
 
 func newDurable(q *Queue) *durable {

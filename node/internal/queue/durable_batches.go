@@ -16,6 +16,7 @@ const (
 	pollEvery, idlePollEvery = int64(time.Second), int64(5 * time.Second)
 	// Counting reads every row, so it is given a bounded share of the time.
 	countEvery, countGap, countShare = 30 * time.Second, 100 * time.Millisecond, 20
+	commandShare                     = 4
 	maxRetryGap                      = 2 * time.Second
 )
 
@@ -42,7 +43,10 @@ func (d *durable) proceed() int64 {
 	} else {
 		d.extendAt = q.now + extendEvery
 	}
-	if len(d.pending.puts)+len(d.pending.changes)+len(d.commands) > 0 {
+	if len(d.commands) > 0 {
+		at = min(at, d.commandFrom)
+	}
+	if len(d.pending.puts)+len(d.pending.changes) > 0 {
 		at = 0
 	} else if d.claimAt < at && d.wanted() > 0 {
 		at = d.claimAt
@@ -58,20 +62,24 @@ func (d *durable) start(claims bool) {
 	q := d.q
 	b := &batch{
 		name: tableName(q.post.Name()), settings: q.settings, database: d.database, recovers: !d.recovered,
-		commands: d.commands, counts: len(d.commands) > 0 || q.now >= d.countAt, done: make(chan struct{}),
+		done: make(chan struct{}),
 	}
+	if q.now >= d.commandFrom {
+		b.commands, d.commands = d.commands, nil
+	}
+	b.counts = len(b.commands) > 0 || q.now >= d.countAt
 	if q.now >= d.extendAt {
 		d.unclaim()
 		q.crew.each(func(it *item) { b.extend = append(b.extend, it.lease()) })
 		d.extendAt = q.now + extendEvery
 	}
-	if slices.ContainsFunc(d.commands, func(c command) bool { return c.request.GetVerb() != queuepb.Request_STATUS }) {
+	if slices.ContainsFunc(b.commands, func(c command) bool { return c.request.GetVerb() != queuepb.Request_STATUS }) {
 		d.unclaim() // so that the command sees all that waits
 	}
 	if claims && d.counted {
 		b.claim = d.wanted()
 	}
-	b.writes, d.pending, d.commands, d.running = d.pending, writes{}, nil, b
+	b.writes, d.pending, d.running = d.pending, writes{}, b
 	ctx, env, wake := d.ctx, q.env, q.post.Wake
 	go func() {
 		defer wake()
@@ -96,7 +104,7 @@ func (d *durable) absorb() {
 		for _, p := range d.pending.puts {
 			d.largest = max(d.largest, p.item.size)
 		}
-		d.countFrom = q.now + int64(max(countGap, countShare*b.took))
+		d.countFrom, d.commandFrom = q.now+int64(max(countGap, countShare*b.took)), q.now+int64(commandShare*b.took)
 		d.countAt = max(d.countFrom, q.now+int64(countEvery))
 	}
 	if b.surprised || b.err != nil {
