@@ -85,7 +85,8 @@ type SubscribeOption func(*hosting.Interest)
 // KeepLatest keeps a subscriber from slowing its publishers. When n of one
 // publisher's messages wait for it, the oldest that have not been transmitted are
 // dropped, and [Dropped] says so. It does not apply to a topic that the agent also
-// subscribes to without it, nor to surveys and confirmed publications.
+// subscribes to without it, nor to surveys, confirmed publications and
+// [Durable] publishers.
 func KeepLatest(n int) SubscribeOption {
 	return func(i *hosting.Interest) {
 		if i.Amount = n; n == 0 {

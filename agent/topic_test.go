@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,6 +35,7 @@ type reader struct {
 	Keep        int
 	Pace, Delay time.Duration
 	Silent      bool
+	Echoes      int // further replies
 	Log         Log
 }
 
@@ -55,6 +57,9 @@ func (r *reader) Receive(ctx *agent.Context, msg any) (err error) {
 		}
 		r.Log.Numbers = append(r.Log.Numbers, m)
 	case string:
+		for range r.Echoes {
+			_ = ctx.Reply("again")
+		}
 		if time.Sleep(r.Delay); !r.Silent {
 			return ctx.Reply(ctx.Name() + " on " + ctx.Topic())
 		}
@@ -248,4 +253,43 @@ func TestWhatAnAgentHasGatheredMovesWithIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASubscriberAnswersOnce(t *testing.T) {
+	broker(t, `{name: x, kind: reader, params: {Patterns: [n.a], Echoes: 2}}, {name: y, kind: reader, params: {Patterns: [n.a], Delay: 1s}}`,
+		func(t *testing.T, s *nodetest.Society) {
+			if got, err := s.Node("a").Survey(t.Context(), "n.a", "?", agent.All); err != nil || len(got.Answers) != 2 || got.Answers[1].From != "y" {
+				t.Errorf("%+v, %v", got, err)
+			}
+		})
+}
+
+func TestADurablePublisherDropsNothingInACrash(t *testing.T) {
+	broker(t, `{name: slow, kind: reader, params: {Patterns: [n.a], Pace: 1s, Keep: 10}}`, func(t *testing.T, s *nodetest.Society) {
+		s.Add("d")
+		s.Spawn("d", "durable", "reader", agent.Durable())
+		tell(t, s, "durable", burst{N: 9, Step: 9})
+		s.Kill("d")
+		time.Sleep(time.Minute)
+		if got := logOf(s, "slow").Numbers; !slices.Equal(got, counting(9)) {
+			t.Errorf("it had %v", got)
+		}
+	})
+}
+
+func TestAStuckSubscriberDoesNotBlockACallerForGood(t *testing.T) {
+	broker(t, `{name: stuck, kind: reader, params: {Patterns: [n.a], Delay: 1m}}, {name: quick, kind: reader, params: {Patterns: [n.a], Silent: true}}`,
+		func(t *testing.T, s *nodetest.Society) {
+			a, began := s.Node("a"), time.Now()
+			for range 20 {
+				if err := a.Publish(t.Context(), "n.a", strings.Repeat(".", 100_000)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			dead := a.DeadLetters()
+			if took := time.Since(began); took > 10*time.Second || len(dead) != 10 || dead[9].To != "stuck" {
+				t.Errorf("after %v there are %d dead letters", took, len(dead))
+			}
+			time.Sleep(10 * time.Minute)
+		})
 }

@@ -81,12 +81,11 @@ func (ep *Endpoint) Weight() int {
 func (ep *Endpoint) Spent() bool {
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()
-	return ep.hold.bytes+ep.out.returned.Len() == 0 && ep.spilling() == nil
+	return ep.hold.bytes+ep.out.returned.Len() == 0
 }
 
 // Suspend is [Endpoint.Freeze] for a durable agent, whose checkpoints say the rest.
 func (ep *Endpoint) Suspend() {
-	ep.refill(true)
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()
 	ep.out.frozen = true

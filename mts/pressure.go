@@ -3,6 +3,7 @@ package mts
 import (
 	"math"
 	"sync/atomic"
+	"time"
 )
 
 // pressure decides when a sender is paused. It is under its outbox's lock.
@@ -137,6 +138,16 @@ func (ep *Endpoint) Progress() <-chan struct{} {
 	return ep.out.pressure.room
 }
 
+// Quiet returns about how long none of the messages to a receiver has met its fate.
+func (ep *Endpoint) Quiet(to string) time.Duration {
+	ep.out.mu.Lock()
+	defer ep.out.mu.Unlock()
+	if b := ep.out.backlogs.Get(to); b != nil && b.queue.Len() > 0 {
+		return time.Duration(b.quiet) * tickEvery
+	}
+	return 0
+}
+
 // Outstanding returns the bytes of the messages to others whose fate is open.
 func (ep *Endpoint) Outstanding() int {
 	ep.out.mu.Lock()
@@ -146,6 +157,7 @@ func (ep *Endpoint) Outstanding() int {
 
 // Marks returns the last number of each channel that has messages.
 func (ep *Endpoint) Marks() map[string]uint64 {
+	ep.refill(true)
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()
 	marks := map[string]uint64{}

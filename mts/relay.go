@@ -59,6 +59,13 @@ func (ep *Endpoint) Settle(sender, seq uint64, err error) {
 	}
 }
 
+// Holding reports whether any message is held.
+func (ep *Endpoint) Holding() bool {
+	ep.in.mu.Lock()
+	defer ep.in.mu.Unlock()
+	return slices.ContainsFunc(ep.in.cursors.Values(), func(c *cursor) bool { return c.held.Len() > 0 })
+}
+
 func (c *cursor) dropSettled() {
 	for c.held.Len() > 0 && (c.held.At(0).settled || c.held.At(0).seq < c.low) {
 		c.held.Pop()

@@ -29,6 +29,7 @@ type spill struct {
 	to      string
 	waiting ring.Ring[Fanout]
 	bytes   int
+	keep    int
 	room    int    // how many messages the channel may have
 	dropped uint64 // of which the receiver has yet to be told
 }
@@ -39,6 +40,9 @@ func (f *Fanout) size() int { return overhead + f.payload.Size() }
 // It returns how many older ones it has dropped.
 func (f *Fanout) SendLatest(to string, keep int) (dropped int, err error) {
 	ep := f.ep
+	if ep.hold != nil { // what waits beside a channel is in no checkpoint
+		return 0, f.Send(to)
+	}
 	if ep.spills.Load() == nil {
 		ep.spills.CompareAndSwap(nil, new(spills))
 	}
@@ -57,11 +61,11 @@ func (f *Fanout) SendLatest(to string, keep int) (dropped int, err error) {
 		all.some.Store(true)
 		ep.out.keepTicking()
 	}
-	s.room = room
+	s.room, s.keep = max(s.room, room), max(s.keep, keep) // of several subscriptions, the largest
 	s.waiting.Push(*f)
 	s.resize(ep, f.size())
 	all.refill(ep, s, false)
-	for s.waiting.Len() > max(1, keep-room) || s.waiting.Len() > 1 && (s.bytes > ep.t.limits.Load().Window || ep.t.Crowded()) {
+	for s.waiting.Len() > max(1, s.keep-s.room) || s.waiting.Len() > 1 && (s.bytes > ep.t.limits.Load().Window || ep.t.Crowded()) {
 		s.pop(ep)
 		s.dropped++
 		dropped++

@@ -45,8 +45,8 @@ func Ask[T any](ctx context.Context, n *Node, to string, msg any, options ...age
 }
 
 // Multicast is [Node.Send] to each agent of an audience, and returns how many there
-// are. A copy whose channel is full becomes a dead letter at once if its receiver
-// is unreachable. Otherwise it does when ctx ends, and that is the error.
+// are. A copy whose channel is full becomes a dead letter if its receiver is
+// unreachable, or has handled nothing for 5 s. Otherwise it does when ctx ends, and that is the error.
 func (n *Node) Multicast(ctx context.Context, to agent.Audience, msg any, options ...agent.SendOption) (int, error) {
 	return n.host.Multicast(ctx, hosting.Audience(to), msg, new(sendOptions(options)))
 }

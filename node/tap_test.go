@@ -42,6 +42,7 @@ type tapped struct {
 
 func tapOn(t *testing.T, n *node.Node, options ...node.SubscribeOption) tapped {
 	t.Helper()
+	synctest.Wait() // until the node has taken in any that has just joined
 	ctx, cancel := context.WithCancel(t.Context())
 	s, holds := tapped{make(chan node.Publication), make(chan error, 1), cancel}, make(chan struct{})
 	go func() {
@@ -55,6 +56,16 @@ func tapOn(t *testing.T, n *node.Node, options ...node.SubscribeOption) tapped {
 	}()
 	<-holds
 	return s
+}
+
+func (s tapped) next(t *testing.T) (p node.Publication) {
+	t.Helper()
+	select {
+	case p = <-s.got:
+	case <-time.After(time.Minute):
+		t.Fatal("no publication came")
+	}
+	return p
 }
 
 func awaitNoTap(s *nodetest.Society) {
@@ -86,12 +97,12 @@ func TestSubscriptionIsInOrderAndEndsWithoutDeadLetters(t *testing.T) {
 		if err := b.Publish(t.Context(), "t", secret{1}); err != nil {
 			t.Fatal(err)
 		}
-		if p := <-sub.got; !errors.Is(p.Err, agent.ErrUnknownType) || p.Type != "node_test.secret" || p.Sender != "@b" {
+		if p := sub.next(t); !errors.Is(p.Err, agent.ErrUnknownType) || p.Type != "node_test.secret" || p.Sender != "@b" {
 			t.Errorf("got %+v", p)
 		}
 		publishNumbers(t, b, 1000)
 		for i := range 200 {
-			if p := <-sub.got; p.Message != i {
+			if p := sub.next(t); p.Message != i {
 				t.Fatalf("got %+v in place of %d", p, i)
 			}
 		}
@@ -116,7 +127,7 @@ func TestSubscriptionCountsWhatItDrops(t *testing.T) {
 		publishNumbers(t, s.Node("b"), count)
 		dropped := 0
 		for next := 0; next < count; next++ {
-			p := <-sub.got
+			p := sub.next(t)
 			if dropped, next = dropped+p.Dropped, next+p.Dropped; p.Message != next {
 				t.Fatalf("got %+v in place of %d", p, next)
 			}
@@ -143,7 +154,7 @@ func TestSubscriptionEndsWithItsNode(t *testing.T) {
 				s := nodetest.New(t, []string{"a", "b"})
 				idle, stuck := tapOn(t, s.Node("a")), tapOn(t, s.Node("a"))
 				publishNumbers(t, s.Node("b"), 1)
-				<-idle.got
+				idle.next(t)
 				if end(s); !errors.Is(<-idle.ended, agent.ErrClosed) {
 					t.Error("it did not say that the node had closed")
 				}

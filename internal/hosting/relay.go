@@ -1,6 +1,7 @@
 package hosting
 
 import (
+	"strings"
 	"time"
 
 	"github.com/rove-agents/rove/internal/codec"
@@ -99,6 +100,15 @@ type Letter struct {
 	To string
 	// ID is the same whenever its sender delivers this letter again.
 	ID Ticket
+}
+
+// Via is the attribute that lists the routes which a letter has passed, each with a line end.
+const Via = "rove.via"
+
+// HasPassed reports whether the letter has come through a route.
+func (l *Letter) HasPassed(route string) bool {
+	via := l.Attributes[Via]
+	return via != "" && strings.Contains("\n"+via, "\n"+route+"\n")
 }
 
 // Ticket names a letter by its sender's incarnation and its number in the channel.

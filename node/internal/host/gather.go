@@ -43,7 +43,7 @@ func newGathering(topic string, subscribers []string, want int, receipts bool) (
 
 // add reports whether it has taken the outcome. A subscriber may leave its reply to another agent.
 func (g *gathering) add(from string, reply any, err error) bool {
-	if g.over() || !g.open[from] && (err != nil || g.receipts) {
+	if g.over() || !g.open[from] && (err != nil || g.receipts || g.heard(from)) {
 		return false
 	}
 	switch delete(g.open, from); {
@@ -53,6 +53,11 @@ func (g *gathering) add(from string, reply any, err error) bool {
 		g.Answers = append(g.Answers, agent.Answer{From: from, Message: reply})
 	}
 	return true
+}
+
+func (g *gathering) heard(from string) bool {
+	return slices.ContainsFunc(g.Answers, func(a agent.Answer) bool { return a.From == from }) ||
+		slices.ContainsFunc(g.Failed, func(f agent.Failure) bool { return f.Agent == from })
 }
 
 func (g *gathering) over() bool {

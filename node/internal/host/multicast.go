@@ -62,6 +62,13 @@ func (h *Host) reaches(name string) bool {
 	return e.Reachable
 }
 
+// stuckAfter is how long a caller waits for a full channel that does not move.
+const stuckAfter = 5 * time.Second
+
+func (h *Host) worthWaitingFor(name string) bool {
+	return !h.closing.Load() && h.reaches(name) && h.gateway.ep.Quiet(name) < stuckAfter
+}
+
 func (s *spread) end() {
 	if s.topic != nil {
 		s.topic.count(s.h.cfg.Clock.Now(), len(s.names), s.dropped)
@@ -141,14 +148,14 @@ func (h *Host) withRoom(ctx context.Context, try func() (spread, error)) (spread
 	return spread{}, h.errClosed()
 }
 
-// sendWaiting waits, until ctx ends, for room in the channels of receivers that can
-// be reached. The copies that it cannot send become dead letters.
+// sendWaiting waits, until ctx ends, for room in the channels of receivers that make
+// progress. The copies that it cannot send become dead letters.
 func (s *spread) sendWaiting(ctx context.Context) (late error) {
 	defer s.end()
 	var full []int
 	try := func(i int) {
 		err := s.send(i)
-		if err != nil && errors.Is(err, fault.Full) && s.h.reaches(s.names[i]) && !s.h.closing.Load() {
+		if err != nil && errors.Is(err, fault.Full) && s.h.worthWaitingFor(s.names[i]) {
 			if ctx.Err() == nil {
 				full = append(full, i)
 				return

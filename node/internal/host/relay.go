@@ -23,6 +23,8 @@ type post struct {
 	*cell
 	relay  hosting.Relay
 	peeked *hosting.Letter
+	// finishing says that its node is about to shut down.
+	finishing bool
 	// Those of the last letter forwarded, since the next is mostly like it.
 	header  *mts.Header
 	typ     *codec.Type
@@ -82,6 +84,9 @@ func (p *post) Peek() *hosting.Letter {
 			p.takeEnvelope(e)
 			continue
 		}
+		if p.finishing && !p.h.isLocalRelay(e.Channel.From) {
+			return nil
+		}
 		var scratch []byte
 		t, data := e.Payload.Encode(&scratch)
 		if scratch == nil && len(data) <= codec.Small { // the envelope's own, and used again
@@ -96,6 +101,36 @@ func (p *post) Peek() *hosting.Letter {
 		}
 	}
 	return p.peeked
+}
+
+func (h *Host) isLocalRelay(name string) bool {
+	e, _ := h.cfg.Pages.Lookup(name)
+	return e.Node == h.cfg.Node && h.kind(e.Kind).Relay
+}
+
+// relayWait is how long a shutdown lets relays finish what they hold. Their senders
+// give the rest to their next lives, which pass it on a second time.
+const relayWait = 3 * time.Second
+
+func (s *shutdown) finishRelays() {
+	var relays []*cell
+	for _, c := range s.h.cells.Values() {
+		if c.kind.Relay && c.kind != tapKind {
+			relays = append(relays, c)
+		}
+	}
+	told := 0
+	for _, c := range relays {
+		c.post(func() {
+			if c.relay != nil {
+				c.relay.finishing = true
+			}
+			s.h.do(func() { told++ })
+		})
+	}
+	s.until(relayWait, func() bool {
+		return told == len(relays) && !slices.ContainsFunc(relays, func(c *cell) bool { return c.ep.Holding() })
+	}, s.stopAgents)
 }
 
 func (p *post) Done(err error) {

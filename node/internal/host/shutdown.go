@@ -39,7 +39,7 @@ func (h *Host) Shutdown(timeout time.Duration, done func(error)) {
 		}
 		s.until(settleWait, func() bool {
 			return h.gateway.ep.Outstanding()+h.gateway.calls.count()+h.outgoing.Len()+h.incoming.Len() == 0
-		}, s.stopAgents)
+		}, s.finishRelays)
 	})
 }
 

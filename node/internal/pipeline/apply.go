@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"time"
 
 	"github.com/rove-agents/rove/internal/hosting"
@@ -29,11 +30,16 @@ func (s *stage) apply(p hosting.Post, d *piping.Definition) (again bool) {
 		}
 		s.Taken = append(s.Taken, l)
 	}
+	ctx, cancel := context.WithCancel(s.env.Context)
+	defer cancel()
+	if s.cancelled = s.cancelled && s.unwanted(); s.cancelled {
+		cancel()
+	}
 	began := time.Now()
 	c := &crew{
 		size: max(s.Spec.Step.Workers, 1), ordered: s.Spec.Step.Ordered, news: make(chan struct{}, 1),
 		until: began.Add(min(max(callsPerShift*s.meter.mean, minShift), maxShift)),
-		do:    func(l *hosting.Letter) ([]*hosting.Letter, error) { return s.call(p, d, l) },
+		do:    func(l *hosting.Letter) ([]*hosting.Letter, error) { return s.call(ctx, p, d, l) },
 	}
 	defer func() { s.Taken = c.dismiss() }()
 	poll := time.NewTimer(maxShift)
@@ -52,6 +58,10 @@ func (s *stage) apply(p hosting.Post, d *piping.Definition) (again bool) {
 		}
 		if idle {
 			return true
+		}
+		if !s.cancelled && time.Since(began) > stuckAfter && s.unwanted() {
+			s.cancelled = true
+			cancel()
 		}
 		p.Acknowledge()
 		poll.Reset(min(max(time.Since(began)/16, time.Millisecond), restBriefly)) // mail cannot interrupt Work
@@ -76,12 +86,12 @@ func (s *stage) feed(p hosting.Post, c *crew, wanted int) (fed bool) {
 }
 
 // call runs on a worker.
-func (s *stage) call(p hosting.Post, d *piping.Definition, l *hosting.Letter) ([]*hosting.Letter, error) {
+func (s *stage) call(ctx context.Context, p hosting.Post, d *piping.Definition, l *hosting.Letter) ([]*hosting.Letter, error) {
 	item, err := unpack(p, d, l)
 	if err != nil {
 		return nil, err
 	}
-	results, err := d.Apply(s.env.Context, item)
+	results, err := d.Apply(ctx, item)
 	switch {
 	case err != nil || len(results) == 0:
 		return nil, err

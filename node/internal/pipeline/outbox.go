@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
 )
@@ -20,6 +22,8 @@ type outbox struct {
 
 	Forwarded, Failures uint64
 	Retry               uint64 // the timer
+	// Flush and Patience end the wait of an output with Await.
+	Flush, Patience uint64
 	// Passed is the latest mark whose turn has come, until somebody takes it.
 	Passed    *mark
 	MarkBytes int
@@ -33,6 +37,8 @@ type output struct {
 	Number  uint64          // 0 until it is forwarded
 	Settles []hosting.Ticket
 	Mark    *mark
+	// Await is set while it waits for the replies before it to be delivered.
+	Await bool
 }
 
 // add queues what came of some inputs.
@@ -76,6 +82,9 @@ func (o *outbox) pump(p hosting.Post) (room bool) {
 	defer o.retire(p)
 	for ; o.Next < len(o.Queue); o.Next++ {
 		out := &o.Queue[o.Next]
+		if out.Await && o.Flush == 0 {
+			o.Flush, o.Patience = p.Flush(), p.After(replyPatience, impatient)
+		}
 		if out.Letter == nil || out.Number != 0 {
 			continue
 		}
@@ -101,6 +110,9 @@ func (o *outbox) admits(p hosting.Post, floor int) bool {
 
 func (o *outbox) send(p hosting.Post, out *output) (err error) {
 	l := out.Letter
+	if !o.Inner && l.HasPassed(o.To) {
+		return fault.Invalid.New("the item would go round in a circle, through %s again", o.To)
+	}
 	if o.To != "" {
 		if out.Number, err = p.Forward(o.To, l); err == nil {
 			o.Forwarded = out.Number
@@ -116,6 +128,22 @@ func (o *outbox) send(p hosting.Post, out *output) (err error) {
 		out.Letter = nil
 	}
 	return err
+}
+
+// replyPatience is how long a change waits for replies, so that later ones do not overtake them.
+const (
+	replyPatience = 5 * time.Second
+	impatient     = "impatient"
+)
+
+// endAwait lets the outputs go that wait for replies.
+func (o *outbox) endAwait(ctx *agent.Context) {
+	ctx.Cancel(agent.ID(o.Flush))
+	ctx.Cancel(agent.ID(o.Patience))
+	o.Flush, o.Patience = 0, 0
+	for i := range o.Queue[:o.Next] {
+		o.Queue[i].Await = false
+	}
 }
 
 func (o *outbox) outcome(p hosting.Post, number uint64, err error) {
@@ -144,7 +172,7 @@ func (o *outbox) fail(p hosting.Post, out *output, err error) {
 }
 
 func (o *outbox) retire(p hosting.Post) {
-	for len(o.Queue) > 0 && o.Queue[0].Letter == nil {
+	for len(o.Queue) > 0 && o.Queue[0].Letter == nil && !o.Queue[0].Await {
 		settle(p, o.Queue[0].Settles)
 		if at := o.dropMark(&o.Queue[0]); at != nil {
 			o.Passed = at

@@ -47,6 +47,8 @@ type stage struct {
 
 	env   *Env  `rove:"-"`
 	meter meter `rove:"-"`
+	// It has given up on To, or on its function.
+	forsaken, cancelled bool `rove:"-"`
 }
 
 func (s *stage) Receive(ctx *agent.Context, msg any) error {
@@ -58,8 +60,12 @@ func (s *stage) Receive(ctx *agent.Context, msg any) error {
 		s.Due, s.Orphaned = true, orphanTicks
 	case agent.Undeliverable: // a reply
 		s.Failures++
+	case agent.Response:
+		s.Out.endAwait(ctx)
 	case string:
 		switch m {
+		case impatient:
+			s.Out.endAwait(ctx)
 		case tick:
 			s.Timer, s.Due = 0, true
 		case wake:
@@ -79,6 +85,9 @@ func (s *stage) Work(p hosting.Post) (again bool) {
 	if s.Due && s.orphaned(p) {
 		p.Stop()
 		return false
+	}
+	if s.Due || s.forsaken {
+		s.forsakeLostReceiver(p)
 	}
 	if s.Due = false; s.Timer == 0 {
 		s.Timer = p.After(tickEvery, tick)
@@ -149,7 +158,7 @@ func (s *stage) take(p hosting.Post, passed bool) *hosting.Letter {
 
 // flush passes one on, and settles the tickets when all before it has left the pipeline.
 func (s *stage) flush(tickets ...hosting.Ticket) {
-	out := output{Settles: tickets}
+	out := output{Settles: tickets, Await: s.Spec.To == ""}
 	if s.Spec.Inner {
 		out.Letter = signal(pipelinepb.Signal_FLUSH, mark{})
 	}

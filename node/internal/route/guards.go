@@ -2,7 +2,6 @@ package route
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,19 +10,17 @@ import (
 )
 
 const (
-	// viaAttribute lists the routes that a letter has passed, each with a line end.
-	viaAttribute = "rove.via"
-	maxHops      = 16
-	tickEvery    = time.Second
+	maxHops   = 16
+	tickEvery = time.Second
 )
 
 // markWay stops a letter that would go round in a circle. That must be seen before the
 // second lap: its failure there would wait behind the first, which is held for it.
 // Ordinary agents pass no attributes on, so letters for them go unmarked.
 func (r *Route) markWay(self string, l *hosting.Letter, targets []string) error {
-	via, onward := l.Attributes[viaAttribute], false
+	via, onward := l.Attributes[hosting.Via], false
 	for _, to := range targets {
-		if to == self || via != "" && slices.Contains(strings.Split(via, "\n"), to) {
+		if to == self || l.HasPassed(to) {
 			return fault.Invalid.New("the message would go round in a circle: %s%s > %s", strings.ReplaceAll(via, "\n", " > "), self, to)
 		}
 		kind := r.env.KindOf(to)
@@ -35,7 +32,7 @@ func (r *Route) markWay(self string, l *hosting.Letter, targets []string) error 
 	if onward {
 		marked := map[string]string{}
 		maps.Copy(marked, l.Attributes)
-		marked[viaAttribute], l.Attributes = via+self+"\n", marked
+		marked[hosting.Via], l.Attributes = via+self+"\n", marked
 	}
 	return nil
 }

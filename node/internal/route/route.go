@@ -11,7 +11,7 @@ import (
 	"github.com/rove-agents/rove/agent/route"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
-	"github.com/rove-agents/rove/node/internal/settle"
+	"github.com/rove-agents/rove/node/internal/route/settle"
 )
 
 // Env is what the routes of one node have from it.
