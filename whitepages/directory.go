@@ -104,15 +104,24 @@ func (d *Directory) unlock() {
 	d.sends, d.calls = nil, nil
 	d.mu.Unlock()
 
-	for _, s := range sends {
-		msg := encode(s.msg)
-		for _, node := range s.to {
-			d.net.Send(node, msg)
+	// Whoever has an acknowledgement may count on this node to act on the change, so
+	// that follows the watchers.
+	transmit := func(acks bool) {
+		for _, s := range sends {
+			if (s.msg.GetAck() != nil) != acks {
+				continue
+			}
+			msg := encode(s.msg)
+			for _, node := range s.to {
+				d.net.Send(node, msg)
+			}
 		}
 	}
+	transmit(false)
 	for _, n := range notices {
 		n.deliver()
 	}
+	transmit(true)
 	for _, call := range calls {
 		call()
 	}
