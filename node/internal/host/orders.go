@@ -148,7 +148,8 @@ func (h *Host) work(j *job) {
 		h.workOnAgent(j)
 	case agentpb.Order_ANNOUNCE:
 		j.waitsFor = "the other nodes"
-		h.cfg.Pages.Publish(func(err error) { h.do(func() { j.finish(err) }) })
+		// The order is mail, and may have overtaken the task that binds the agent's interests.
+		h.do(func() { h.cfg.Pages.Publish(func(err error) { h.do(func() { j.finish(err) }) }) })
 	case agentpb.Order_SPAWN, agentpb.Order_DRAIN:
 		if o.GetNode() != h.cfg.Node && !o.GetRelayed() {
 			h.relay(j, o.GetNode(), j.finish)
