@@ -82,13 +82,17 @@ func (s *Spares) restock() bool {
 	for _, e := range s.ready.envelopes {
 		e.Seq, e.remote, e.tracked, e.share = 0, false, false, nil
 		e.Payload.Clear()
+		if e.header.Load() != nil {
+			e.header.Store(nil)
+		}
 	}
 	return true
 }
 
 // plain reports whether e holds so little that it need not be cleaned at once.
 func (e *Envelope) plain() bool {
-	return e.size <= overhead+codec.Small && e.header.Load() == nil && !e.tracked && !e.Withdrawn()
+	h := e.header.Load()
+	return e.size <= overhead+codec.Small && (h == nil || !h.Receipt && h.Attributes == nil) && !e.tracked && !e.Withdrawn()
 }
 
 // add takes any envelope, and addPlain does not touch one.

@@ -67,6 +67,16 @@ func flatProtoOf(t reflect.Type, d protoreflect.MessageDescriptor) *flatProto {
 	return p
 }
 
+// detach gives a shallow copy bytes of its own.
+func (p *flatProto) detach(message unsafe.Pointer) {
+	for _, f := range p.fields {
+		if f.kind == protoreflect.BytesKind {
+			field := (*[]byte)(unsafe.Add(message, f.offset))
+			*field = slices.Clone(*field)
+		}
+	}
+}
+
 // append reports false for a message that the library must write, or refuse.
 func (p *flatProto) append(b []byte, message unsafe.Pointer) ([]byte, bool) {
 	for _, f := range p.fields {

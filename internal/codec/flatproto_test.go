@@ -65,3 +65,27 @@ func TestOtherProtobufsAreLeftToTheLibrary(t *testing.T) {
 		t.Error("a string that is not UTF-8 was written")
 	}
 }
+
+func TestEachReaderOfAPreparedPayloadGetsItsOwn(t *testing.T) {
+	for _, sample := range flatSamples {
+		typ, _ := newType(sample, "")
+		data, _ := proto.Marshal(sample)
+		var p Payload
+		p.Set(new(Prepared(typ, data)))
+		for range 2 {
+			got, err := p.Value()
+			if err != nil || !proto.Equal(got.(proto.Message), sample) {
+				t.Fatalf("%s came out as %v (%v)", typ.Name, got, err)
+			}
+			if b, ok := got.(*wrapperspb.BytesValue); ok {
+				b.Value[0]++
+			}
+			proto.Reset(got.(proto.Message))
+		}
+		sound := bytes.Clone(data)
+		p.Clear()
+		if p.Set(new(Encoded(typ, bytes.Repeat([]byte{7}, len(data))))); !bytes.Equal(data, sound) {
+			t.Errorf("%s: the bytes that others share were used again", typ.Name)
+		}
+	}
+}

@@ -11,7 +11,7 @@ import (
 )
 
 // Payload is a message that its sender can no longer change: either a value
-// with nothing to change it through, or bytes. The zero Payload is no message.
+// with nothing to change it through, or bytes, or from [Prepared] both. The zero Payload is no message.
 type Payload struct {
 	Type  *Type
 	value any
@@ -67,6 +67,24 @@ func (r *Registry) PackInto(p *Payload, guess *Type, buf []byte, msg any, shared
 // Encoded returns the payload whose encoding is data, which it keeps.
 func Encoded(t *Type, data []byte) Payload { return Payload{Type: t, data: data} }
 
+// Prepared is [Encoded] for a payload that many will read. A flat message is decoded
+// here, once, and each reader gets that value or a copy of it.
+func Prepared(t *Type, data []byte) Payload {
+	p := Encoded(t, data)
+	switch {
+	case t == nil || len(data) == 0:
+	case t.flat != nil:
+		if model := reflect.New(t.elem); t.flat.read(data, model.UnsafePointer()) {
+			p.value = model.Interface()
+		}
+	case t.passes && t.shape.record != nil:
+		if value, err := t.decode(data); err == nil {
+			p.value = value
+		}
+	}
+	return p
+}
+
 // Small is the longest encoding that [Payload.Set] copies.
 const Small = 1 << 10
 
@@ -77,7 +95,7 @@ func (p *Payload) Set(from *Payload) {
 	switch n := len(from.data); {
 	case n == 0:
 		p.data = nil
-	case n > Small:
+	case n > Small || from.value != nil:
 		p.data = from.data
 	case cap(p.data) > n+n/2+16:
 		p.data = slices.Clone(from.data)
@@ -89,8 +107,9 @@ func (p *Payload) Set(from *Payload) {
 // Clear lets go of the message, and keeps a buffer that [Payload.Set] has made.
 // It writes to both ends of that, which brings it into the cache for its next use.
 func (p *Payload) Clear() {
+	shared := p.value != nil
 	p.value = nil
-	if n := len(p.data); n > Small {
+	if n := len(p.data); n > Small || shared {
 		p.data = nil
 	} else if n > 0 {
 		p.data[0], p.data[n-1] = 0, 0
@@ -99,15 +118,21 @@ func (p *Payload) Clear() {
 
 // Value returns the message. Unless it is flat or shared, each call makes a new copy.
 func (p *Payload) Value() (any, error) {
-	if p.value != nil {
-		return p.value, nil
+	switch {
+	case p.value == nil:
+		return p.Type.decode(p.data)
+	case p.data != nil && p.Type.flat != nil:
+		own := reflect.New(p.Type.elem)
+		own.Elem().Set(reflect.ValueOf(p.value).Elem())
+		p.Type.flat.detach(own.UnsafePointer())
+		return own.Interface(), nil
 	}
-	return p.Type.decode(p.data)
+	return p.value, nil
 }
 
 // Size returns about how many bytes the message holds.
 func (p *Payload) Size() int {
-	if p.value == nil || p.Type.refused {
+	if p.value == nil || p.data != nil || p.Type.refused {
 		return len(p.data)
 	}
 	switch t := p.Type; {
@@ -126,7 +151,7 @@ func (p *Payload) Size() int {
 // Encode returns the message's bytes, which must not be changed, and the type
 // under which to send them. They may be in *scratch, which it grows as needed.
 func (p *Payload) Encode(scratch *[]byte) (*Type, []byte) {
-	if p.value == nil || p.Type.refused {
+	if p.value == nil || p.data != nil || p.Type.refused {
 		return p.Type, p.data
 	}
 	data, err := p.Type.encode((*scratch)[:0], p.value)

@@ -46,12 +46,12 @@ func check(text string, pattern bool) error {
 	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || unicode.IsSpace(r) }):
 		return errors.New("holds a space or a control character")
 	}
-	words := strings.Split(text, ".")
-	if len(words) > MaxWords {
-		return fmt.Errorf("has %d words; the limit is %d", len(words), MaxWords)
+	left := strings.Count(text, ".") + 1
+	if left > MaxWords {
+		return fmt.Errorf("has %d words; the limit is %d", left, MaxWords)
 	}
-	for i, word := range words {
-		switch {
+	for word := range strings.SplitSeq(text, ".") {
+		switch left--; {
 		case word == "":
 			return errors.New("has an empty word")
 		case !strings.ContainsAny(word, anyWord+anyRest):
@@ -59,7 +59,7 @@ func check(text string, pattern bool) error {
 			return errors.New("has * or >, which only a subscription may")
 		case word != anyWord && word != anyRest:
 			return errors.New("has * or > within a word; each stands between dots")
-		case word == anyRest && i < len(words)-1:
+		case word == anyRest && left > 0:
 			return errors.New("goes on after >")
 		}
 	}

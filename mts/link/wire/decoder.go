@@ -26,7 +26,7 @@ type Decoder struct {
 	tables   int
 	owned    bool // the batch is never written again, so payloads may point into it
 
-	shares, chunkedShares *window[[]byte]
+	shares, chunkedShares *window[*codec.Payload]
 
 	chunks []byte
 	total  int
@@ -44,13 +44,13 @@ type message struct {
 	t       *codec.Type
 	payload []byte
 	header  *mts.Header
-	kept    bool // its payload is a shared one, and no longer part of the batch
-	again   bool // and came with an earlier message
+	shared  *codec.Payload // in place of t and payload
+	again   bool           // that came with an earlier message
 }
 
 // NewDecoder returns a decoder that passes what the node origin sends to in.
 func NewDecoder(origin string, types *codec.Registry, in mts.Inlet) *Decoder {
-	return &Decoder{origin: origin, registry: types, in: in, shares: new(window[[]byte]), chunkedShares: new(window[[]byte])}
+	return &Decoder{origin: origin, registry: types, in: in, shares: new(window[*codec.Payload]), chunkedShares: new(window[*codec.Payload])}
 }
 
 // Decode reads one batch, which is a record without its length. It keeps no
@@ -76,9 +76,9 @@ func (d *Decoder) Decode(batch []byte) (err error) {
 			d.total = int(f.number)
 		case tagForget:
 			if f.number == forgetPlain {
-				*d.shares = window[[]byte]{}
+				*d.shares = window[*codec.Payload]{}
 			} else if !d.owned {
-				*d.chunkedShares = window[[]byte]{}
+				*d.chunkedShares = window[*codec.Payload]{}
 			}
 		case tagChunk:
 			err = d.readChunk(f.bytes)
@@ -215,10 +215,13 @@ func (d *Decoder) readHeader(data []byte) *mts.Header {
 func (d *Decoder) fillEnvelopes() {
 	for i := range d.messages {
 		m := &d.messages[i]
-		if !d.owned && !m.kept && len(m.payload) > codec.Small {
+		if !d.owned && m.shared == nil && len(m.payload) > codec.Small {
 			m.payload = slices.Clone(m.payload)
 		}
 		p := codec.Encoded(m.t, m.payload)
+		if m.shared != nil {
+			p = *m.shared
+		}
 		var e *mts.Envelope
 		if seq := d.frame.First + uint64(i); m.again {
 			e = d.spares.ArrivedAgain(d.frame.Channel, seq, &p, m.header)

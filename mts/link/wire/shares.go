@@ -103,13 +103,12 @@ func (b *Bulk) Idle(buf []byte) []byte {
 func (d *Decoder) resolve(m *message, number uint64) error {
 	switch w := d.shares; {
 	case number == w.next():
-		m.payload = slices.Clone(m.payload)
-		w.add(m.payload, len(m.payload), func([]byte) {})
+		m.shared = new(codec.Prepared(m.t, slices.Clone(m.payload)))
+		w.add(m.shared, len(m.payload), func(*codec.Payload) {})
 	case number > w.first && number < w.next():
-		m.payload, m.again = w.entries.At(int(number-w.first-1)).value, true
+		m.shared, m.again = w.entries.At(int(number-w.first-1)).value, true
 	default:
 		return fmt.Errorf("shared payload %d is not known", number)
 	}
-	m.kept = true
 	return nil
 }

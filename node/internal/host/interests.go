@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -43,7 +44,7 @@ type subject struct {
 func checkInterest(i hosting.Interest) error {
 	switch {
 	case i.Amount < 0 || i.Amount > maxAmount || i.Priority < -maxAmount || i.Priority > maxAmount:
-		return fault.Invalid.New("a number of its options is out of range; the limit is %d", maxAmount)
+		return fmt.Errorf("%.80q: a credit or a number to keep must be from 1 to %d, and a rank within as much of 0", i.Name, maxAmount)
 	case i.Sort == agentpb.Interest_PATTERN:
 		return topics.CheckPattern(i.Name)
 	case i.Sort == agentpb.Interest_OFFER:
