@@ -45,12 +45,12 @@ func (p *program) setCommand() *cobra.Command {
 
 func (p *program) addCommand() *cobra.Command {
 	return p.editCommand(&editing{Edit: society.Edit{Op: society.Add}}, &cobra.Command{
-		Use:     "add TYPE NAME [KEY=VALUE... | MAP | -]",
-		Short:   "Add an agent, a queue, a route, a pipeline, a link, an aspect or an on-demand rule",
-		Long:    "Add an agent, a queue, a route, a pipeline, a link, an aspect or an on-demand rule." + attributesHelp,
+		Use:   "add TYPE NAME [KEY=VALUE... | MAP | -]",
+		Short: "Add an agent, a queue, a route, a pipeline, a link, an aspect or an on-demand rule",
+		Long:  "Add an agent, a queue, a route, a pipeline, a link, an aspect or an on-demand rule." + attributesHelp,
 		Example: fmt.Sprintf("  %[1]s config add agent worker kind=echo count=10\n  %[1]s config add aspect statistics --all\n"+
 			"  %[1]s config add route work '{policy: round_robin, targets: [worker-0, worker-1]}'", p.name),
-		Args:    takes(1, many),
+		Args: takes(1, many),
 	})
 }
 
