@@ -62,11 +62,17 @@ func (c *change) prepareAgents(ctx context.Context) error {
 	return err
 }
 
+// whileRunning returns a context that also ends when the node begins to close.
+func (n *Node) whileRunning(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(n.ending, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
 // wait is await that also ends as soon as the node begins to close.
 func (n *Node) wait(ctx context.Context, start func(done func(error))) error {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := n.whileRunning(ctx)
 	defer cancel()
-	defer context.AfterFunc(n.ending, cancel)()
 	err := n.await(ctx, start)
 	if err != nil && n.ending.Err() != nil {
 		return fault.Closed.New("node %s has shut down", n.Name())

@@ -135,12 +135,17 @@ func (n *Node) WatchAgents(ctx context.Context, prefix string, f func(Agent)) {
 // its messages. A durable one that is halted or put away is read from the
 // database, and not woken.
 func (n *Node) Inspect(ctx context.Context, name string) ([]byte, error) {
-	found := make(chan []byte, 1)
-	err := n.order(ctx, "inspect "+name, orderTimeout, func(d time.Duration, done func(error)) {
-		n.host.Inspect(name, d, func(state []byte, err error) { found <- state; done(err) })
+	return fetch(ctx, n, "inspect "+name, func(d time.Duration, done func([]byte, error)) { n.host.Inspect(name, d, done) })
+}
+
+// fetch is [Node.order] for one that has a result.
+func fetch[T any](ctx context.Context, n *Node, what string, start func(time.Duration, func(T, error))) (none T, err error) {
+	found := make(chan T, 1)
+	err = n.order(ctx, what, orderTimeout, func(d time.Duration, done func(error)) {
+		start(d, func(result T, err error) { found <- result; done(err) })
 	})
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	return <-found, nil
 }

@@ -38,13 +38,6 @@ func (n *Node) Survey(ctx context.Context, topic string, question any, want int,
 	return n.host.Gather(ctx, topic, question, want, sendOptions(options))
 }
 
-// whileRunning returns a context that also ends when the node begins to close.
-func (n *Node) whileRunning(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(n.ending, cancel)
-	return ctx, func() { stop(); cancel() }
-}
-
 // Topic is a topic that is offered or has been published, or a pattern.
 type Topic struct {
 	Name string
@@ -96,16 +89,15 @@ func (n *Node) topicCounts(ctx context.Context) (all []*agentpb.TopicCount, err 
 			continue
 		}
 		group.Go(func() {
-			found := make(chan []*agentpb.TopicCount, 1)
-			failure := n.order(ctx, "count topics", orderTimeout, func(d time.Duration, done func(error)) {
-				n.host.TopicCounts(m.Name, d, func(counts []*agentpb.TopicCount, err error) { found <- counts; done(err) })
+			counts, failure := fetch(ctx, n, "count topics", func(d time.Duration, done func([]*agentpb.TopicCount, error)) {
+				n.host.TopicCounts(m.Name, d, done)
 			})
 			mu.Lock()
 			defer mu.Unlock()
 			if failure != nil {
 				err = errors.Join(err, fmt.Errorf("node %s: %w", m.Name, failure))
 			} else {
-				all = append(all, <-found...)
+				all = append(all, counts...)
 			}
 		})
 	}
@@ -115,12 +107,5 @@ func (n *Node) topicCounts(ctx context.Context) (all []*agentpb.TopicCount, err 
 
 // command has a relay of a kind, on any node, carry out a request.
 func (n *Node) command(ctx context.Context, name, kind string, request []byte) ([]byte, error) {
-	found := make(chan []byte, 1)
-	err := n.order(ctx, name, orderTimeout, func(d time.Duration, done func(error)) {
-		n.host.Command(name, kind, request, d, func(answer []byte, err error) { found <- answer; done(err) })
-	})
-	if err != nil {
-		return nil, err
-	}
-	return <-found, nil
+	return fetch(ctx, n, name, func(d time.Duration, done func([]byte, error)) { n.host.Command(name, kind, request, d, done) })
 }

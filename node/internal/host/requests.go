@@ -27,11 +27,11 @@ func (c *cell) Request(to string, msg any, o *hosting.SendOptions) (uint64, erro
 // answerFrom is answer for what may be one of the answers to a publication. Those
 // that come after there were enough count as awaited.
 func (c *cell) answerFrom(from string, id uint64, reply any, cause error) (awaited bool, err error) {
-	if id&gatherBit == 0 {
-		return c.answer(id, reply, cause)
-	}
 	if outcome, ok := reply.(*agentpb.Outcome); ok {
 		reply, cause = nil, fault.Decode(outcome.GetFault())
+	}
+	if id&gatherBit == 0 {
+		return c.answer(id, reply, cause)
 	}
 	if c.calls != nil {
 		c.calls.gather(id, from, reply, cause)
@@ -43,9 +43,6 @@ func (c *cell) answerFrom(from string, id uint64, reply any, cause error) (await
 
 // answer ends a request, and reports whether anyone waited and how its handler did.
 func (c *cell) answer(id uint64, reply any, cause error) (awaited bool, err error) {
-	if outcome, ok := reply.(*agentpb.Outcome); ok {
-		reply, cause = nil, fault.Decode(outcome.GetFault())
-	}
 	if c.calls != nil {
 		return c.calls.end(id, reply, cause) || c.answerActor(id, reply, cause), nil
 	}
