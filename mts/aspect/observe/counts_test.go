@@ -59,6 +59,7 @@ func TestStatistics(t *testing.T) {
 	simulate(t, "{type: statistics}", func(t *testing.T, w *world) {
 		w.ann.Send("bob", strings.Repeat("x", 20_000))
 		nodetest.Expect[string](w.bob)
+		time.Sleep(time.Second) // for its acknowledgement, which makes room
 		w.Sever("a", "b")
 		w.ann.Do(func(ctx *agent.Context) error {
 			_ = ctx.Send("bob", strings.Repeat("x", 20_000))
