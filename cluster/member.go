@@ -59,6 +59,8 @@ type Profile struct {
 	Labels map[string]string
 	// Kinds names the kinds of agent that the node can run.
 	Kinds []string
+	// Flows says, in a format of the node's own, which flows it serves.
+	Flows string
 }
 
 func (p Profile) encode() *gossippb.Profile {
@@ -67,23 +69,24 @@ func (p Profile) encode() *gossippb.Profile {
 		Links:  maps.Clone(p.Links),
 		Labels: maps.Clone(p.Labels),
 		Kinds:  slices.Clone(p.Kinds),
+		Flows:  []byte(p.Flows),
 	}
 }
 
 // Equal reports whether two profiles say the same.
 func (p Profile) Equal(o Profile) bool {
-	return p.Admin == o.Admin && maps.Equal(p.Links, o.Links) && maps.Equal(p.Labels, o.Labels) && slices.Equal(p.Kinds, o.Kinds)
+	return p.Admin == o.Admin && p.Flows == o.Flows && maps.Equal(p.Links, o.Links) && maps.Equal(p.Labels, o.Labels) && slices.Equal(p.Kinds, o.Kinds)
 }
 
 // Check says why the profile cannot be published, or returns nil.
 func (p Profile) Check() error {
 	encoded, err := proto.Marshal(p.encode())
 	if err == nil && len(encoded) > MaxProfile {
-		err = fmt.Errorf("its labels, kinds and addresses take %d bytes; the limit is %d", len(encoded), MaxProfile)
+		err = fmt.Errorf("its labels, kinds, endpoints and addresses take %d bytes; the limit is %d", len(encoded), MaxProfile)
 	}
 	return err
 }
 
 func decodeProfile(p *gossippb.Profile) Profile {
-	return Profile{Admin: p.GetAdmin(), Links: p.GetLinks(), Labels: p.GetLabels(), Kinds: p.GetKinds()}
+	return Profile{Admin: p.GetAdmin(), Links: p.GetLinks(), Labels: p.GetLabels(), Kinds: p.GetKinds(), Flows: string(p.GetFlows())}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/flows"
 	pipes "github.com/rove-agents/rove/node/internal/pipeline"
 	"github.com/rove-agents/rove/node/internal/queue"
 	routing "github.com/rove-agents/rove/node/internal/route"
@@ -64,7 +65,7 @@ func newProgram(options []Option) (*program, error) {
 		}
 	}
 	items, err := p.indexStages(samples)
-	errs = append(errs, err)
+	errs = append(errs, err, flows.Check(p.Endpoints))
 	p.types, err = codec.NewRegistry(append(samples, items...)...)
 	return p, errors.Join(append(errs, err)...)
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/society"
@@ -121,9 +122,7 @@ func (c *change) Commit() error {
 	errs := []error{c.switchLinks()}
 	n.parts.Store(c.next)
 
-	profile := n.cluster.Self().Profile
-	profile.Links, profile.Labels = c.next.addresses(), c.Next.Labels
-	errs = append(errs, n.cluster.SetProfile(profile))
+	errs = append(errs, n.editProfile(func(p *cluster.Profile) { p.Links, p.Labels = c.next.addresses(), c.Next.Labels }))
 	n.host.MembersChanged()
 	n.host.SetOnDemand(onDemand(c.OnDemand))
 	errs = append(errs, n.wait(context.Background(), func(done func(error)) { n.host.Commit(c.agents, orderTimeout, done) }))

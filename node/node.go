@@ -22,6 +22,7 @@ import (
 	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/stage"
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/node/internal/flows"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/society"
 	"github.com/rove-agents/rove/whitepages"
@@ -56,6 +57,7 @@ type Node struct {
 	system  *actor.ActorSystem
 	pool    *stage.Pool
 	host    *host.Host
+	flows   *flows.Engine
 	closers []func() error
 	floor   *heapFloor
 
@@ -66,6 +68,7 @@ type Node struct {
 	end       context.CancelFunc
 	done      chan struct{}
 	resending sync.Mutex
+	profiling sync.Mutex
 
 	mu  sync.Mutex
 	err error
@@ -125,7 +128,7 @@ func (n *Node) supervise() {
 // [Node.Evacuate] first to keep them running. Messages that the node has
 // accepted are delivered, or handed to a peer. With a data folder, the agents'
 // names stay reserved and their mail waits until the node returns. Durable agents
-// resume on other nodes.
+// resume on other nodes. Stages of flows have half of the time to finish.
 //
 // It returns by ctx's deadline, or in 20 s without one, and the node has then
 // ended. The error names the handlers and the messages that it had to leave.
@@ -134,13 +137,17 @@ func (n *Node) Shutdown(ctx context.Context) (err error) {
 		timeout := remaining(ctx, shutdownTimeout)
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		err = n.await(ctx, func(done func(error)) { n.host.Shutdown(timeout*9/10, done) })
+		lost := n.flows.Shutdown(ctx, timeout/2)
+		err = n.await(ctx, func(done func(error)) { n.host.Shutdown(remaining(ctx, 0)*9/10, done) })
 		if errors.Is(err, fault.Closed) {
 			err = nil
 		} else if left := n.cluster.Leave(ctx); left != nil {
 			n.logger.Warn("no peer heard that this node left", "error", left)
 		}
 		n.release(ctx)
+		if lost != nil {
+			err = errors.Join(err, lost)
+		}
 	})
 	return err
 }
@@ -153,6 +160,9 @@ func (n *Node) release(ctx context.Context) {
 		defer close(n.done)
 		n.end()
 		n.floor = nil
+		if n.flows != nil {
+			n.flows.Halt()
+		}
 		if n.host != nil {
 			closed := make(chan struct{})
 			n.host.Close(func() { close(closed) })

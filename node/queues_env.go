@@ -6,6 +6,7 @@ import (
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/sqldb"
+	"github.com/rove-agents/rove/internal/sqlqueue"
 	"github.com/rove-agents/rove/node/internal/queue"
 )
 
@@ -14,18 +15,18 @@ func (p *program) queueKind() agent.Kind {
 	return queue.NewKind(p.queues)
 }
 
-// prepareQueues opens nothing: the first durable queue does.
+// prepareQueues opens nothing: the first durable queue or flow does.
 func (s *starter) prepareQueues(context.Context) error {
-	env, n := s.queues, s.n
-	env.Logger, env.MessageLimit = n.logger, func() int64 { return n.Limits().Message }
+	db, n := new(sqlqueue.Opener), s.n
+	*s.queues = queue.Env{Logger: n.logger, MessageLimit: func() int64 { return n.Limits().Message }, Database: db}
 	if address := s.databaseAddress(); strings.Contains(address, "://") {
-		env.Source = sqldb.Source{URL: address, Society: s.gossip.Society}
+		db.Source = sqldb.Source{URL: address, Society: s.gossip.Society}
 	} else {
-		env.Source = sqldb.Source{File: address, Society: s.gossip.Society}
+		db.Source = sqldb.Source{File: address, Society: s.gossip.Society}
 	}
 	if standIn := s.vault; s.Database != nil {
-		env.Away = func() error { _, err := standIn.Open(); return err }
+		db.Away = func() error { _, err := standIn.Open(); return err }
 	}
-	n.closers = append(n.closers, env.Close)
+	n.closers = append(n.closers, db.Close)
 	return nil
 }

@@ -44,7 +44,9 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 	if s.Network == nil {
 		s.Network = netx.System{}
 	}
-	for _, step := range []func(context.Context) error{s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.prepareQueues, s.makeTransport, s.join, s.resealSecrets, s.startAgents} {
+	for _, step := range []func(context.Context) error{
+		s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.prepareQueues, s.prepareFlows, s.makeTransport, s.join, s.resealSecrets, s.startAgents,
+	} {
 		if err := step(ctx); err != nil {
 			s.n.release(ctx)
 			if s.self.Name != "" {
@@ -166,6 +168,7 @@ func (s *starter) join(ctx context.Context) (err error) {
 	g := s.gossip
 	g.Run, g.Identity = s.stored.Run, s.stored.ID
 	g.Profile.Admin, g.Profile.Labels, g.Profile.Kinds = s.Admin, s.self.Labels, slices.Sorted(maps.Keys(s.kinds))
+	g.Profile.Flows = n.flows.Offer()
 	g.Receive = func(from string, msg []byte) {
 		if err := n.pages.Receive(from, msg); err != nil {
 			n.logger.Debug("dropped a white-pages message", "from", from, "error", err)
@@ -201,7 +204,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 	n.host = host.New(host.Config{
 		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.Limits().Move,
 		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,
-		Store: store{s.store}, Serve: n.serveConfig, Ledger: s.ledger, Stored: s.stored,
+		Store: store{s.store}, Serve: n.serveConfig, Flows: n.flows.Open, Ledger: s.ledger, Stored: s.stored,
 		Vault: s.vault, OpenVault: s.vaultInUse, OnDemand: onDemand(s.store.OnDemand()),
 		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
@@ -220,9 +223,16 @@ func (s *starter) startAgents(ctx context.Context) error {
 	n.system.ProcessRegistry.RegisterAddressResolver(n.host.Resolve)
 	started := make(chan struct{})
 	n.host.Start(func() { close(started) })
-	n.cluster.Watch(func(cluster.Member) { n.host.MembersChanged() })
+	n.cluster.Watch(func(cluster.Member) {
+		n.host.MembersChanged()
+		n.flows.MembersChanged()
+	})
 	select {
 	case <-started:
+		if len(s.Endpoints) > 0 {
+			n.flows.Open()
+			_ = n.await(ctx, n.host.Turn) // so that its port is among the names
+		}
 		n.publish(ctx)
 		return nil
 	case <-ctx.Done():

@@ -11,6 +11,7 @@ import (
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/topics"
+	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/node/internal/tap"
 )
 
@@ -72,14 +73,14 @@ func (n *Node) Subscribe(ctx context.Context, pattern string, f func(Publication
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	name, t := "tap-"+n.Name()+"-"+strings.ToLower(rand.Text()[:12]), tap.New(ctx, pattern, s.options...)
-	if err := n.await(context.WithoutCancel(ctx), func(done func(error)) { n.host.Tap(name, t, done) }); err != nil {
+	if err := n.await(context.WithoutCancel(ctx), func(done func(error)) { n.host.Pin(name, host.TapKind, t, done) }); err != nil {
 		return err
 	}
 	defer func() {
 		cancel()
 		select {
 		case <-t.Gone:
-			_ = n.await(context.WithoutCancel(ctx), func(done func(error)) { n.host.Untap(name, done) }) // it fails only if the node has ended
+			_ = n.await(context.WithoutCancel(ctx), func(done func(error)) { n.host.Unpin(name, done) }) // it fails only if the node has ended
 		case <-n.done:
 		}
 	}()

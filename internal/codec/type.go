@@ -102,6 +102,9 @@ func typeKey(v any) uintptr {
 
 func keyOf(t reflect.Type) uintptr { return reflect.ValueOf(t).Pointer() }
 
+// IsProto reports whether it is a protobuf message that this program has.
+func (t *Type) IsProto() bool { return t.proto != nil }
+
 // inForm returns msg as a value or as a pointer, whichever was listed.
 func (t *Type) inForm(msg any) (any, error) {
 	v := reflect.ValueOf(msg)

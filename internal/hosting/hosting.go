@@ -12,6 +12,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rove-agents/rove/internal/codec"
+	"github.com/rove-agents/rove/internal/flowing"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
@@ -49,6 +50,9 @@ type Host interface {
 	MoveTo(node string)
 	Watch(name string)
 	Unwatch(name string)
+
+	// Flows returns the node as a site of flows, whose port is there or about to be.
+	Flows() *flowing.Site
 }
 
 // Context underlies agent.Context.

@@ -83,6 +83,9 @@ type Letter struct {
 	From, Caller string
 	// Request is the caller's, if it waits for a reply.
 	Request uint64
+	// Answers is the request to which it is the reply. A relay is given such a letter
+	// only for a request with [OwnRequest].
+	Answers uint64
 	// Type is the wire name of what Data encodes.
 	Type string
 	Data []byte
@@ -101,6 +104,9 @@ type Letter struct {
 	// ID is the same whenever its sender delivers this letter again.
 	ID Ticket
 }
+
+// OwnRequest is set in the Request of a letter whose reply the relay takes as mail.
+const OwnRequest = 1 << 62
 
 // Via is the attribute that lists the routes which a letter has passed, each with a line end.
 const Via = "rove.via"

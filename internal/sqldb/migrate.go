@@ -13,10 +13,10 @@ import (
 
 // version is that of the last migration. To change the tables, raise it and add
 // a file for each dialect.
-const version = 3
+const version = 4
 
 // tables are those of the present version.
-var tables = []string{"society", "agents", "agent_parts", "owners", "config_nodes", "config_entries", "messages", "message_keys"}
+var tables = []string{"society", "agents", "agent_parts", "owners", "config_nodes", "config_entries", "messages", "message_keys", "gatherings", "gathered"}
 
 //go:embed migrations
 var migrations embed.FS

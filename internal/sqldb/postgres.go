@@ -18,11 +18,15 @@ const (
 	// as long to answer.
 	pingAfter       = 2 * time.Second
 	deadlockRetries = 8
+
+	// Transactions that are lent have connections of their own, and longer to wait.
+	maxLent  = 16
+	lentWait = time.Minute
 )
 
 type postgres struct {
-	pool   *sql.DB
-	hangUp context.CancelFunc
+	pool, lent *sql.DB
+	hangUp     context.CancelFunc
 }
 
 func openPostgres(url string, options Options) (*postgres, error) {
@@ -37,15 +41,20 @@ func openPostgres(url string, options Options) (*postgres, error) {
 		config.RuntimeParams["application_name"] = "rove"
 	}
 	life, hangUp := context.WithCancel(context.Background())
+	patient := Options{limits: limits{lock: lentWait, idle: lentWait, silence: 2 * lentWait}}
+	return &postgres{pool: newPool(life, config.Copy(), options, maxConnections), lent: newPool(life, config, patient, maxLent), hangUp: hangUp}, nil
+}
+
+func newPool(life context.Context, config *pgx.ConnConfig, options Options, size int) *sql.DB {
 	config.DialFunc = dialer(life, options.limits.silence)
 	settings := sessionSettings(options)
 	config.AfterConnect = func(ctx context.Context, c *pgconn.PgConn) error { return c.Exec(ctx, settings).Close() }
 
 	pool := stdlib.OpenDB(*config, stdlib.OptionShouldPing(isStale))
-	pool.SetMaxOpenConns(maxConnections)
-	pool.SetMaxIdleConns(maxConnections)
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
 	pool.SetConnMaxIdleTime(time.Minute)
-	return &postgres{pool: pool, hangUp: hangUp}, nil
+	return pool
 }
 
 // sessionSettings override whatever the server or the role has for a default.
@@ -117,8 +126,13 @@ func (p *postgres) attempt(ctx context.Context, a access, f func(runner) error) 
 	return tx.Commit()
 }
 
+func (p *postgres) lend(ctx context.Context) (loan, error) {
+	tx, err := p.lent.BeginTx(ctx, nil)
+	return loan{tx: tx, own: tx, release: func() {}}, err
+}
+
 func (p *postgres) close() error {
 	defer p.hangUp()
-	_ = p.pool.Close() // a connection that is broken has nothing to lose
+	_, _ = p.pool.Close(), p.lent.Close() // a connection that is broken has nothing to lose
 	return nil
 }

@@ -78,6 +78,8 @@ type DB struct {
 type engine interface {
 	// run gives f a connection, and does so again if f has lost a race for a lock.
 	run(ctx context.Context, a access, f func(runner) error) error
+	// lend begins a transaction that outlives the call.
+	lend(ctx context.Context) (loan, error)
 	close() error
 }
 

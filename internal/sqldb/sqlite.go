@@ -44,7 +44,7 @@ func connect(ctx context.Context, path string, mode openMode, readers int, lockW
 	uri := url.URL{
 		Scheme:   "file",
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "mode=" + string(mode),
+		RawQuery: "_txlock=immediate&mode=" + string(mode),
 	}
 	connector, err := sqlite.NewConnector(uri.String())
 	if err != nil {
@@ -90,6 +90,23 @@ func (f *sqliteFile) run(ctx context.Context, a access, do func(runner) error) e
 	}
 	defer func() { queue <- s }()
 	return f.whileBusy(ctx, deadline, func() error { return s.run(a, do) })
+}
+
+func (f *sqliteFile) lend(ctx context.Context) (loan, error) {
+	deadline := time.Now().Add(f.lockWait)
+	s, err := f.take(ctx, f.writer)
+	if err != nil {
+		return loan{}, err
+	}
+	l := loan{own: s, release: func() { f.writer <- s }}
+	err = f.whileBusy(ctx, deadline, func() (err error) {
+		l.tx, err = s.conn.BeginTx(context.Background(), nil) // the end of a context could cost the session its connection
+		return err
+	})
+	if err != nil {
+		l.release()
+	}
+	return l, err
 }
 
 func (f *sqliteFile) take(ctx context.Context, queue <-chan *session) (*session, error) {

@@ -57,6 +57,18 @@ func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
 	return result.RowsAffected()
 }
 
+// Insert runs a statement that adds one row to an SQLite table, and returns its id.
+func (tx *Tx) Insert(query string, args ...any) (id int64, err error) {
+	if err := tx.ended(); err != nil {
+		return 0, err
+	}
+	result, err := tx.runner.ExecContext(tx.ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
 // Query runs a statement, and calls each for every row of its result. each must not use tx.
 func (tx *Tx) Query(each func(*sql.Rows) error, query string, args ...any) error {
 	if err := tx.ended(); err != nil {

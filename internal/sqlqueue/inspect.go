@@ -43,9 +43,9 @@ const (
 		WHERE @ordered queue = $1 AND state = $2 AND ($3::bigint = 0 OR id = $3) AND ($4 = '' OR tag = $4)
 			AND ($7::bigint = 0 OR created <= @now - $7)
 		ORDER BY rank, id LIMIT $5 OFFSET $6`
-	browse  = `SELECT ` + columns + selected
+	browse  = `SELECT body, ` + columns + selected
 	purge   = `DELETE FROM rove.messages WHERE id @in(SELECT id` + selected + `)@`
-	redrive = `UPDATE rove.messages SET state = 0, attempts = 0, expires = 0 WHERE id @in(SELECT id` + selected + `)@`
+	redrive = `UPDATE rove.messages SET state = 0, attempts = 0, failures = 0, crashes = 0, expires = 0 WHERE id @in(SELECT id` + selected + `)@`
 )
 
 // Depths counts the messages of the queues whose names have a prefix, by name and

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/rove-agents/rove/internal/sqldb"
 )
@@ -27,15 +28,18 @@ func LeaseOf(id, turn int64) Lease { return Lease{id, turn} }
 
 const (
 	endLease = `UPDATE rove.messages SET turn = turn + 1, owner = '', `
-	ifHeld   = ` WHERE @held RETURNING id`
+	ifHeld   = ` WHERE @held @returning`
 
-	finish  = `DELETE FROM rove.messages` + ifHeld
-	extend  = `UPDATE rove.messages SET due = @now + $3` + ifHeld
-	retry   = endLease + `state = 1, due = CASE WHEN expires BETWEEN 1 AND @now + $3 THEN expires ELSE @now + $3 END, cause = $4` + ifHeld
+	finish = `DELETE FROM rove.messages` + ifHeld
+	extend = `UPDATE rove.messages SET due = @now + $3` + ifHeld
+	retry  = endLease + `state = 1, due = CASE WHEN expires BETWEEN 1 AND @now + $3 THEN expires ELSE @now + $3 END, cause = $4,
+		failures = failures + 1, crashes = 0` + ifHeld
 	bury    = endLease + `state = 3, due = 0, cause = $3` + ifHeld
 	unclaim = endLease + `state = 0, due = expires, attempts = attempts - 1` + ifHeld
-	release = endLease + `state = 0, due = expires, cause = 'its owner ' || owner || ' is gone' WHERE owner = $1 AND owner <> ''`
-	orphan  = endLease + `state = 0, due = expires, cause = '` + CauseOrphaned + `',
+	accuse  = `UPDATE rove.messages SET crashes = crashes + 1` + ifHeld
+	release = endLease + crashed + `, state = 0, due = expires, cause = 'its owner ' || owner || ' is gone'
+		WHERE owner BETWEEN $1 AND $2 AND owner <> $3 AND owner <> ''`
+	orphan = endLease + `state = 0, due = expires, cause = '` + CauseOrphaned + `',
 		attempts = CASE WHEN cause = '` + CauseOrphaned + `' THEN attempts ELSE attempts - 1 END WHERE owner = $1 AND owner <> ''`
 )
 
@@ -72,7 +76,21 @@ func (s *Store) Release(tx *sqldb.Tx, owner string) (int64, error) {
 	if err := checkName("owner", owner); err != nil {
 		return 0, err
 	}
-	return s.exec(tx, release, owner)
+	return s.exec(tx, release, owner, owner, "")
+}
+
+// ReleaseOthers is [Store.Release] for all owners with a prefix, but one.
+func (s *Store) ReleaseOthers(tx *sqldb.Tx, prefix, except string) (int64, error) {
+	if err := checkName("owner", prefix); err != nil {
+		return 0, err
+	}
+	return s.exec(tx, release, prefix, prefix+string(utf8.MaxRune), except)
+}
+
+// Accuse counts a crash against messages in advance, for an owner that is about to
+// try them with no other suspect beside them.
+func (s *Store) Accuse(tx *sqldb.Tx, leases ...Lease) (held []bool, err error) {
+	return s.settle(tx, accuse, leases)
 }
 
 // Recover is [Store.Release] that takes back each message's attempt, unless the
@@ -110,7 +128,9 @@ func (s *Store) settle(tx *sqldb.Tx, statement string, leases []Lease, args ...a
 		err = s.query(tx, note, statement, append([]any{ids, turns}, args...)...)
 	} else {
 		for i := 0; i < len(ids) && err == nil; i++ {
-			err = s.query(tx, note, statement, append([]any{ids[i], turns[i]}, args...)...)
+			var changed int64
+			changed, err = s.exec(tx, statement, append([]any{ids[i], turns[i]}, args...)...)
+			settled[latest[i]] = changed > 0
 		}
 	}
 	if err != nil {

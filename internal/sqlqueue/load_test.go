@@ -30,7 +30,7 @@ func TestCompetingClaimersPassEachMessageOnOnce(t *testing.T) {
 			own := open(t, r.source)
 			group.Go(func() {
 				// The first one's leases run out at once, so the others take its work.
-				if err := forward(own, Claim{"q", fmt.Sprint(i), 6, 1 + time.Duration(i)*time.Hour}); err != nil {
+				if err := forward(own, Claim{Queue: "q", Owner: fmt.Sprint(i), Limit: 6, Lease: 1 + time.Duration(i)*time.Hour}); err != nil {
 					t.Error(err)
 				}
 			})

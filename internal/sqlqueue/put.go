@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rove-agents/rove/internal/sqldb"
@@ -24,18 +25,19 @@ type Item struct {
 	// finished. It does so for at least KeyLife, which is an hour by default.
 	Key     string
 	KeyLife time.Duration
+	// Lease, if set, has it claimed at once by the owner given to [Store.Add]. It can
+	// then have no delay and no time to live.
+	Lease time.Duration
 }
 
 const (
-	insertMessages = `
-		INSERT INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause)
-		SELECT queue, body, tag, rank,
-			CASE WHEN delay > 0 THEN 1 ELSE 0 END,
-			CASE WHEN delay > 0 AND (ttl = 0 OR delay < ttl) THEN @now + delay WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
-			CASE WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
-			@now, 0, 0, '', '' FROM `
-	sqlitePut   = insertMessages + `(SELECT $1 AS queue, $2 AS body, $3 AS tag, $4 AS rank, $5 AS delay, $6 AS ttl)`
-	postgresPut = insertMessages + `unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[]) AS i (queue, body, tag, rank, delay, ttl)`
+	insertMessages = `INSERT INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause) `
+	sqlitePut      = insertMessages + `VALUES ($1, $2, $3, $4, $5, ($6 > 0) * (@now + $6), ($7 > 0) * (@now + $7), @now, $5 = 2, 0, iif($5 = 2, $8, ''), '')`
+	postgresPut    = insertMessages + `
+		SELECT queue, body, tag, rank, state, CASE WHEN wait > 0 THEN @now + wait ELSE 0 END, CASE WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
+			@now, (state = 2)::integer, 0, CASE WHEN state = 2 THEN $8 ELSE '' END, ''
+		FROM unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[]) AS i (queue, body, tag, rank, state, wait, ttl)
+		RETURNING id`
 
 	insertKeys   = `INSERT INTO rove.message_keys (queue, name, expires) `
 	sqliteKeys   = insertKeys + `VALUES ($1, $2, @now + $3) ON CONFLICT DO NOTHING RETURNING queue, name`
@@ -49,6 +51,16 @@ const (
 
 // Put adds items to their queues, and says of each whether it was new.
 func (s *Store) Put(tx *sqldb.Tx, items ...Item) (added []bool, err error) {
+	leases, err := s.Add(tx, "", items...)
+	for _, l := range leases {
+		added = append(added, l.ID != 0)
+	}
+	return added, err
+}
+
+// Add is [Store.Put] that returns each item's ID, or 0 if its key was known. The
+// leases of those that asked for one hold.
+func (s *Store) Add(tx *sqldb.Tx, owner string, items ...Item) ([]Lease, error) {
 	if err := checkItems(items); err != nil || len(items) == 0 {
 		return nil, err
 	}
@@ -56,32 +68,64 @@ func (s *Store) Put(tx *sqldb.Tx, items ...Item) (added []bool, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var (
-		queues, tags        []string
-		bodies              [][]byte
-		ranks, delays, ttls []int64
-	)
-	added = make([]bool, len(items))
-	for i, item := range items {
-		k := key{item.Queue, item.Key}
-		if added[i] = item.Key == "" || fresh[k]; !added[i] {
-			continue
+	var r rows
+	var places []int
+	for i := range items {
+		if k := (key{items[i].Queue, items[i].Key}); k.name == "" || fresh[k] {
+			delete(fresh, k)
+			r.add(&items[i])
+			places = append(places, i)
 		}
-		delete(fresh, k)
-		if item.Body == nil {
-			item.Body = []byte{} // and not NULL
-		}
-		queues, bodies, tags = append(queues, item.Queue), append(bodies, item.Body), append(tags, item.Tag)
-		ranks, delays, ttls = append(ranks, -int64(item.Priority)), append(delays, millis(item.Delay)), append(ttls, millis(item.TTL))
 	}
+	ids, err := s.insert(tx, &r, owner)
+	if err != nil {
+		return nil, err
+	}
+	leases := make([]Lease, len(items))
+	for i, id := range ids {
+		leases[places[i]].ID = id
+	}
+	return leases, nil
+}
+
+// rows are new messages, by column. A wait is the time until one is first due.
+type rows struct {
+	queues, tags               []string
+	bodies                     [][]byte
+	ranks, states, waits, ttls []int64
+}
+
+func (r *rows) add(item *Item) {
+	state, wait, body := Ready, item.TTL, item.Body
+	if item.Lease > 0 {
+		state, wait = Leased, item.Lease
+	} else if item.Delay > 0 {
+		state, wait = Delayed, min(item.Delay, cmp.Or(item.TTL, item.Delay))
+	}
+	if body == nil {
+		body = []byte{} // and not NULL
+	}
+	r.queues, r.bodies, r.tags = append(r.queues, item.Queue), append(r.bodies, body), append(r.tags, item.Tag)
+	r.ranks, r.states = append(r.ranks, -int64(item.Priority)), append(r.states, int64(state))
+	r.waits, r.ttls = append(r.waits, millis(wait)), append(r.ttls, millis(item.TTL))
+}
+
+// insert returns the rows' ids, in order.
+func (s *Store) insert(tx *sqldb.Tx, r *rows, owner string) (ids []int64, err error) {
 	if s.postgres {
-		_, err = s.exec(tx, postgresPut, queues, bodies, tags, ranks, delays, ttls)
-		return added, err
+		err = s.query(tx, func(found *sql.Rows) error {
+			ids = append(ids, 0)
+			return found.Scan(&ids[len(ids)-1])
+		}, postgresPut, r.queues, r.bodies, r.tags, r.ranks, r.states, r.waits, r.ttls, owner)
+		slices.Sort(ids) // they rise with the rows, in whatever order they are returned
+		return ids, err
 	}
-	for i := 0; i < len(queues) && err == nil; i++ {
-		_, err = s.exec(tx, sqlitePut, queues[i], bodies[i], tags[i], ranks[i], delays[i], ttls[i])
+	ids = make([]int64, len(r.queues))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		statement, args := s.sql(sqlitePut, r.queues[i], r.bodies[i], r.tags[i], r.ranks[i], r.states[i], r.waits[i], r.ttls[i], owner)
+		ids[i], err = tx.Insert(statement, args...)
 	}
-	return added, err
+	return ids, err
 }
 
 type key struct{ queue, name string }

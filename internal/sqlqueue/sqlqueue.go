@@ -45,6 +45,12 @@ const CauseExpired = "expired"
 // CauseOrphaned is the cause of one whose lease [Store.Recover] ended.
 const CauseOrphaned = "it was in flight when its queue ended"
 
+// Suspect is how many of a message's owners vanish before it may be what kills them.
+const Suspect = 2
+
+// crashed is part of each statement that ends the lease of an owner that has vanished.
+const crashed = `crashes = CASE WHEN state = 2 AND crashes < 2 THEN crashes + 1 ELSE crashes END`
+
 // Message is a message as it is stored.
 type Message struct {
 	Lease
@@ -53,6 +59,9 @@ type Message struct {
 	Priority int16
 	// Attempts counts its claims, so it includes those whose owners crashed.
 	Attempts int
+	// Failures counts its retries. Crashes counts, since the last of those, its owners
+	// that vanished, but past [Suspect] only by [Store.Accuse].
+	Failures, Crashes int
 	// Age is the time since it was put. TTL is what it has left: 0 for no limit, and
 	// negative once it has run out.
 	Age, TTL time.Duration
@@ -82,6 +91,9 @@ func NewWithClock(db *sqldb.DB, now func() time.Time) *Store {
 	}
 	return s
 }
+
+// DB returns the database, for the transactions that the other methods take.
+func (s *Store) DB() *sqldb.DB { return s.db }
 
 // millis rounds up, so that a short time does not become none.
 func millis(d time.Duration) int64 {

@@ -146,9 +146,9 @@ func TestBadInputIsRefusedBeforeTheDatabaseIsAsked(t *testing.T) {
 		"is not text":           put(Item{Queue: "q", Key: "\x00"}),
 		"over the limit of 512": put(Item{Queue: strings.Repeat("q", MaxName+1)}),
 		"negative":              put(Item{Queue: "q", TTL: -1}),
-		"the owner has no name": claim(Claim{"q", "", 1, 1}),
-		"not 0":                 claim(Claim{"q", "x", 0, 1}),
-		"cannot last":           claim(Claim{"q", "x", 1, 0}),
+		"the owner has no name": claim(Claim{Queue: "q", Owner: "", Limit: 1, Lease: 1}),
+		"not 0":                 claim(Claim{Queue: "q", Owner: "x", Limit: 0, Lease: 1}),
+		"cannot last":           claim(Claim{Queue: "q", Owner: "x", Limit: 1, Lease: 0}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error does not say %q: %v", want, err)

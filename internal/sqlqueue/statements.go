@@ -14,12 +14,14 @@ import (
 // subquery that picks rows, and passes over those that another transaction holds.
 // "@held" matches the leases in $1 and $2: on SQLite one, and on PostgreSQL sorted
 // arrays, which unlike a join leave the planner no choice. "@ordered" admits the
-// index messages_order.
+// index messages_order. "@names" is a table of the texts in the JSON array $1.
 var (
 	sqlitePhrases = strings.NewReplacer(
 		"@now", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 		"@in(", "IN (", ")@", ")",
 		"@held", "id = $1 AND turn = $2",
+		"@returning", "",
+		"@names", "json_each($1) AS names",
 		"@row", "rowid",
 		"@ordered", "",
 		"::bigint", "",
@@ -28,6 +30,8 @@ var (
 		"@now", "floor(date_part('epoch', statement_timestamp()) * 1000)::bigint",
 		"@in(", "= ANY(ARRAY(", ")@", " FOR UPDATE SKIP LOCKED))",
 		"@held", "id = ANY($1::bigint[]) AND turn = ($2::bigint[])[width_bucket(id, $1::bigint[])]",
+		"@returning", "RETURNING id",
+		"@names", "json_array_elements_text($1::text::json) AS names (value)",
 		"@row", "ctid",
 		"@ordered", "queue <> '' AND",
 	)

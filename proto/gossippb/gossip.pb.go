@@ -327,7 +327,9 @@ type Profile struct {
 	Labels map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Kinds  []string               `protobuf:"bytes,4,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	// Rises with each change, from 0.
-	Version       uint64 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint64 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
+	// A rove.flow.Offer, if the node takes part in flows.
+	Flows         []byte `protobuf:"bytes,6,opt,name=flows,proto3" json:"flows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -395,6 +397,13 @@ func (x *Profile) GetVersion() uint64 {
 		return x.Version
 	}
 	return 0
+}
+
+func (x *Profile) GetFlows() []byte {
+	if x != nil {
+		return x.Flows
+	}
+	return nil
 }
 
 // Greeting is the first thing that each side of a meeting says.
@@ -610,13 +619,14 @@ const file_gossippb_gossip_proto_rawDesc = "" +
 	"\astarted\x18\x05 \x01(\x03R\astarted\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\tR\aaddress\x12(\n" +
 	"\x05state\x18\a \x01(\v2\x12.rove.gossip.StateR\x05state\x12\x16\n" +
-	"\x06failed\x18\b \x01(\bR\x06failed\"\xb5\x02\n" +
+	"\x06failed\x18\b \x01(\bR\x06failed\"\xcb\x02\n" +
 	"\aProfile\x12\x14\n" +
 	"\x05admin\x18\x01 \x01(\tR\x05admin\x125\n" +
 	"\x05links\x18\x02 \x03(\v2\x1f.rove.gossip.Profile.LinksEntryR\x05links\x128\n" +
 	"\x06labels\x18\x03 \x03(\v2 .rove.gossip.Profile.LabelsEntryR\x06labels\x12\x14\n" +
 	"\x05kinds\x18\x04 \x03(\tR\x05kinds\x12\x18\n" +
-	"\aversion\x18\x05 \x01(\x04R\aversion\x1a8\n" +
+	"\aversion\x18\x05 \x01(\x04R\aversion\x12\x14\n" +
+	"\x05flows\x18\x06 \x01(\fR\x05flows\x1a8\n" +
 	"\n" +
 	"LinksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

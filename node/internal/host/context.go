@@ -8,6 +8,7 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/flowing"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/mts"
@@ -22,6 +23,7 @@ const orderTimeout = 30 * time.Second
 
 func (c *cell) Name() string         { return c.name }
 func (c *cell) Node() string         { return c.h.cfg.Node }
+func (c *cell) Flows() *flowing.Site { return c.h.cfg.Flows() }
 func (c *cell) Logger() *slog.Logger { return c.h.cfg.Logger.With("agent", c.name) }
 
 func (c *cell) Sender() string {

@@ -71,7 +71,7 @@ func (h *Host) bequeath(j *job, estate []tenant) {
 		}
 	})
 	for _, t := range estate {
-		if t.kind == tapKind {
+		if isPinned(t.kind) {
 			continue
 		}
 		heir := h.heir(&t)

@@ -26,6 +26,7 @@ import (
 	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/flowing"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/internal/stage"
@@ -67,6 +68,8 @@ type Config struct {
 	Store     Store
 	// Serve answers another node's [Host.Call]. It may block.
 	Serve func(request []byte, deadline time.Time) ([]byte, error)
+	// Flows is [hosting.Host.Flows].
+	Flows func() *flowing.Site
 	// Ledger is nil for a node that keeps nothing, and Stored is what it held.
 	Ledger ledger.Ledger
 	Stored *ledger.Contents

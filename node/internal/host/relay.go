@@ -56,8 +56,11 @@ func (p *post) takeAnswer() bool {
 	if e != first {
 		p.peeked = nil
 	}
-	return e != nil && (rank == 1 || e.Header().Answers != 0) && p.takeEnvelope(e)
+	return e != nil && (rank == 1 || answersAgent(e.Header())) && p.takeEnvelope(e)
 }
+
+// answersAgent reports whether a message is a reply for the relay's Receive.
+func answersAgent(h *mts.Header) bool { return h.Answers != 0 && h.Answers&hosting.OwnRequest == 0 }
 
 // guard keeps a fault in one relay from ending the node.
 func (p *post) guard(f func()) {
@@ -80,7 +83,7 @@ func (p *post) Peek() *hosting.Letter {
 			return nil
 		}
 		h := e.Header()
-		if e.Withdrawn() || h.Answers != 0 || p.expired(h.Deadline) {
+		if e.Withdrawn() || answersAgent(h) || p.expired(h.Deadline) {
 			p.takeEnvelope(e)
 			continue
 		}
@@ -93,7 +96,7 @@ func (p *post) Peek() *hosting.Letter {
 			data = slices.Clone(data)
 		}
 		p.peeked = &hosting.Letter{
-			From: e.Channel.From, Caller: cmp.Or(h.ReplyTo, e.Channel.From), Type: t.Name, Data: data, Deadline: h.Deadline,
+			From: e.Channel.From, Caller: cmp.Or(h.ReplyTo, e.Channel.From), Type: t.Name, Data: data, Deadline: h.Deadline, Answers: h.Answers,
 			Encrypted: h.Encrypted, Attributes: h.Attributes, Topic: h.Topic, ID: hosting.Ticket{Sender: e.Channel.Incarnation, Number: e.Seq},
 		}
 		if p.peeked.Dropped = int(h.Dropped); !h.Receipt {
@@ -115,7 +118,7 @@ const relayWait = 3 * time.Second
 func (s *shutdown) finishRelays() {
 	var relays []*cell
 	for _, c := range s.h.cells.Values() {
-		if c.kind.Relay && c.kind != tapKind {
+		if c.kind.Relay && !isPinned(c.kind) {
 			relays = append(relays, c)
 		}
 	}
@@ -175,13 +178,14 @@ func (p *post) payloadOf(l *hosting.Letter) codec.Payload {
 
 func (p *post) headerOf(l *hosting.Letter) *mts.Header {
 	h := mts.Header{
-		Deadline: l.Deadline, Request: l.Request, ReplyTo: l.Caller, Encrypted: l.Encrypted, Attributes: l.Attributes, Topic: l.Topic, More: l.More,
+		Deadline: l.Deadline, Request: l.Request, Answers: l.Answers, ReplyTo: l.Caller, Encrypted: l.Encrypted,
+		Attributes: l.Attributes, Topic: l.Topic, More: l.More,
 	}
 	if h.Empty() {
 		return nil
 	}
 	if last := p.header; last == nil || len(h.Attributes)+len(last.Attributes) > 0 || h.Deadline != last.Deadline || h.Request != last.Request ||
-		h.ReplyTo != last.ReplyTo || h.Encrypted != last.Encrypted || h.Topic != last.Topic || h.More != last.More {
+		h.Answers != last.Answers || h.ReplyTo != last.ReplyTo || h.Encrypted != last.Encrypted || h.Topic != last.Topic || h.More != last.More {
 		p.header = new(h)
 	}
 	return p.header

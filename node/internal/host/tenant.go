@@ -73,8 +73,8 @@ func (h *Host) spec(encoded string) *spec {
 func (h *Host) kind(name string) *hosting.Definition {
 	if k := h.cfg.Kinds[name]; k != nil {
 		return k
-	} else if name == tapKind.Name {
-		return tapKind
+	} else if k := pinnedKinds[name]; k != nil {
+		return k
 	}
 	return &hosting.Definition{Name: name}
 }

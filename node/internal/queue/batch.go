@@ -72,7 +72,7 @@ func (b *batch) run(ctx context.Context, env *Env) error {
 		return err
 	}
 	if b.database != 0 && b.database != t.db.ID() {
-		return fmt.Errorf("its work is in another database than this node's, %s; move the queue back", env.Source)
+		return fmt.Errorf("its work is in another database than this node's, %s; move the queue back", env.Database.Source)
 	}
 	b.database = t.db.ID()
 	rows, err := b.rows(time.Now().UnixNano())

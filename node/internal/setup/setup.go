@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/agent/flow"
 	"github.com/rove-agents/rove/agent/pipeline"
 	"github.com/rove-agents/rove/agent/route"
 	"github.com/rove-agents/rove/internal/netx"
@@ -16,15 +17,17 @@ import (
 
 // Options is everything that a node is started with.
 type Options struct {
-	Kinds       []agent.Kind
-	Messages    []any
-	LinkTypes   []mts.Plugin[mts.Link]
-	AspectTypes []mts.Plugin[mts.Aspect]
-	Aspects     []mts.Aspect
-	Policy      mts.Policy
-	RouteFuncs  map[string]route.Func
-	Stages      []pipeline.Stage
-	Logger      *slog.Logger
+	Kinds        []agent.Kind
+	Messages     []any
+	LinkTypes    []mts.Plugin[mts.Link]
+	AspectTypes  []mts.Plugin[mts.Aspect]
+	Aspects      []mts.Aspect
+	Policy       mts.Policy
+	RouteFuncs   map[string]route.Func
+	Stages       []pipeline.Stage
+	Endpoints    []flow.Endpoint
+	Interceptors []flow.Interceptor
+	Logger       *slog.Logger
 
 	File     string
 	FileText []byte // in place of reading File
@@ -45,6 +48,6 @@ type Options struct {
 	Disk *Disk
 	// Database stands in for the society's, wherever that is said to be.
 	Database *vault.Memory
-	// PluginDatabase is the SQLite file that then stands in for links and aspects.
+	// PluginDatabase is the SQLite file, or the URL, that then stands in for links, aspects, queues and flows.
 	PluginDatabase string
 }
