@@ -33,10 +33,14 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case g.loopback && !g.isOwn(r.Host):
 		// A page whose own name has been pointed at 127.0.0.1 is not cross-origin.
 		failWith(w, http.StatusForbidden, fault.Refused.New("the admin API is on loopback, and does not answer for host %q", r.Host))
-	case crossOrigin(r):
+	case len(secrets) == 0 && g.mayBeRebound(r):
+		failWith(w, http.StatusForbidden, fault.Refused.New("the admin API has no secret, so a browser must call it by its IP address, not as %q", r.Host))
+	case crossOrigin(r) && !followedLink(r):
 		failWith(w, http.StatusForbidden, fault.Refused.New("the admin API takes no requests from another origin"))
 	case guarded && !g.loopback && !encrypted(r):
 		failWith(w, http.StatusForbidden, fault.Refused.New("the admin API is open to other machines, so it takes only https:// and the society's secret; commands take that from ROVE_SECRET"))
+	case beforeSignIn(r):
+		g.next.ServeHTTP(w, r)
 	case guarded && !bears(r, secrets):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		failWith(w, http.StatusUnauthorized, errSecret)
@@ -96,7 +100,7 @@ func bears(r *http.Request, secrets []string) bool {
 		}
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return among(accepted, token) && strings.EqualFold(scheme, "Bearer")
+	return (among(accepted, token) || isSession(token, secrets, time.Now())) && strings.EqualFold(scheme, "Bearer")
 }
 
 // among compares digests, so that not even a secret's length shows in the time taken.

@@ -83,6 +83,7 @@ func routes() []route {
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
+	s.mountConsole(mux)
 	mux.HandleFunc("GET "+readyPath, s.ready)
 	mux.HandleFunc("GET "+metricsPath, s.metrics)
 	for _, rt := range routes() {

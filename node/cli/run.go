@@ -67,7 +67,7 @@ func (p *program) run(ctx context.Context, level slog.Level, file ownFile, optio
 	}
 	defer s.release()
 	defer file.follow(stop, hangups, quit, s.reload)()
-	s.logger.Info("ready", "society", s.Society(), "gossip", s.GossipAddress(), "admin", s.admin, "agents", s.Count(s.Name()))
+	s.logger.Info("ready", "society", s.Society(), "gossip", s.GossipAddress(), "admin", s.admin, "agents", s.Count(s.Name()), "console", s.console)
 	select {
 	case <-s.Done():
 		return s.ended()

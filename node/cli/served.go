@@ -28,6 +28,7 @@ type served struct {
 	logger     *slog.Logger
 	server     *admin.Server
 	admin      string
+	console    string
 	unregister func()
 }
 
@@ -51,6 +52,7 @@ func (p *program) serve(ctx context.Context, handler slog.Handler, floor slog.Le
 		return nil, fmt.Errorf("node %s: %w", self.Name, err)
 	}
 	s.admin = dialable(s.server.Address(), self)
+	s.console = consoleURL(s.admin, self, len(config.Secrets()) > 0)
 	if config.Name() == "" && len(self.Join) > 0 {
 		defer time.AfterFunc(slowStart, func() { s.logger.Warn("still waiting to join", "seeds", self.Join) }).Stop()
 	}

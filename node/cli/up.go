@@ -102,6 +102,7 @@ func (p *program) up(ctx context.Context, pl *plan) error {
 	for _, c := range s.children {
 		p.note("node %s is ready: admin %s, gossip %s, pid %d", c.name, c.admin, cmp.Or(c.gossip, "none"), c.process.Pid)
 	}
+	p.note("the console is at %s", consoleURL(s.children[0].admin, pl.first, len(pl.config.Secrets()) > 0))
 	if pl.limit > 0 {
 		var cancel func()
 		stop, cancel = context.WithTimeout(stop, time.Duration(pl.limit))

@@ -121,7 +121,7 @@ func TestUpLeavesAgentsWhereTheyAre(t *testing.T) {
 		up := l.start("rove up society.yaml")
 		up.children()
 		l.match(l.run("rove members"), `^a +alive +21 .*\nb +alive +0 .*\nc +alive +1 `)
-		l.match(up.signal(syscall.SIGINT).exits(0), `\A(node . is ready.*\n){3}\z`)
+		l.match(up.signal(syscall.SIGINT).exits(0), `\A(node . is ready.*\n){3}the console is at http://127\.0\.0\.1:\d+/\n\z`)
 	}
 }
 
