@@ -1,0 +1,108 @@
+// Nodes as discs, agents as dots in them, traffic as streams between them, and moves as flights.
+
+import { href } from '../lib/address.js';
+import { h } from '../lib/dom.js';
+import { counted, cut, rate } from '../lib/format.js';
+import { isLive } from '../lib/society.js';
+import { arc, layout, seats, WIDTH } from './map-layout.js';
+
+const FLIGHT_TIME = 1800;
+const MOST_FLIGHTS = 6;
+const MOST_STREAMS = 60;
+const NAMED = 4;
+
+const place = ({ x, y }) => `translate(${x} ${y})`;
+
+// Flights are the moves that are being shown.
+export class Flights {
+  #all = [];
+  #count = 0;
+
+  add({ agent, count, from, to }) {
+    if (from === to || this.now().length >= MOST_FLIGHTS) return;
+    this.#all.push({ id: this.#count++, label: agent ?? counted(count, 'agent'), from, to, began: performance.now() });
+  }
+
+  now() {
+    this.#all = this.#all.filter(flight => performance.now() - flight.began < 1.5 * FLIGHT_TIME);
+    return this.#all;
+  }
+}
+
+export function drawing(society, agents, flights) {
+  const plan = layout(society.nodes.map(node => node.name));
+  const ways = society.nodes
+    .flatMap(node => node.traffic.map(way => ({ ...way, from: node.name })))
+    .filter(way => way.from !== way.to && way.rate > 0 && plan.places.has(way.to))
+    .sort((a, b) => b.rate - a.rate).slice(0, MOST_STREAMS)
+    .sort((a, b) => `${a.from} ${a.to}`.localeCompare(`${b.from} ${b.to}`));
+  return h('svg', { viewBox: `0 0 ${WIDTH} ${plan.height}`, role: 'group', 'aria-label': 'Nodes, their agents and the traffic between them' },
+    h('g', ways.map(way => stream(way, plan))),
+    h('g', society.nodes.map(node => disc(node, residents(node, society, agents), plan))),
+    h('g', flights.now().map(each => flight(each, plan))));
+}
+
+// residents are the agents of a node whose names are known, the notable ones first.
+function residents(node, { busiest, backlogged }, listed) {
+  const byName = new Map();
+  for (const agent of [...backlogged.filter(a => a.backlog >= 10), ...busiest, ...listed]) {
+    if (agent.node === node.name && !byName.has(agent.name)) byName.set(agent.name, agent);
+  }
+  const moving = new Set(node.moves.map(move => move.agent));
+  return [...byName.values()].map(agent => ({
+    ...agent, style: moving.has(agent.name) ? 'moving' : agent.backlog >= 10 ? 'behind' : agent.rate > 0 ? 'busy' : 'idle',
+  }));
+}
+
+function stream(way, { places, radius, roomy }) {
+  const ends = [places.get(way.from), places.get(way.to)];
+  const { path, end, angle } = arc(...ends, radius + 9);
+  const weight = Math.min(5, Math.max(0, Math.floor(Math.log10(way.rate))));
+  return h('g.stream', { key: JSON.stringify([way.from, way.to]), style: { '--weight': weight } },
+    h('title', `${way.from} to ${way.to}: ${rate(way.rate)}`),
+    h('path.bed', { d: path }),
+    h('path.current', { d: path }),
+    h('path.head', { d: 'M-6 -4L0 0L-6 4', transform: `${place(end)} rotate(${angle})` }),
+    roomy && h('text', arc(...ends, radius + 9, 72).at(places.size > 3 ? 0.3 : 0.5), rate(way.rate)));
+}
+
+function disc(node, agents, { places, radius, roomy }) {
+  const at = places.get(node.name);
+  const state = node.silent && isLive(node) ? 'silent' : node.status;
+  const named = roomy ? agents.slice(0, NAMED) : [];
+  const about = [state !== 'alive' && state, counted(node.agents, 'agent'), roomy && node.rate > 0 && rate(node.rate)];
+  const byName = agents.toSorted((a, b) => a.name.localeCompare(b.name)); // so that each keeps its seat
+  const top = -(named.length * 18 + (named.length ? 24 : 16)) / 2 + 5;
+  return h('g.disc', { key: node.name, class: state, transform: place(at) },
+    h('circle.rim', { r: radius }),
+    seats(node.agents, radius).map((seat, i) => dot(seat, byName[i])),
+    h('g', { transform: place({ x: at.side * (radius + (roomy ? 20 : 8)), y: top }), 'text-anchor': at.side < 0 ? 'end' : 'start' },
+      h('a', { href: href('node', { name: node.name }) }, h('text.title', cut(node.name, roomy ? 20 : 12))),
+      radius > 20 && h('text.about', { y: 18 }, about.filter(Boolean).join(' · ')),
+      named.map((agent, i) => h('a', { key: agent.name, href: href('agent', { name: agent.name }) },
+        h('circle', { class: agent.style, cx: at.side * 3, cy: 37 + i * 18, r: 3 }),
+        h('text.resident', { x: at.side * 13, y: 41 + i * 18 }, cut(agent.name, 22))))));
+}
+
+// The list of agents is the way to them by keyboard: there may be hundreds of dots.
+function dot({ x, y, size }, agent) {
+  const circle = h('circle', { class: agent?.style ?? 'idle', cx: x, cy: y, r: size });
+  return agent ? h('a', { href: href('agent', { name: agent.name }), tabindex: -1 }, h('title', agent.name), circle) : circle;
+}
+
+function flight({ id, label, from, to }, { places }) {
+  if (!places.has(from) || !places.has(to)) return null;
+  const { path, at } = arc(places.get(from), places.get(to), 0, 130);
+  const text = cut(label, 22);
+  const width = 34 + text.length * 6.6;
+  const frames = Array.from({ length: 25 }, (_, i) => at(i / 24)).map(({ x, y }) => ({ transform: `translate(${x}px, ${y}px)` }));
+  // With reduced motion it rests halfway, on its trail.
+  const created = element => matchMedia('(prefers-reduced-motion: reduce)').matches ||
+    element.animate(frames, { duration: FLIGHT_TIME, easing: 'ease-in-out', fill: 'forwards' });
+  return h('g.flight', { key: id },
+    h('path', { d: path }),
+    h('g', { transform: place(at(0.5)), created },
+      h('rect', { x: -width / 2, y: -12, width, height: 24, rx: 12 }),
+      h('circle', { cx: 13 - width / 2, r: 3.5 }),
+      h('text', { x: 6, y: 4 }, text)));
+}
