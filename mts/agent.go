@@ -45,7 +45,7 @@ func (a Agent) Waiting() (n int) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, c := range in.cursors.All() {
-		n += int(c.accepted - min(c.accepted, max(c.handled.Load()+1, c.low)-1))
+		n += c.waiting()
 	}
 	return n
 }

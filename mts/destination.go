@@ -208,7 +208,7 @@ func (ds *destinations) join(t *Transport, b *backlog) {
 	defer ds.mu.Unlock()
 	d := ds.byName.Get(b.To)
 	if d == nil {
-		d = &destination{t: t, name: b.To}
+		d = &destination{t: t, name: b.To, carried: meter{control: IsControl(b.To)}}
 		d.stale.Store(true)
 		d.wrap(t.aspects.Load())
 		t.cfg.Runtime.Spawn(d, &d.mailbox)

@@ -210,7 +210,10 @@ func (ep *Endpoint) Leave() {
 	in := &ep.in
 	in.mu.Lock()
 	ep.gone.Store(true)
-	in.empty()
+	if in.empty(); !ep.system {
+		ep.t.retired.Add(in.received)
+	}
+	in.received = 0
 	var senders []*Frame
 	for incarnation, c := range in.cursors.All() {
 		if !c.settled() {

@@ -13,13 +13,15 @@ import (
 type inbox struct {
 	ep *Endpoint
 
-	mu      sync.Mutex
-	cursors table.Table[uint64, *cursor] // by the sender's incarnation
-	queue   []mail
-	spare   []mail
-	ended   bool
-	added   int          // bytes from other nodes, not yet added to remote
-	remote  atomic.Int64 // bytes from other nodes that wait here
+	mu       sync.Mutex
+	cursors  table.Table[uint64, *cursor] // by the sender's incarnation
+	queue    []mail
+	spare    []mail
+	ended    bool
+	sampled  uint32       // what had been handled at the last [Transport.Load]
+	received uint64       // messages that have entered the mailbox, and were not dropped from it
+	added    int          // bytes from other nodes, not yet added to remote
+	remote   atomic.Int64 // bytes from other nodes that wait here
 
 	// The agent's own.
 	batch   []mail
@@ -81,6 +83,7 @@ func (in *inbox) Receive(f *Frame) {
 	}
 	waiting := len(in.queue)
 	reply := in.receive(f)
+	in.received += uint64(len(in.queue) - waiting)
 	wake := len(in.queue) > waiting && (waiting == 0 || ep.relay.Load())
 	in.unlock()
 	if wake {
@@ -237,6 +240,7 @@ func (in *inbox) acknowledge(c *cursor, single bool) {
 func (in *inbox) empty() []mail {
 	all := slices.Concat(in.batch[in.next:], in.queue)
 	in.batch, in.next, in.queue, in.spare = nil, 0, nil, nil
+	in.received -= uint64(len(all))
 	for _, m := range all {
 		in.count(m.envelope, -1)
 	}

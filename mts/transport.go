@@ -92,6 +92,7 @@ type Transport struct {
 	destinations destinations
 	sweeper      sweeper
 	dead         deadLetters
+	retired      atomic.Uint64 // messages handled by the endpoints that have left
 }
 
 // New starts a transport and its links.

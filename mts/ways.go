@@ -10,6 +10,7 @@ type ways struct {
 	node      string
 	current   atomic.Pointer[waySet]
 	addresses atomic.Pointer[map[string]string] // by link type; nil unless the node is a member
+	agents    tally                             // what all links have carried, except to the control agent
 }
 
 type waySet struct {
@@ -17,13 +18,13 @@ type waySet struct {
 	peers     []Peer
 	links     []DestinationLink // the same, for the policy
 	encrypted []bool
-	carried   []*tally
+	carried   []*wayTally
 }
 
 func (w *ways) find(links []NamedLink) {
 	old, set := w.current.Load(), new(waySet)
 	for _, link := range links {
-		peer, carried := link.Peer(w.node), new(tally)
+		peer, carried := link.Peer(w.node), &wayTally{agents: &w.agents}
 		if old != nil && slices.Contains(old.types, link.Type) {
 			carried = old.carried[slices.Index(old.types, link.Type)]
 		}
@@ -77,25 +78,38 @@ func (t *Transport) acknowledge(w *ways, a Ack) {
 
 type tally struct{ messages, bytes atomic.Uint64 }
 
+func (t *tally) count(messages, bytes uint64) {
+	t.messages.Add(messages)
+	t.bytes.Add(bytes)
+}
+
+// wayTally is that of one link to one node.
+type wayTally struct {
+	tally
+	agents *tally // of the node
+}
+
 // meter counts what one DestinationQueue transmits, and adds that to its way's
 // tally only now and then, since all the queues to a node share that.
 type meter struct {
 	tally
-	way atomic.Pointer[tally]
+	way     atomic.Pointer[wayTally]
+	control bool // its receiver is a control agent
 }
 
-func (m *meter) add(way *tally, messages, bytes int) {
+func (m *meter) add(way *wayTally, messages, bytes int) {
 	if m.way.Load() != way {
 		m.flush()
 		m.way.Store(way)
 	}
-	m.messages.Add(uint64(messages))
-	m.bytes.Add(uint64(bytes))
+	m.count(uint64(messages), uint64(bytes))
 }
 
 func (m *meter) flush() {
 	if way := m.way.Load(); way != nil {
-		way.messages.Add(m.messages.Swap(0))
-		way.bytes.Add(m.bytes.Swap(0))
+		messages, bytes := m.messages.Swap(0), m.bytes.Swap(0)
+		if way.count(messages, bytes); !m.control {
+			way.agents.count(messages, bytes)
+		}
 	}
 }

@@ -99,7 +99,7 @@ func callConfig[T any](ctx context.Context, c Configuration, r *configpb.Request
 		return result, fault.Invalid.New("a name or the cause is not UTF-8")
 	}
 	found := make(chan []byte, 1)
-	err = n.order(ctx, "ask node "+c.node+" about its configuration", configTimeout, func(d time.Duration, done func(error)) {
+	err = n.order(ctx, "ask node "+c.node, configTimeout, func(d time.Duration, done func(error)) {
 		n.host.Call(c.node, request, d, func(answer []byte, err error) { found <- answer; done(err) })
 	})
 	if errors.Is(err, fault.Elsewhere) {

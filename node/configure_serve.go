@@ -58,6 +58,8 @@ func (n *Node) answerConfig(ctx context.Context, r *configpb.Request) (any, erro
 		return json.RawMessage(n.store.Export()), nil
 	case configpb.Request_ROTATE:
 		return n.takeStep(r.GetBody())
+	case configpb.Request_WATCH:
+		return n.observer.Answer(ctx, r.GetName(), r.GetBody())
 	case configpb.Request_EDIT:
 		change = func(req society.Request) (society.Result, error) {
 			return n.store.Edit(ctx, society.Edit{

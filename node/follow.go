@@ -121,6 +121,7 @@ func (c *change) Commit() error {
 	}
 	errs := []error{c.switchLinks()}
 	n.parts.Store(c.next)
+	n.journal.Configured()
 
 	errs = append(errs, n.editProfile(func(p *cluster.Profile) { p.Links, p.Labels = c.next.addresses(), c.Next.Labels }))
 	n.host.MembersChanged()

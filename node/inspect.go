@@ -10,6 +10,7 @@ import (
 
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/whitepages"
 )
 
@@ -52,16 +53,7 @@ type Agent struct {
 }
 
 func agentOf(e whitepages.Entry) Agent {
-	a := Agent{e.Name, e.Kind, e.Node, Running, e.Epoch, host.IsDurable(e.Binding)}
-	switch {
-	case !e.Reachable:
-		a.Status = Unreachable
-	case host.IsHalted(e.Binding):
-		a.Status = Halted
-	case e.Incarnation == 0:
-		a.Status = Reserved
-	}
-	return a
+	return Agent{e.Name, e.Kind, e.Node, AgentStatus(watch.StatusOf(e)), e.Epoch, host.IsDurable(e.Binding)}
 }
 
 // Lookup reads this node's copy of the white pages, which can be a few

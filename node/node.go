@@ -24,6 +24,7 @@ import (
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/flows"
 	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/society"
 	"github.com/rove-agents/rove/whitepages"
 )
@@ -51,15 +52,17 @@ type Node struct {
 	parts     atomic.Pointer[parts]
 	following chan struct{} // the lock of a change of parts, which is held across timers
 
-	courier courier
-	cluster membership
-	pages   *whitepages.Directory
-	system  *actor.ActorSystem
-	pool    *stage.Pool
-	host    *host.Host
-	flows   *flows.Engine
-	closers []func() error
-	floor   *heapFloor
+	courier  courier
+	cluster  membership
+	pages    *whitepages.Directory
+	system   *actor.ActorSystem
+	pool     *stage.Pool
+	host     *host.Host
+	flows    *flows.Engine
+	journal  *watch.Journal
+	observer *watch.Observer
+	closers  []func() error
+	floor    *heapFloor
 
 	quit      chan error // the node is to end, for that cause
 	stopping  sync.Once

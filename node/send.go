@@ -86,6 +86,8 @@ type DeadLetter struct {
 	From, To string
 	Type     string
 	Err      error
+	// Encrypted says that the message required encryption.
+	Encrypted bool
 
 	payload codec.Payload
 }
@@ -106,7 +108,7 @@ func (d DeadLetter) Message() any {
 // oldest first.
 func (n *Node) DeadLetters() (letters []DeadLetter) {
 	for _, d := range n.host.Transport().DeadLetters() {
-		letters = append(letters, DeadLetter{d.ID, d.Time, d.From, d.To, d.Type, d.Err, d.Payload})
+		letters = append(letters, DeadLetter{d.ID, d.Time, d.From, d.To, d.Type, d.Err, d.Encrypted, d.Payload})
 	}
 	return letters
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/node/internal/ledger"
 	"github.com/rove-agents/rove/node/internal/vault"
+	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/society"
 	"github.com/rove-agents/rove/whitepages"
 )
@@ -201,10 +202,11 @@ func (s *starter) startMembership(ctx context.Context, g cluster.Config) (member
 func (s *starter) startAgents(ctx context.Context) error {
 	n := s.n
 	n.system = stage.NewSystem(slog.New(quieter{n.logger.Handler()}))
+	n.journal = watch.NewJournal(s.self.Name)
 	n.host = host.New(host.Config{
 		Node: s.self.Name, Run: s.stored.Run, Kinds: s.kinds, Declared: s.declarations(), MoveTimeout: n.Limits().Move,
 		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,
-		Store: store{s.store}, Serve: n.serveConfig, Flows: n.flows.Open, Ledger: s.ledger, Stored: s.stored,
+		Store: store{s.store}, Serve: n.serveConfig, News: n.journal.News, Flows: n.flows.Open, Ledger: s.ledger, Stored: s.stored,
 		Vault: s.vault, OpenVault: s.vaultInUse, OnDemand: onDemand(s.store.OnDemand()),
 		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
@@ -216,6 +218,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 		},
 	})
 	n.late.Store(n.host)
+	n.observe()
 	n.serveRoutes()
 	n.servePipelines()
 	n.store = s.store
@@ -223,7 +226,8 @@ func (s *starter) startAgents(ctx context.Context) error {
 	n.system.ProcessRegistry.RegisterAddressResolver(n.host.Resolve)
 	started := make(chan struct{})
 	n.host.Start(func() { close(started) })
-	n.cluster.Watch(func(cluster.Member) {
+	n.cluster.Watch(func(m cluster.Member) {
+		n.journal.Member(m)
 		n.host.MembersChanged()
 		n.flows.MembersChanged()
 	})

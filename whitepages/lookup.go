@@ -34,6 +34,21 @@ func (d *Directory) List(prefix string) []Entry {
 	return sortedByName(entries)
 }
 
+// Scan passes f the winners whose names match, in no order. Neither function may
+// call the directory, which is locked meanwhile.
+func (d *Directory) Scan(match func(name string) bool, f func(Entry)) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	for name, first := range d.names {
+		if !match(name) {
+			continue
+		}
+		if it := winner(first); it != nil {
+			f(d.entry(it))
+		}
+	}
+}
+
 // On returns the winners whose Node is node, sorted by name.
 func (d *Directory) On(node string) []Entry {
 	var entries []Entry

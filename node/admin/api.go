@@ -1,7 +1,7 @@
 // Package admin is a node's HTTP admin API, and a client for it.
 //
-// Any node answers for the whole society, except about its status, links, aspects,
-// metrics and dead letters. This file has the API's main vocabulary;
+// Any node answers for the whole society. Status, links, aspects and dead letters are
+// its own unless ?node= names another, and metrics always are. This file has the API's main vocabulary;
 // /api/v1/openapi.json describes it to other languages.
 package admin
 

@@ -31,7 +31,7 @@ func aspects(_ context.Context, n *node.Node, _ url.Values) ([]Aspect, error) {
 
 func aspectRoute() route {
 	return route{
-		method: http.MethodGet, path: "aspects/{type}", id: "get-aspect-report", out: shapeOf[json.RawMessage](),
+		method: http.MethodGet, path: "aspects/{type}", id: "get-aspect-report", params: []parameter{nodeParam}, out: shapeOf[json.RawMessage](),
 		summary: "The report of one of this node's aspects, or null if it has none",
 		handle: func(_ context.Context, n *node.Node, _ http.ResponseWriter, r *http.Request) (any, error) {
 			for _, a := range n.Aspects() {

@@ -11,7 +11,7 @@ import (
 	"github.com/rove-agents/rove/node"
 )
 
-const ownRoutes = "Links and aspects add routes of their own below " + root + "links/{type}/ and " + root + "aspects/{type}/, which are not listed here."
+const ownRoutes = "Links and aspects add routes of their own below " + root + "links/{type}/ and " + root + "aspects/{type}/, which are not listed here. They take the parameter node too."
 
 // object is a part of the description.
 type object = map[string]any

@@ -167,6 +167,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		ok("POST "+name, body)
 	}
 	for path := range strings.FieldsSeq(`node members agents inspect?agent=x status links aspects dead-letters openapi.json
+		overview search?text=x details?agent=x why?agent=x status?node=b dead-letters?node=b&limit=1 events?timeout=1ms
 		config/types config/schema config/export config/nodes/a/society config/nodes/a/history`) {
 		ok("GET "+path, "")
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
+	"net/http"
 	"net/url"
 
 	"github.com/rove-agents/rove/internal/codec"
@@ -83,11 +85,23 @@ func databaseOf(found node.DatabaseStatus) Database {
 	return d
 }
 
-func deadLetters(_ context.Context, n *node.Node, _ url.Values) ([]DeadLetter, error) {
-	list := []DeadLetter{}
-	for _, d := range n.DeadLetters() {
+func deadLettersRoute() route {
+	return route{
+		method: http.MethodGet, path: "dead-letters", id: "get-dead-letters", summary: "This node's messages that were not handled",
+		params: []parameter{nodeParam, {name: "limit", typ: "integer", help: "Only so many of the newest."}},
+		out:    shapeOf[[]DeadLetter](), handle: deadLetters,
+	}
+}
+
+func deadLetters(_ context.Context, n *node.Node, _ http.ResponseWriter, r *http.Request) (any, error) {
+	limit, err := numberIn(r.URL.Query(), "limit", math.MaxInt32, 1, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	list, all, forwarded := []DeadLetter{}, n.DeadLetters(), r.Header.Get(viaHeader) != ""
+	for _, d := range all[max(0, len(all)-limit):] {
 		letter := DeadLetter{n.Name(), d.ID, d.Time, d.From, d.To, d.Type, d.Err.Error(), className(d.Err), nil}
-		if msg := d.Message(); msg != nil {
+		if msg := d.Message(); msg != nil && (!d.Encrypted || !forwarded) {
 			letter.Body, _ = codec.ToJSON(msg) // the letter is listed without it
 		}
 		list = append(list, letter)

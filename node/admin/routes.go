@@ -59,12 +59,12 @@ func routes() []route {
 		query("members", "The nodes", members),
 		query("agents", "The white pages", agents, parameter{name: "prefix", typ: "string", help: "The beginning of the names."}),
 		query("inspect", "An agent's state", inspect, parameter{name: "agent", typ: "string", help: "Its name.", required: true}),
-		query("status", "What this node is doing and holding", status),
-		query("links", "How this node reaches each peer, once idle links have had a moment to connect", links),
-		query("aspects", "This node's aspects, in their order", aspects),
+		query("status", "What this node is doing and holding", status, nodeParam),
+		query("links", "How this node reaches each peer, once idle links have had a moment to connect", links, nodeParam),
+		query("aspects", "This node's aspects, in their order", aspects, nodeParam),
 		aspectRoute(),
 		query("pipelines", "The pipelines, with each stage's rate and backlog", pipelines, parameter{name: "name", typ: "string", help: "Only this one."}),
-		query("dead-letters", "This node's messages that were not handled", deadLetters),
+		deadLettersRoute(),
 		query("openapi.json", "This description", describe),
 		order("send", "Send a message, and wait until it is handled", send),
 		order("ask", "Send a message, and return the reply", ask),
@@ -77,8 +77,8 @@ func routes() []route {
 		order("forget", "Give up on a node that has failed or left", forget),
 		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
 		order("rotate", "Replace the society's secret on all nodes", rotate),
-		order("resend", "Send dead letters of this node again", resend),
-	}, slices.Concat(queueRoutes(), routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
+		order("resend", "Send dead letters of this node again", resend, nodeParam),
+	}, slices.Concat(watchRoutes(), queueRoutes(), routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
 }
 
 func (s *Server) routes() http.Handler {
@@ -89,7 +89,7 @@ func (s *Server) routes() http.Handler {
 	for _, rt := range routes() {
 		mux.Handle(rt.method+" "+root+rt.path, endpoint{s, rt})
 	}
-	return mounts{s, strictMux{mux}}
+	return forwarder{s, mounts{s, strictMux{mux}}}
 }
 
 // strictMux redirects no request to the API: the cleaned path of agent "a//b" is another agent's.
@@ -125,9 +125,9 @@ func query[Out any](path, summary string, f func(context.Context, *node.Node, ur
 	}
 }
 
-func order[In, Out any](path, summary string, f func(context.Context, *node.Node, In) (Out, error)) route {
+func order[In, Out any](path, summary string, f func(context.Context, *node.Node, In) (Out, error), params ...parameter) route {
 	return route{
-		method: http.MethodPost, path: path, id: path, summary: summary, in: shapeOf[In](), out: shapeOf[Out](),
+		method: http.MethodPost, path: path, id: path, summary: summary, params: params, in: shapeOf[In](), out: shapeOf[Out](),
 		handle: func(ctx context.Context, n *node.Node, w http.ResponseWriter, r *http.Request) (any, error) {
 			var in In
 			limit := int64(maxBody)

@@ -128,7 +128,11 @@ func respond(w http.ResponseWriter, status int, body any) {
 		fail(w, err)
 		return
 	}
-	w.Header().Set("Content-Type", jsonMedia)
+	respondWith(w, status, jsonMedia, text)
+}
+
+func respondWith(w http.ResponseWriter, status int, media string, text []byte) {
+	w.Header().Set("Content-Type", media)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	// If either fails the caller has gone, and there is nobody to tell.

@@ -116,7 +116,10 @@ func (s *Server) secrets() []string {
 func (s *Server) Address() string { return s.address }
 
 // Attach gives the server its node, and makes it ready until that has ended.
-func (s *Server) Attach(n *node.Node) { s.node.Store(n) }
+func (s *Server) Attach(n *node.Node) {
+	s.node.Store(n)
+	n.Observer().Serve(s.serveForwarded(n))
+}
 
 // Close stops listening, ends the subscriptions, and waits until the requests under way have been
 // answered or ctx ends. Call it once the node is done: whoever drained the node

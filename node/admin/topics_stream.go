@@ -58,6 +58,8 @@ type stream struct {
 	pattern  string
 	options  []node.SubscribeOption
 	deadline time.Time
+	// source, if set, takes the place of a subscription. An event with no name is a comment.
+	source func(ctx context.Context, send func(event string, data any) error) error
 }
 
 func subscribeRoute() route {
@@ -121,7 +123,10 @@ func (all *streams) serve(w http.ResponseWriter, r *http.Request, s stream) {
 		if err != nil {
 			return err
 		}
-		for chunk := range slices.Chunk(fmt.Appendf(nil, "event: %s\ndata: %s\n", event, text), streamChunk) {
+		if text = fmt.Appendf(nil, "event: %s\ndata: %s\n", event, text); event == "" {
+			text = []byte(":\n\n")
+		}
+		for chunk := range slices.Chunk(text, streamChunk) {
 			if _ = control.SetWriteDeadline(time.Now().Add(time.Duration(all.patience.Load()))); all.closing.Err() != nil {
 				_ = control.SetWriteDeadline(time.Now().Add(lastWords))
 			}
@@ -137,7 +142,12 @@ func (all *streams) serve(w http.ResponseWriter, r *http.Request, s stream) {
 			cancel(err)
 		}
 	})
-	err := s.node.Subscribe(ctx, s.pattern, func(p node.Publication) error { return send(messageEvent, receivedOf(p)) }, append(s.options, subscribed)...)
+	var err error
+	if s.source != nil {
+		err = s.source(ctx, send)
+	} else {
+		err = s.node.Subscribe(ctx, s.pattern, func(p node.Publication) error { return send(messageEvent, receivedOf(p)) }, append(s.options, subscribed)...)
+	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

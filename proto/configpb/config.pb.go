@@ -37,6 +37,8 @@ const (
 	Request_HISTORY     Request_Verb = 6
 	Request_EXPORT      Request_Verb = 7
 	Request_ROTATE      Request_Verb = 8
+	// A question about what the node is doing. Name says which, and body is JSON.
+	Request_WATCH Request_Verb = 9
 )
 
 // Enum value maps for Request_Verb.
@@ -51,6 +53,7 @@ var (
 		6: "HISTORY",
 		7: "EXPORT",
 		8: "ROTATE",
+		9: "WATCH",
 	}
 	Request_Verb_value = map[string]int32{
 		"UNSPECIFIED": 0,
@@ -62,6 +65,7 @@ var (
 		"HISTORY":     6,
 		"EXPORT":      7,
 		"ROTATE":      8,
+		"WATCH":       9,
 	}
 )
 
@@ -661,7 +665,7 @@ var File_configpb_config_proto protoreflect.FileDescriptor
 
 const file_configpb_config_proto_rawDesc = "" +
 	"\n" +
-	"\x15configpb/config.proto\x12\vrove.config\x1a\x11linkpb/link.proto\"\xa9\x03\n" +
+	"\x15configpb/config.proto\x12\vrove.config\x1a\x11linkpb/link.proto\"\xb4\x03\n" +
 	"\aRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12-\n" +
@@ -677,7 +681,7 @@ const file_configpb_config_proto_rawDesc = "" +
 	" \x01(\tR\x05cause\x12\x1d\n" +
 	"\n" +
 	"if_version\x18\v \x01(\x04R\tifVersion\x12\x17\n" +
-	"\adry_run\x18\f \x01(\bR\x06dryRun\"r\n" +
+	"\adry_run\x18\f \x01(\bR\x06dryRun\"}\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\a\n" +
 	"\x03GET\x10\x01\x12\b\n" +
@@ -689,7 +693,8 @@ const file_configpb_config_proto_rawDesc = "" +
 	"\n" +
 	"\x06EXPORT\x10\a\x12\n" +
 	"\n" +
-	"\x06ROTATE\x10\b\"\x95\x01\n" +
+	"\x06ROTATE\x10\b\x12\t\n" +
+	"\x05WATCH\x10\t\"\x95\x01\n" +
 	"\bRotation\x12.\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x1a.rove.config.Rotation.StepR\x04step\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\"A\n" +

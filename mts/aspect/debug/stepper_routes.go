@@ -60,8 +60,11 @@ type HeldMessage struct {
 	Seq   uint64    `json:"seq"`
 	Type  string    `json:"type"`
 	Bytes int       `json:"bytes"`
-	// Body is empty if the message is over 4 KiB, or has no form in JSON.
+	// Body is empty if the message is over 4 KiB, has no form in JSON, or requires
+	// encryption and is asked for through another node.
 	Body json.RawMessage `json:"body,omitempty"`
+
+	encrypted bool
 }
 
 func (h held) isFor(receiver string) bool { return receiver == "" || h.Channel.To == receiver }
@@ -73,7 +76,13 @@ func (s *stepper) addRoutes(mux *http.ServeMux) {
 	}
 	mux.HandleFunc("GET /held", func(w http.ResponseWriter, r *http.Request) {
 		s.prune()
-		answer(w, s.state(r.URL.Query().Get("to"), maxShown))
+		state := s.state(r.URL.Query().Get("to"), maxShown)
+		for i, m := range state.Messages {
+			if m.encrypted && r.Header.Get("Via") != "" { // the answer may cross a link that does not encrypt
+				state.Messages[i].Body = nil
+			}
+		}
+		answer(w, state)
 	})
 	for path, obey := range map[string]func(StepperOrder) (int, error){"/hold": s.hold, "/step": s.step, "/release": s.release} {
 		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
@@ -146,7 +155,7 @@ func (s *stepper) state(receiver string, show int) StepperState {
 		state.Holding, state.Except = nil, state.Holding
 	}
 	for _, h := range shown {
-		state.Messages = append(state.Messages, HeldMessage{h.since, h.Channel.From, h.Channel.To, h.Seq, h.Payload.Type.Name, h.Size(), bodyOf(h.Envelope)})
+		state.Messages = append(state.Messages, HeldMessage{h.since, h.Channel.From, h.Channel.To, h.Seq, h.Payload.Type.Name, h.Size(), bodyOf(h.Envelope), h.Header().Encrypted})
 	}
 	return state
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -48,6 +49,7 @@ type cell struct {
 	phase    phase
 	started  bool
 	stopping bool
+	stepped  atomic.Int64 // the host's coarse time when its latest step began; anyone may read it
 
 	// The name and kind never change, and the spec only while the cell is held. The
 	// rest is the control agent's.
@@ -57,7 +59,7 @@ type cell struct {
 
 	// This makes it 384 bytes, a whole number of cache lines. A neighbour that
 	// shared one would slow both, when they are busy on two cores.
-	_ [16]byte
+	_ [8]byte
 }
 
 func (h *Host) newCell(t tenant) *cell {
@@ -110,6 +112,9 @@ func (c *cell) turn(ctx actor.Context) {
 	}
 	more := true
 	for n := 0; more && n < turnSize; n++ {
+		if now := c.h.coarse.Load(); now != c.stepped.Load() {
+			c.stepped.Store(now)
+		}
 		if c.tasks.Len() > 0 {
 			c.runTasks(ctx)
 		}

@@ -165,7 +165,13 @@ func (h *Host) resume(p *pursuit, row *vault.Row) {
 	}
 	c.post(func() {
 		err, wish := fault.Refused.New("its Restore ended its goroutine"), false
-		defer h.do(func() { h.endPursuit(p, row.Head, h.resumed(c, row.Ended, wish, err)) })
+		defer h.do(func() {
+			err := h.resumed(c, row.Ended, wish, err)
+			if err == nil && !row.Ended {
+				h.reportResumed(c, p)
+			}
+			h.endPursuit(p, row.Head, err)
+		})
 		err = c.resume(row, value)
 		wish = c.nextNode != ""
 	})

@@ -68,8 +68,10 @@ func (db *database) note(l lane, err error) {
 	case db.closed.Load():
 	case before == nil && after != nil:
 		db.h.cfg.Logger.Warn("cannot use the database; durable agents wait", "error", after)
+		db.h.report(News{Kind: DatabaseAway, Err: after})
 	case before != nil && after == nil:
 		db.h.cfg.Logger.Info("the database is back")
+		db.h.report(News{Kind: DatabaseBack})
 	}
 }
 

@@ -45,9 +45,18 @@ func (h *Host) drainAndQuit(j *job) {
 }
 
 func (h *Host) setDraining(draining bool) {
+	if draining && !h.draining {
+		h.drained = progress{began: h.cfg.Clock.Now()}
+	}
 	h.draining = draining
 	h.cfg.Cluster.SetDraining(draining)
 	h.readMembers()
+}
+
+// progress is that of all the drains since the node began draining.
+type progress struct {
+	began time.Time
+	moved int
 }
 
 // drain is one attempt to empty the node.
@@ -193,6 +202,7 @@ func (d *drain) look() {
 func (d *drain) ended(c *cell, target string, err error) {
 	if err == nil {
 		d.moved++
+		d.h.drained.moved++
 		return
 	}
 	if d.load[target]--; c.durable != nil && errors.Is(err, fault.Elsewhere) {

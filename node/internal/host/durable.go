@@ -34,6 +34,10 @@ type durable struct {
 	// stopped says that its stop is stored. It is the control agent's.
 	stopped bool
 
+	// The node of the commit that it resumed from, and whether it has moved from there.
+	lastNode string
+	moved    bool
+
 	wish, boundFor string // the node that it has asked for, and that of an open move
 	active, idle   int64  // when it last had work, and how long until it is put away
 	respec         []byte // for the claim that follows its end
@@ -257,6 +261,7 @@ func (h *Host) durableEnded(c *cell, remnant bool) {
 	if h.cells.Get(c.name) == c {
 		h.cells.Delete(c.name)
 		h.cfg.Pages.Unbind(c.name)
+		h.report(News{Kind: Stopped, Agent: c.name})
 		h.interrupt(c)
 	}
 }

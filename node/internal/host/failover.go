@@ -109,8 +109,11 @@ func (h *Host) takeOver(t tenant, done func()) {
 		done()
 		return
 	}
+	was, _ := h.cfg.Pages.Lookup(t.name)
 	h.journal.write(func() {
-		h.startAgain(t, nil)
+		if h.startAgain(t, nil); h.cells.Get(t.name) != nil {
+			h.report(News{Kind: FailedOver, Agent: t.name, From: was.Node})
+		}
 		done()
 	}, hosted(&t))
 }

@@ -68,6 +68,8 @@ type Config struct {
 	Store     Store
 	// Serve answers another node's [Host.Call]. It may block.
 	Serve func(request []byte, deadline time.Time) ([]byte, error)
+	// News, if set, is told what happens. It must not block.
+	News func(News)
 	// Flows is [hosting.Host.Flows].
 	Flows func() *flowing.Site
 	// Ledger is nil for a node that keeps nothing, and Stored is what it held.
@@ -93,6 +95,7 @@ type Config struct {
 // must not block.
 type Host struct {
 	cfg       Config
+	coarse    atomic.Int64 // the time of the last Tick, among fields that are only read
 	transport *mts.Transport
 	gateway   *cell
 	control   *cell
@@ -131,6 +134,7 @@ type Host struct {
 	snapshotSize int
 	searches     int // that have failed in a row
 	drains       int // that are under way
+	drained      progress
 	opened       bool
 	draining     bool
 	failingOver  bool
@@ -143,6 +147,7 @@ func New(cfg Config) *Host {
 	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, lastMove: cfg.Rand.Uint64() >> 1}
 	h.journal.h, h.db.h, h.committer.h, h.survey.h = h, h, h, h
 	h.roster.current.Store(new(view))
+	h.Tick()
 	h.audiences.members, h.audiences.crowds, h.audiences.topics = map[string]*member{}, map[subject]*crowd{}, map[string]*topic{}
 	h.indexDeclarations()
 	h.db.unsure.Store(cfg.Vault != nil && (cfg.OpenVault || len(h.provided) > 0))

@@ -190,7 +190,8 @@ func (c *cell) resume(row *vault.Row, value any) error {
 	for _, change := range row.Changes {
 		d.size += len(change) + waitSize
 	}
-	if !row.Ended && s.GetNode() != here && (s.GetBoundFor() == here || s.GetNextNode() == here) {
+	d.lastNode, d.moved = s.GetNode(), !row.Ended && s.GetNode() != here && (s.GetBoundFor() == here || s.GetNextNode() == here)
+	if d.moved {
 		c.notices = append(c.notices, agent.Moved{From: s.GetNode(), To: here})
 	}
 	if c.kind.Actor && !row.Ended && len(c.notices) == 0 {

@@ -155,6 +155,7 @@ func (h *Host) arrive(m *moveIn) {
 			c.run()
 		})
 		h.install(c)
+		h.report(News{Kind: Moved, Agent: c.name, From: m.source})
 		h.journal.write(nil, hosted(&c.tenant))
 		if h.checkRival(c); m.wish {
 			h.fetchWish(c)
@@ -241,15 +242,23 @@ type MoveStatus struct {
 	Began    time.Time
 }
 
+func (m *moveOut) status(here string) MoveStatus {
+	return MoveStatus{m.next.name, here, m.target, m.waitsFor(), m.began}
+}
+
+func (m *moveIn) status(here string) MoveStatus {
+	return MoveStatus{m.agent.name, m.source, here, m.waitsFor(), m.began}
+}
+
 // Moves passes the open moves to done.
 func (h *Host) Moves(done func([]MoveStatus)) {
 	h.do(func() {
 		var all []MoveStatus
 		for _, m := range h.outgoing.Values() {
-			all = append(all, MoveStatus{m.next.name, h.cfg.Node, m.target, m.waitsFor(), m.began})
+			all = append(all, m.status(h.cfg.Node))
 		}
 		for _, m := range h.incoming.Values() {
-			all = append(all, MoveStatus{m.agent.name, m.source, h.cfg.Node, m.waitsFor(), m.began})
+			all = append(all, m.status(h.cfg.Node))
 		}
 		done(all)
 	})

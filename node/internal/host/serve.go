@@ -20,7 +20,7 @@ func (h *Host) serve(j *job) {
 		j.finish(fault.Refused.New("node %s serves no configuration", h.cfg.Node))
 		return
 	}
-	j.waitsFor = "the configuration of " + h.cfg.Node
+	j.waitsFor = "the answer of " + h.cfg.Node
 	request := j.order.GetRequest()
 	var answer []byte
 	h.offControl(func() (err error) {

@@ -155,7 +155,9 @@ func (h *Host) create(t tenant, value any) *cell {
 	for err := error(fault.Refused); err != nil; {
 		c.ep, err = h.transport.Attach(t.name, max(1, h.cfg.Rand.Uint64()), c)
 	}
-	h.install(c)
+	if h.install(c); t.failovers == 0 {
+		h.report(News{Kind: Spawned, Agent: t.name})
+	}
 	return c
 }
 
@@ -190,6 +192,7 @@ func (h *Host) cellEnded(c *cell, stopped bool) {
 		return
 	}
 	h.cells.Delete(c.name)
+	h.report(News{Kind: Stopped, Agent: c.name})
 	if stopped || h.cfg.Ledger == nil { // otherwise the node is shutting down, and will start it again
 		h.cfg.Pages.Unbind(c.name)
 		h.journal.write(nil, unhosted(c.name))

@@ -1,0 +1,97 @@
+package mts
+
+import (
+	"slices"
+	"strings"
+)
+
+// Load is what a transport has done and holds. It leaves out the mail for the
+// nodes' control agents, and so the questions by which it is asked for.
+type Load struct {
+	// Handled counts the messages that this node's agents have finished with. One
+	// of an agent that is just leaving may be missing.
+	Handled uint64
+	Queues  Queues
+	// Traffic is sorted by node.
+	Traffic []Traffic
+}
+
+// Traffic is what has been transmitted to one node, repetitions included.
+type Traffic struct {
+	Node            string
+	Messages, Bytes uint64
+}
+
+// Load takes time in proportion to the node's agents. It tells each of every
+// agent: what it has handled here, how much of that since the last call, and what waits.
+func (t *Transport) Load(each func(name string, handled uint64, lately, waiting int)) Load {
+	l := Load{Handled: t.retired.Load()}
+	for _, ep := range t.registry.all() {
+		if ep.system {
+			continue
+		}
+		in := &ep.in
+		in.mu.Lock()
+		handled, waiting := in.counts()
+		lately, runs := max(0, int32(uint32(handled)-in.sampled)), !in.ended && !ep.gone.Load()
+		in.sampled = uint32(handled)
+		in.mu.Unlock()
+		l.Handled, l.Queues.Mailboxes = l.Handled+handled, l.Queues.Mailboxes+waiting
+		if runs {
+			each(ep.name, handled, int(lately), waiting)
+		}
+	}
+	for _, q := range t.queues {
+		l.Queues.Send += q.waiting.Len()
+	}
+	for _, d := range t.destinations.all() {
+		l.Queues.Destination += d.waiting.Len()
+		d.carried.flush()
+	}
+	for _, p := range t.Pending() {
+		if !IsControl(p.To) {
+			l.Queues.Pending += p.Messages
+		}
+	}
+	l.Traffic = t.traffic()
+	return l
+}
+
+func (t *Transport) traffic() (all []Traffic) {
+	t.peers.Range(func(_, known any) bool {
+		w, _ := known.(*ways)
+		if messages := w.agents.messages.Load(); messages > 0 {
+			all = append(all, Traffic{w.node, messages, w.agents.bytes.Load()})
+		}
+		return true
+	})
+	slices.SortFunc(all, func(a, b Traffic) int { return strings.Compare(a.Node, b.Node) })
+	return all
+}
+
+// counts works out what has been handled from what has been received, which is
+// counted by the frame. It is called with the lock.
+func (in *inbox) counts() (handled uint64, waiting int) {
+	if !in.ended {
+		for _, c := range in.cursors.All() {
+			waiting += c.waiting()
+		}
+	}
+	return in.received - min(in.received, uint64(waiting)), waiting
+}
+
+func (c *cursor) waiting() int { return int(c.accepted - min(c.accepted, c.next()-1)) }
+
+// next returns the number of the oldest message that is not handled.
+func (c *cursor) next() uint64 { return max(c.handled.Load()+1, c.low) }
+
+// LastDeadLetter returns how many there have been, and the newest that is listed, if any is.
+func (t *Transport) LastDeadLetter() (count uint64, last DeadLetter) {
+	d := &t.dead
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.letters.Len() > 0 {
+		last = *d.letters.At(d.letters.Len() - 1)
+	}
+	return d.count, last
+}

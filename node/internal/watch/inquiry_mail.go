@@ -1,0 +1,42 @@
+package watch
+
+import "fmt"
+
+// sending explains the agent's worst channel, and returns its receiver if the fault may lie there.
+func (q *inquiry) sending(c Channel) string {
+	mail, to := counted(c.Pending, "message"), senderOf(c.To)
+	switch c.Trouble {
+	case FullChannel:
+		paused := ""
+		if q.Paused {
+			paused = ", and takes no mail until that shrinks"
+		}
+		q.say(FullChannel, "has a full channel to %s, with %s of %d bytes%s", to, mail, c.Bytes, paused)
+	case Stalled:
+		q.say(Stalled, "has waited %v for %s to handle %s", seconds(c.Quiet), to, mail)
+	case UnknownName:
+		q.say(UnknownName, "has %s for %s", mail, to)
+	default:
+		q.say(c.Trouble, "has %s for %s", mail, to)
+		q.underWay(c, q.Node, c.Node)
+		return ""
+	}
+	return q.follow(c.To)
+}
+
+// underWay says what keeps a channel's mail from going from one node to the other.
+func (q *inquiry) underWay(c Channel, from, to string) {
+	var text string
+	switch q.blame("", from); c.Trouble {
+	case Stepper:
+		text = fmt.Sprintf("the stepper of node %s holds the mail for %s; step or release it", from, c.To)
+	case Aspect:
+		text = fmt.Sprintf("an aspect of node %s has not passed that mail on in %v", from, seconds(c.Quiet))
+	case Database:
+		text = fmt.Sprintf("that mail leaves once the database has stored the commit of %s on %s", c.From, from)
+	default:
+		text = fmt.Sprintf("node %s cannot reach node %s, where %s is", from, to, c.To)
+		q.blame("", to)
+	}
+	q.x.add(q.Details, c.Trouble, text)
+}
