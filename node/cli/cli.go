@@ -81,7 +81,8 @@ func (p *program) command() *cobra.Command {
 		}
 	}
 	group("Run nodes:", p.upCommand(), p.runCommand(), p.checkCommand(), p.importCommand())
-	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand())
+	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand(),
+		p.whyCommand(), p.topCommand(), p.eventsCommand())
 	group("Look into the transport:", p.linksCommand(), p.aspectsCommand(), p.stepperCommand())
 	group("Manage agents:", p.sendCommand(), p.askCommand(), p.multicastCommand(), p.spawnCommand(), p.stopCommand(), p.restartCommand(), p.moveCommand())
 	group("Topics, queues, routes and pipelines:", p.topicsCommand(), p.publishCommand(), p.subscribeCommand(), p.surveyCommand(),
