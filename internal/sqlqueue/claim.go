@@ -28,6 +28,10 @@ type Claim struct {
 	MaxBody int
 }
 
+func (c Claim) check() error {
+	return errors.Join(checkName("queue", c.Queue), checkName("owner", c.Owner), checkLimit(c.Limit), checkLease(c.Lease))
+}
+
 const (
 	// maxAdvance bounds the work that a claim does for others.
 	maxAdvance = 1000
@@ -64,6 +68,9 @@ const (
 // there are: [Store.Next] tells whether to claim again. To stop a message that
 // crashes its owners, bury it unread when its attempts are too many.
 func (s *Store) Claim(tx *sqldb.Tx, c Claim) ([]Message, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
 	if _, err := s.Advance(tx, c.Queue); err != nil {
 		return nil, err
 	}
@@ -72,7 +79,7 @@ func (s *Store) Claim(tx *sqldb.Tx, c Claim) ([]Message, error) {
 
 // Take is [Store.Claim] for a caller that knows when to advance.
 func (s *Store) Take(tx *sqldb.Tx, c Claim) (messages []Message, err error) {
-	if err := errors.Join(checkName("queue", c.Queue), checkName("owner", c.Owner), checkLimit(c.Limit), checkLease(c.Lease)); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
 	below := math.MaxInt32
