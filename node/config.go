@@ -96,7 +96,7 @@ func settingsOf[T any](plugins map[string]mts.Plugin[T]) map[string]reflect.Type
 func (p *program) load() (*society.Society, error) {
 	o := society.Options{Env: p.Env, Flags: p.Flags, OnDemand: p.OnDemand, Limits: p.Limits, Catalog: society.Catalog{
 		Kinds: map[string]reflect.Type{}, Unsaved: map[string]error{}, Links: settingsOf(p.links), Aspects: settingsOf(p.aspects),
-		Relays: p.relays(),
+		Relays: p.relays(), Endpoints: p.ownEndpointSettings(),
 	}}
 	for name, kind := range p.kinds {
 		if strings.HasPrefix(name, "rove/") { // these are declared as objects of their own

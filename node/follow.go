@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/rove-agents/rove/agent/flow"
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node/internal/host"
@@ -22,6 +23,7 @@ type change struct {
 	society.Change
 	old, next *parts
 	agents    *host.Redeclaration
+	endpoints map[string]flow.Settings
 }
 
 func (f follower) Prepare(ctx context.Context, c society.Change) (_ society.Prepared, err error) {
@@ -41,6 +43,9 @@ func (f follower) Prepare(ctx context.Context, c society.Change) (_ society.Prep
 		return nil, profile.Check()
 	}
 	if err := n.storesOf(c.Next).checkSince(ch.old.stores); err != nil {
+		return nil, err
+	}
+	if ch.endpoints, err = n.program.endpointSettings(c.Next); err != nil {
 		return nil, err
 	}
 	if ch.next, err = n.makeParts(ch.old, c.Next); err != nil {
@@ -121,6 +126,9 @@ func (c *change) Commit() error {
 	}
 	errs := []error{c.switchLinks()}
 	n.parts.Store(c.next)
+	if !reflect.DeepEqual(c.Old.Endpoints, c.Next.Endpoints) {
+		n.flows.Configure(c.endpoints)
+	}
 
 	errs = append(errs, n.editProfile(func(p *cluster.Profile) { p.Links, p.Labels = c.next.addresses(), c.Next.Labels }))
 	n.host.MembersChanged()

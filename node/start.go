@@ -45,7 +45,8 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 		s.Network = netx.System{}
 	}
 	for _, step := range []func(context.Context) error{
-		s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.prepareQueues, s.prepareFlows, s.makeTransport, s.join, s.resealSecrets, s.startAgents,
+		s.configure, s.openFolder, s.openSecrets, s.findDatabase, s.prepareQueues, s.prepareFlows, s.configureEndpoints,
+		s.makeTransport, s.join, s.resealSecrets, s.startAgents,
 	} {
 		if err := step(ctx); err != nil {
 			s.n.release(ctx)

@@ -54,7 +54,7 @@ func (b nameBook) enter(o *object, r *report) bool {
 	case o.name == "":
 	case !taken:
 		b[o.name] = o
-	case o.typ.isPlugin():
+	case o.typ.isPlugin() || o.typ == endpointType:
 		r.add(o.at, "the node already has the %s %q, on line %d; keep one", o.typ.name, o.name, first.at.Line)
 	case o.typ != first.typ:
 		r.add(o.at, "the name %q is that of both this %s and the %s on line %d; rename one of them", o.name, o.typ.name, first.typ.name, first.at.Line)
@@ -73,7 +73,7 @@ func checkFittings(node *object, catalog Catalog, r *report) {
 		used := nameBook{}
 		for o := range node.each(t) {
 			if used.enter(o, r); t.open {
-				checkPlugin(o, catalog, r)
+				checkObject(o, node, nil, catalog, r)
 			}
 		}
 	}

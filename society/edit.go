@@ -157,6 +157,10 @@ func (ed *editor) plan(cur *state) (*plan, error) {
 		}
 	}
 	p := &plan{cause: string(ed.Op) + " " + what}
+	if ed.Op == Remove && steps[0].old == nil { // an endpoint that runs as the program says already
+		p.tree = cur.tree
+		return p, nil
+	}
 	if err := ed.fill(cur, ids, steps); err != nil {
 		return nil, err
 	}
@@ -169,8 +173,8 @@ func (ed *editor) plan(cur *state) (*plan, error) {
 
 func (ed *editor) checkPresence(cur *state, id identity, old *object) error {
 	switch {
-	case old == nil && (ed.Op == Patch || ed.Op == Remove || ed.typ.permanent()):
-		return cur.missing(id)
+	case old == nil && (ed.Op == Patch || ed.Op == Remove || ed.typ.permanent()) && !ed.st.society.in.catalog.serves(id):
+		return ed.st.missing(cur, id)
 	case old != nil && ed.Op == Add:
 		return classed(ErrExists, "%s exists already; replace or patch it", id)
 	case ed.counted || ed.Op == Add || ed.typ == nodeType:

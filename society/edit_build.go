@@ -46,6 +46,9 @@ func (ed *editor) fill(cur *state, ids []identity, steps []step) error {
 // build puts the body through what an object in a file goes through.
 func (ed *editor) build(id identity, old *object, x *expander) *object {
 	doc := ed.body.unexpanded()
+	if old == nil && ed.Op == Patch { // an endpoint with no entry yet
+		old = &object{typ: id.typ, name: id.name}
+	}
 	if old != nil {
 		was := old.document(withIDs)
 		if was.take(ed.typ.namedBy); ed.Op == Patch {

@@ -52,9 +52,13 @@ func (st *Store) Get(typ Type, name string) (Object, error) {
 	if t == nodeType {
 		name = cmp.Or(name, st.society.self)
 	}
-	o := cur.tree.find(identity{t, name})
+	id := identity{t, name}
+	o := cur.tree.find(id)
+	if o == nil && st.society.in.catalog.serves(id) {
+		o = &object{typ: t, name: name}
+	}
 	if o == nil {
-		return Object{}, cur.missing(identity{t, name})
+		return Object{}, st.missing(cur, id)
 	}
 	return st.viewer(cur).withChildren(o), nil
 }
@@ -67,16 +71,16 @@ func (st *Store) List(typ Type) ([]Object, uint64, error) {
 	}
 	cur := st.current.Load()
 	v, list := st.viewer(cur), []Object{}
-	for o := range cur.tree.each(t) {
+	for _, o := range st.shown(cur, t) {
 		list = append(list, v.object(o))
 	}
 	return list, cur.version, nil
 }
 
-func (s *state) missing(id identity) error {
+func (st *Store) missing(s *state, id identity) error {
 	const mostSearched = 1000
 	node, hint := s.tree.only(nodeType).name, ""
-	if known := s.tree.names(id.typ); len(known) <= mostSearched {
+	if known := st.shown(s, id.typ).names(id.typ); len(known) <= mostSearched {
 		if near, ok := suggest.Closest(id.name, known); ok {
 			hint = "; did you mean " + near + "?"
 		}
@@ -95,7 +99,7 @@ func (st *Store) viewer(s *state) viewer { return viewer{st, s} }
 func (v viewer) withChildren(o *object) Object {
 	view := v.object(o)
 	for _, t := range o.typ.children {
-		for child := range v.state.tree.each(t) {
+		for _, child := range v.st.shown(v.state, t) {
 			view.Children = append(view.Children, v.withChildren(child))
 		}
 	}
@@ -118,6 +122,9 @@ func (v viewer) object(o *object) Object {
 func (v viewer) inForce(o *object) map[string]InForce {
 	if o.typ.isAgent() || o.typ == societyType {
 		return nil
+	}
+	if o.typ == endpointType {
+		return programSettings(o, v.st.society.in.catalog)
 	}
 	in, all := v.st.society.in, map[string]InForce{}
 	for _, a := range o.typ.attributes {

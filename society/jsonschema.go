@@ -59,7 +59,11 @@ func typeSchema(t *objectType, c Catalog) jsonMap {
 		maps.Copy(s, settings)
 		s["type"] = "object"
 	case t.open:
-		choose(s, t.attribute(t.namedBy), c.plugins(t), func(settings reflect.Type) jsonMap { return structSchema(settings, nil, t.namedBy) })
+		known := c.plugins(t)
+		if t == endpointType {
+			known = c.endpointTypes()
+		}
+		choose(s, t.attribute(t.namedBy), known, func(settings reflect.Type) jsonMap { return structSchema(settings, nil, t.namedBy) })
 	case t.attribute("kind") != nil:
 		choose(s, t.attribute("kind"), c.Kinds, func(kind reflect.Type) jsonMap {
 			return jsonMap{"properties": jsonMap{"params": structSchema(kind, nil)}}

@@ -40,6 +40,9 @@ type Catalog struct {
 	Unsaved map[string]error
 	// Relays has [TypeQueue], [TypeRoute] and [TypePipeline].
 	Relays map[Type]Relay
+	// Endpoints has the settings that the program gives each endpoint of flows, as a
+	// struct. An entry is checked against its type.
+	Endpoints map[string]any
 }
 
 // Flags holds the command line's settings. An empty one was not given. All but
@@ -163,7 +166,7 @@ func (s *Society) selectNode(r *report) {
 
 // plugins returns the types of link or of aspect. Every program has loopback.
 func (c Catalog) plugins(t *objectType) map[string]reflect.Type {
-	if t.relay {
+	if !t.isPlugin() {
 		return nil
 	}
 	if t != linkType {
@@ -175,5 +178,5 @@ func (c Catalog) plugins(t *objectType) map[string]reflect.Type {
 }
 
 func (c Catalog) clone() Catalog {
-	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects), maps.Clone(c.Unsaved), maps.Clone(c.Relays)}
+	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects), maps.Clone(c.Unsaved), maps.Clone(c.Relays), maps.Clone(c.Endpoints)}
 }

@@ -20,6 +20,7 @@ const (
 	TypeQueue         Type = "queue"
 	TypeRoute         Type = "route"
 	TypePipeline      Type = "pipeline"
+	TypeEndpoint      Type = "endpoint"
 )
 
 // Object is a member of a node's tree, in the form for people and the API.

@@ -82,7 +82,7 @@ func relayType(id Type, example, help string, more ...attribute) *objectType {
 func (t *objectType) isAgent() bool { return t == agentType || t.relay }
 
 // isPlugin reports whether the type is that of links or of aspects.
-func (t *objectType) isPlugin() bool { return t.open && !t.relay }
+func (t *objectType) isPlugin() bool { return t == linkType || t == aspectType }
 
 // agents yields o's children that declare agents.
 func (o *object) agents() iter.Seq[*object] {

@@ -39,7 +39,8 @@ type Request struct {
 type Op string
 
 // The operations. The node and the two limits always exist: removing limits
-// returns them to their defaults.
+// returns them to their defaults. An endpoint of the program needs no entry to be
+// patched, and removing its entry returns it to the program's settings.
 const (
 	Add     Op = "add"     // the object must not exist
 	Replace Op = "replace" // sets all attributes, and adds the object if need be

@@ -93,7 +93,7 @@ var limitsType = &objectType{
 var nodeType = &objectType{
 	id: TypeNode, name: "node", key: "nodes", namedBy: "name",
 	help:     "The nodes. A file needs one, unless `--name` is given.",
-	children: []*objectType{limitsType, keyStoreType, trustStoreType, linkType, aspectType, agentType, queueType, routeType, pipelineType},
+	children: []*objectType{limitsType, keyStoreType, trustStoreType, linkType, aspectType, agentType, queueType, routeType, pipelineType, endpointType},
 	attributes: []attribute{
 		{key: "name", form: nameForm(names.CheckNode, names.MaxNode), literal: true, fixed: true, variable: "ROVE_NAME", flag: "--name",
 			help: "A file's only node may go without, and is then `main`."},

@@ -1,8 +1,8 @@
 // Package society reads society files and keeps each node's configuration.
 //
 // [Load] turns a YAML, TOML or JSON file into a tree of objects (society, rule,
-// node, key store, trust store, link, aspect, agent, queue, route, pipeline), layers
-// variables and flags over it, and returns
+// node, key store, trust store, link, aspect, agent, queue, route, pipeline, endpoint),
+// layers variables and flags over it, and returns
 // either a [Society] or every fault that it found. A [Store] holds one node's
 // part of that tree together with the edits made while the node runs, which a
 // [Follower] carries out.
@@ -47,8 +47,9 @@ type Node struct {
 	TrustStores []TrustStore
 	Links       []Link // loopback is always among them
 	Aspects     []Aspect
-	Agents      []Agent   // with count expanded, and with those that its queues, routes and pipelines are
-	Settings    []Setting // its addresses, labels and limits, with their sources
+	Endpoints   []Endpoint // those that have an entry
+	Agents      []Agent    // with count expanded, and with those that its queues, routes and pipelines are
+	Settings    []Setting  // its addresses, labels and limits, with their sources
 }
 
 // Agent declares an agent. The node that lists it is its home.

@@ -45,6 +45,8 @@ func checkObject(o, node *object, labels map[string]string, catalog Catalog, r *
 	case o.typ.relay:
 		checkRelay(o, catalog, r)
 		checkHome(o, node, labels, r)
+	case o.typ == endpointType:
+		checkEndpoint(o, catalog, r)
 	case o.typ.open:
 		checkPlugin(o, catalog, r)
 	case o.typ == ruleType:

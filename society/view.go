@@ -35,6 +35,8 @@ func viewNode(o *object) Node {
 			n.Links = append(n.Links, Link{c.name, objectJSON(pluginSettings(c))})
 		case aspectType:
 			n.Aspects = append(n.Aspects, Aspect{c.name, objectJSON(pluginSettings(c))})
+		case endpointType:
+			n.Endpoints = append(n.Endpoints, Endpoint{c.name, objectJSON(pluginSettings(c))})
 		case agentType:
 			n.Agents = append(n.Agents, viewAgent(c))
 		case queueType, routeType, pipelineType:
@@ -111,7 +113,7 @@ func objectJSON(v *value) json.RawMessage {
 	return v.appendJSON(nil, asResolved)
 }
 
-// pluginSettings returns all that a link or an aspect was given but its type.
+// pluginSettings returns all that a link, an aspect or an endpoint was given but what names it.
 func pluginSettings(o *object) *value {
 	settings := &value{kind: mapValue, at: o.at}
 	for _, a := range o.typ.attributes {

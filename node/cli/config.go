@@ -18,8 +18,8 @@ func (p *program) configCommand() *cobra.Command {
 		Short: "Read and change the configuration of a running society",
 		Long: `Read and change the configuration of a running society. Changes are stored.
 
-An OBJECT is an id such as agent:tally, queue:jobs, link:tcp, aspect:statistics, rule:cart/
-or node:a; the same as two words; limits; or a name alone, if only one type of object has it.`,
+An OBJECT is an id such as agent:tally, queue:jobs, endpoint:orders, link:tcp, aspect:statistics,
+rule:cart/ or node:a; the same as two words; limits; or a name alone, if only one type of object has it.`,
 		Example: fmt.Sprintf("  %[1]s config add agent tally kind=counter params.Total=5\n  %[1]s config set limits grace=10s", p.name),
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },

@@ -31,7 +31,7 @@ func (p *program) setCommand() *cobra.Command {
 		Short: "Change attributes of an object",
 		Long:  "Change attributes of an object. The value null unsets one." + attributesHelp,
 		Example: fmt.Sprintf("  %[1]s config set tally params.Total=7\n  %[1]s config set node a labels.zone=west\n"+
-			"  %[1]s config set link tcp listen=127.0.0.1:7202 --node b", p.name),
+			"  %[1]s config set link tcp listen=127.0.0.1:7202 --node b\n  %[1]s config set endpoint orders stopped=true --all", p.name),
 		Args: takes(2, many),
 		PreRun: func(*cobra.Command, []string) {
 			if replace {
@@ -58,7 +58,7 @@ func (p *program) removeCommand() *cobra.Command {
 	return p.editCommand(&editing{Edit: society.Edit{Op: society.Remove}}, &cobra.Command{
 		Use:     "remove OBJECT",
 		Short:   "Remove an object",
-		Long:    "Remove an object. An agent stops, and a durable one loses its state. Limits return to their defaults.",
+		Long:    "Remove an object. An agent stops, and a durable one loses its state. Limits return to their defaults,\nand an endpoint to the program's settings.",
 		Example: fmt.Sprintf("  %[1]s config remove tally\n  %[1]s config remove worker --count 10", p.name),
 		Args:    takes(1, 2),
 	})

@@ -119,6 +119,9 @@ func (r *remote) notFound(ctx context.Context, s selector, only string) error {
 		what = "any " + string(s.typ)
 	}
 	text := fmt.Sprintf("%s %s named %q in its configuration", who, what, s.name)
+	if s.typ == society.TypeEndpoint {
+		return fmt.Errorf("%s any endpoint named %q; %s", who, s.name, suggest.Hint(s.name, r.endpointNames(ctx, only)))
+	}
 	if s.typ != "" && s.typ != society.TypeAgent {
 		return errors.New(text)
 	}
@@ -130,6 +133,16 @@ func (r *remote) notFound(ctx context.Context, s selector, only string) error {
 		return fmt.Errorf("%s; did you mean %q?", text, near)
 	}
 	return errors.New(text)
+}
+
+// endpointNames is for a hint, and so does without the nodes that do not answer.
+func (r *remote) endpointNames(ctx context.Context, only string) (names []string) {
+	found, _ := r.find(ctx, selector{typ: society.TypeEndpoint, all: true}, only)
+	for _, o := range found {
+		names = append(names, o.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // ofNode says whose error it is, if several nodes were asked.

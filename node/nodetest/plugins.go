@@ -14,7 +14,7 @@ import (
 // Set adds or replaces an object, such as a link or an aspect, on the named nodes
 // or else on all that run. The attributes are a map in YAML or JSON, or "" for none.
 // A queue, a route or a pipeline has one home: with no node named, that is the one
-// that declares it, or else the first that runs.
+// that declares it, or else the first that runs. For an endpoint it is all that have it.
 func (s *Society) Set(t society.Type, name, attributes string, nodes ...string) {
 	s.t.Helper()
 	if attributes == "" {
@@ -33,7 +33,9 @@ func (s *Society) edit(e society.Edit, nodes []string) {
 	s.t.Helper()
 	if s.check(nodes...); len(nodes) == 0 {
 		if nodes = s.Running(); e.Type.Kind() != "" && len(nodes) > 0 {
-			nodes = []string{s.home(e, nodes)}
+			nodes = s.holders(e, nodes)[:1]
+		} else if e.Type == society.TypeEndpoint && len(nodes) > 0 {
+			nodes = s.holders(e, nodes)
 		}
 	}
 	for _, name := range nodes {
@@ -46,16 +48,19 @@ func (s *Society) edit(e society.Edit, nodes []string) {
 	}
 }
 
-// home returns the node that has the object of an edit, or else the first.
-func (s *Society) home(e society.Edit, nodes []string) string {
+// holders returns the nodes that have the object of an edit, or else the first.
+func (s *Society) holders(e society.Edit, nodes []string) (found []string) {
 	ctx, cancel := context.WithTimeout(context.Background(), s.Timeout)
 	defer cancel()
 	for _, name := range nodes {
 		if _, err := s.Node(name).Configuration(name).Get(ctx, e.Type, e.Name); err == nil {
-			return name
+			found = append(found, name)
 		}
 	}
-	return nodes[0]
+	if len(found) == 0 {
+		return nodes[:1]
+	}
+	return found
 }
 
 // AwaitLink waits until one node would send to another over a link of that type.
