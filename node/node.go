@@ -61,9 +61,9 @@ type Node struct {
 	closers []func() error
 	floor   *heapFloor
 
-	quit      chan error // the node is to end, for that cause
-	stopping  sync.Once
-	releasing sync.Once
+	quit      chan error      // the node is to end, for that cause
+	stopping  atomic.Bool     // not a sync.Once, to wait for which would stop a test's virtual time
+	releasing atomic.Bool     // likewise
 	ending    context.Context // ends when the node begins to close, and done when it has
 	end       context.CancelFunc
 	done      chan struct{}
@@ -133,22 +133,24 @@ func (n *Node) supervise() {
 // It returns by ctx's deadline, or in 20 s without one, and the node has then
 // ended. The error names the handlers and the messages that it had to leave.
 func (n *Node) Shutdown(ctx context.Context) (err error) {
-	n.stopping.Do(func() {
-		timeout := remaining(ctx, shutdownTimeout)
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		lost := n.flows.Shutdown(ctx, timeout/2)
-		err = n.await(ctx, func(done func(error)) { n.host.Shutdown(remaining(ctx, 0)*9/10, done) })
-		if errors.Is(err, fault.Closed) {
-			err = nil
-		} else if left := n.cluster.Leave(ctx); left != nil {
-			n.logger.Warn("no peer heard that this node left", "error", left)
-		}
-		n.release(ctx)
-		if lost != nil {
-			err = errors.Join(err, lost)
-		}
-	})
+	if n.stopping.Swap(true) {
+		<-n.done
+		return nil
+	}
+	timeout := remaining(ctx, shutdownTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	lost := n.flows.Shutdown(ctx, timeout/2)
+	err = n.await(ctx, func(done func(error)) { n.host.Shutdown(remaining(ctx, 0)*9/10, done) })
+	if errors.Is(err, fault.Closed) {
+		err = nil
+	} else if left := n.cluster.Leave(ctx); left != nil {
+		n.logger.Warn("no peer heard that this node left", "error", left)
+	}
+	n.release(ctx)
+	if lost != nil {
+		err = errors.Join(err, lost)
+	}
 	return err
 }
 
@@ -156,31 +158,33 @@ func (n *Node) Shutdown(ctx context.Context) (err error) {
 func (n *Node) Close() { n.release(context.Background()) }
 
 func (n *Node) release(ctx context.Context) {
-	n.releasing.Do(func() {
-		defer close(n.done)
-		n.end()
-		n.floor = nil
-		if n.flows != nil {
-			n.flows.Halt()
+	if n.releasing.Swap(true) {
+		<-n.done
+		return
+	}
+	defer close(n.done)
+	n.end()
+	n.floor = nil
+	if n.flows != nil {
+		n.flows.Halt()
+	}
+	if n.host != nil {
+		closed := make(chan struct{})
+		n.host.Close(func() { close(closed) })
+		<-closed
+		n.host.Transport().Close()
+	}
+	for _, closer := range slices.Backward(n.closers) {
+		if err := closer(); err != nil {
+			n.logger.Warn("cannot close a part of the node", "error", err)
 		}
-		if n.host != nil {
-			closed := make(chan struct{})
-			n.host.Close(func() { close(closed) })
-			<-closed
-			n.host.Transport().Close()
-		}
-		for _, closer := range slices.Backward(n.closers) {
-			if err := closer(); err != nil {
-				n.logger.Warn("cannot close a part of the node", "error", err)
-			}
-		}
-		if n.system != nil {
-			ctx, cancel := context.WithTimeout(ctx, handlerWait)
-			defer cancel()
-			_ = n.pool.Close(ctx) // a handler that never returns keeps its goroutine
-			n.system.Shutdown()
-		}
-	})
+	}
+	if n.system != nil {
+		ctx, cancel := context.WithTimeout(ctx, handlerWait)
+		defer cancel()
+		_ = n.pool.Close(ctx) // a handler that never returns keeps its goroutine
+		n.system.Shutdown()
+	}
 }
 
 // remaining returns the time until ctx's deadline, or otherwise.

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -92,14 +93,35 @@ func TestCallersAreReleasedWhenTheirNodeEnds(t *testing.T) {
 		simulateCase(t, name, "a b", func(t *testing.T, w *world) {
 			a := w.Node("a")
 			w.Spawn("b", "stuck", "worker")
-			calls := []func() error{
-				background(func() error { return a.Deliver(t.Context(), "stuck", block{}) }),
-				background(func() error { time.Sleep(time.Millisecond); return a.Move(t.Context(), "stuck", "a") }),
-			}
+			delivery := background(func() error { return a.Deliver(t.Context(), "stuck", block{}) })
+			time.Sleep(time.Second) // or the move could overtake the message
+			move := background(func() error { return a.Move(t.Context(), "stuck", "a") })
 			time.Sleep(time.Second)
 			end(w)
-			wantError(t, calls[0](), agent.ErrClosed)
-			wantError(t, calls[1](), nil)
+			wantError(t, delivery(), agent.ErrClosed)
+			wantError(t, move(), nil)
 		})
 	}
+}
+
+func TestANodeCanBeEndedManyTimesAtOnce(t *testing.T) {
+	simulate(t, "a b", func(t *testing.T, w *world) {
+		a := w.Node("a")
+		w.Spawn("a", "stuck", "worker")
+		must(t, a.Send(t.Context(), "stuck", block{}))
+		time.Sleep(time.Second) // from now on, to end takes time
+		shutDown, kill := func() { _ = a.Shutdown(t.Context()) }, a.Close
+		var callers sync.WaitGroup
+		for _, end := range []func(){shutDown, shutDown, kill, kill} {
+			callers.Go(func() {
+				end()
+				select {
+				case <-a.Done():
+				default:
+					t.Error("a call returned before the node had ended")
+				}
+			})
+		}
+		callers.Wait()
+	})
 }
