@@ -22,6 +22,7 @@ func TestAllowGoesByTheLastHopAndTheAuditFollowsAMove(t *testing.T) {
 		l.reaches("x", Who{})
 		shop.Send("r", "who")
 		shop.Expect("x")
+		time.Sleep(time.Second) // the route records an outcome when it is acknowledged, which is after the reply
 		shop.Send("front", "who")
 		l.fails(nodetest.Expect[agent.Undeliverable](shop).Err, agent.ErrRefused, "front is not among the senders")
 		l.fails(l.deliver(Job{Bad: true}), agent.ErrHandlerFailed, "secret")

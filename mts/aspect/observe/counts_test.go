@@ -144,9 +144,6 @@ func TestWatcherIsCalledOnceForEachMessage(t *testing.T) {
 func TestMessageTraceSpansNodes(t *testing.T) {
 	simulate(t, "{type: message-trace, prefix: bo}", func(t *testing.T, w *world) {
 		w.SetLink("a", "b", nodetest.Link{Delay: 30 * time.Millisecond})
-		time.Sleep(time.Second)
-		w.Node("a").Ways() // so that no message waits for the connection
-		time.Sleep(time.Second)
 		for i := range 4 {
 			w.ann.Send("bob", i)
 			w.bob.Expect(i)

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -38,6 +39,8 @@ func simulate(t *testing.T, aspects string, test func(*testing.T, *world), optio
 		w.ann, w.bob = w.Probe("a", "ann"), w.Probe("b", "bob")
 		w.AwaitAgent("ann", "a")
 		w.AwaitAgent("bob", "b")
+		w.Node("a").Ways() // connects; a frame that meets a new connection may be transmitted twice
+		time.Sleep(time.Second)
 		test(t, w)
 	})
 }

@@ -48,8 +48,10 @@ func TestMailBehindASelfStopReturnsOnce(t *testing.T) {
 		bumpAll(o.world, "b", []string{"x"}, 1)
 		o.StopDatabase()
 		p.Do(func(ctx *agent.Context) error {
-			return errors.Join(ctx.Send("x", bump{}), ctx.Send("x", quit{}), ctx.Send("x", item{N: 1}))
+			return errors.Join(ctx.Send("x", block{}), ctx.Send("x", bump{}), ctx.Send("x", quit{}), ctx.Send("x", item{N: 1}))
 		})
+		time.Sleep(time.Second) // mail that came after the stop would wait for the name's next bearer
+		o.open()
 		p.ExpectNothing(5 * time.Second)
 		o.StartDatabase()
 		for range 2 {
