@@ -17,14 +17,16 @@ const firstPoll, lastPoll = 100 * time.Microsecond, 20 * time.Millisecond
 // the test.
 func (s *Society) Await(check func() error) {
 	s.t.Helper()
+	if err := s.poll(check); err != nil {
+		s.t.Fatalf("after %v: %v", s.Timeout, err)
+	}
+}
+
+func (s *Society) poll(check func() error) error {
 	deadline := time.Now().Add(s.Timeout)
 	for wait := firstPoll; ; wait = min(2*wait, lastPoll) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if !time.Now().Before(deadline) {
-			s.t.Fatalf("after %v: %v", s.Timeout, err)
+		if err := check(); err == nil || !time.Now().Before(deadline) {
+			return err
 		}
 		time.Sleep(wait)
 	}

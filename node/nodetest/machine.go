@@ -3,7 +3,6 @@ package nodetest
 import (
 	"context"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -69,7 +68,7 @@ func (s *Society) Start(name string, options ...node.Option) (*node.Node, error)
 func (s *Society) wire(name string, disk *setup.Disk) node.Option {
 	return func(o *setup.Options) {
 		o.Network, o.Disk, o.IgnoreAddresses, o.Flags.Name = s.net.Host(name), disk, true, name
-		o.Database, o.PluginDatabase = s.database, filepath.Join(s.scratch, "society.db")
+		o.Database, o.PluginDatabase = s.database, s.databaseFile()
 		if last := s.latest(name); last != nil {
 			o.Flags.Gossip = last.GossipAddress()
 		}

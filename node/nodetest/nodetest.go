@@ -2,10 +2,11 @@
 // on demand.
 //
 // The nodes are real ones, and encode their messages on the links that they have. Only
-// the network, the data folders and the database are in memory, so a test opens
-// no port and writes no file; only a link that uses the database gets a temporary
-// SQLite file. Under [testing/synctest], time-outs and failure detection take no
-// real time; create the society inside the bubble.
+// the network, the data folders and the database of durable agents are in memory, so
+// a test opens no port. Flows, durable queues and a link that uses the database share
+// a real SQLite file, in a temporary folder that goes when the test ends. Under
+// [testing/synctest], time-outs and failure detection take no real time; create the
+// society inside the bubble.
 //
 // A method that cannot do what it says fails the test, so call it from the
 // test's own goroutine. [Society.Node], [Society.Running] and the methods that
@@ -15,6 +16,7 @@ package nodetest
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -23,6 +25,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -51,7 +54,9 @@ type Society struct {
 	t        T
 	net      *memnet.Net
 	database *vault.Memory
-	scratch  string // a folder that exists once a plug-in has opened the database
+	scratch  string  // a folder that exists once a node has opened the SQLite file
+	receipts *sql.DB // that file, once a mock has looked at it
+	calls    atomic.Int64
 	log      *testLog
 	options  []node.Option // for every node
 
@@ -98,6 +103,9 @@ func newSociety(t T, options []node.Option) *Society {
 		s.log.close()
 		for _, name := range s.names() {
 			s.Kill(name)
+		}
+		if s.receipts != nil {
+			_ = s.receipts.Close() // it has only read
 		}
 		if err := os.RemoveAll(s.scratch); err != nil {
 			t.Log(err)
