@@ -1,6 +1,7 @@
 package examples_test
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"os"
@@ -37,6 +38,11 @@ func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
 func expect(t *testing.T, cmd *exec.Cmd, patterns ...string) {
 	t.Helper()
 	output, err := cmd.CombinedOutput()
+	check(t, cmd, output, err, patterns)
+}
+
+func check(t *testing.T, cmd *exec.Cmd, output []byte, err error, patterns []string) {
+	t.Helper()
 	for _, pattern := range patterns {
 		if err != nil || !regexp.MustCompile("(?m)"+pattern).Match(output) {
 			t.Fatalf("%v: %v, and no match for %s in:\n%s", cmd.Args, err, pattern, output)
@@ -44,17 +50,35 @@ func expect(t *testing.T, cmd *exec.Cmd, patterns ...string) {
 	}
 }
 
+// runUntil runs a society until its output has a match, however long the machine
+// needs for that, and expects the rest once it has been interrupted.
+func runUntil(t *testing.T, file, progress string, patterns ...string) {
+	t.Helper()
+	up := command(t, t.TempDir(), "rove", "up", file, "--for", "1m")
+	pipe, err := up.StdoutPipe()
+	must(t, err)
+	up.Stderr = up.Stdout
+	must(t, up.Start())
+	var output []byte
+	enough := regexp.MustCompile("(?m)" + progress)
+	for lines, reached := bufio.NewScanner(pipe), false; lines.Scan(); {
+		if output = fmt.Appendln(output, lines.Text()); !reached && enough.Match(output) {
+			reached = true
+			_ = up.Process.Signal(os.Interrupt) // Windows has no such signal, and waits for the minute
+		}
+	}
+	check(t, up, output, up.Wait(), append(patterns, progress))
+}
+
 func TestTour(t *testing.T) {
 	t.Parallel()
-	expect(t, command(t, t.TempDir(), "rove", "up", "tour/society.yaml", "--for", "3s"),
-		`^tourist is on [abc] after \d+ moves, and has counted [1-9]\d*\ntourist is on [abc] after [1-9]`,
+	runUntil(t, "tour/society.yaml", `^node c is ready(?s:.*)^tourist is on [abc] after [1-9]\d* moves, and has counted [1-9]\d{4}`,
 		`^handled [1-9]\d{4,} lost 0 duplicated 0 reordered 0\n\z`)
 }
 
 func TestPing(t *testing.T) {
 	t.Parallel()
-	expect(t, command(t, t.TempDir(), "rove", "up", "ping/society.yaml", "--for", "1500ms"),
-		`^pinger to far: round trips [1-9]\d* failed 0 min `,
+	runUntil(t, "ping/society.yaml", `^node c is ready(?s:.*^pinger to far: round trips [1-9]\d* failed 0 min ){2}`,
 		`^in all, pinger to near: round trips [1-9]\d* failed 0 .*\nin all, pinger to far: round trips [1-9]\d* failed 0 `,
 		`(mesh-[abc] completed [1-9]\d* rounds\n){3}\z`)
 }
@@ -88,7 +112,7 @@ func TestCounterRunsFromAnotherModule(t *testing.T) {
 
 	up := shop("up", filepath.Join(dir, "society.yaml"))
 	must(t, up.Start())
-	for deadline := time.Now().Add(30 * time.Second); shop("status", "b").Run() != nil; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); shop("status", "b").Run() != nil; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the society did not come up")
 		}

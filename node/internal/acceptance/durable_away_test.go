@@ -26,7 +26,7 @@ func (w *world) awaitDatabase(on string, state node.DatabaseState) (found node.D
 // sqlite opens the society's file in a data folder as another program would.
 func (w *world) sqlite(dir string) *sql.DB {
 	w.t.Helper()
-	db, err := sql.Open("sqlite", society.DatabaseFile(dir, "rove")+"?_pragma=busy_timeout(20000)")
+	db, err := sql.Open("sqlite", society.DatabaseFile(dir, w.society)+"?_pragma=busy_timeout(20000)")
 	w.must(err)
 	db.SetMaxOpenConns(1)
 	w.t.Cleanup(func() { w.check(db.Close()) })
@@ -97,7 +97,7 @@ func TestANodeWithNoDatabaseRefusesDurableAgents(t *testing.T) {
 func TestADamagedOrNewerDatabaseIsRefusedAndUntouched(t *testing.T) {
 	t.Parallel()
 	for says, spoil := range map[string]func(w *world, dir string){
-		"damaged": func(w *world, dir string) { w.must(os.Truncate(society.DatabaseFile(dir, "rove"), 5000)) },
+		"damaged": func(w *world, dir string) { w.must(os.Truncate(society.DatabaseFile(dir, w.society), 5000)) },
 		"newer": func(w *world, dir string) {
 			db := w.sqlite(dir)
 			w.exec(db, "UPDATE rove_society SET version = version + 1")
@@ -106,7 +106,8 @@ func TestADamagedOrNewerDatabaseIsRefusedAndUntouched(t *testing.T) {
 	} {
 		t.Run(says, func(t *testing.T) {
 			dir := t.TempDir()
-			w, file := newWorld(t, "a", node.WithData(dir)), society.DatabaseFile(dir, "rove")
+			w := newWorld(t, "a", node.WithData(dir))
+			file := society.DatabaseFile(dir, w.society)
 			read := func() []byte {
 				data, err := os.ReadFile(file)
 				w.must(err)

@@ -2,8 +2,10 @@ package acceptance
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 )
@@ -24,17 +26,28 @@ type forwarder struct {
 	cut    context.CancelFunc
 }
 
+// The ports of listenBoth are below those that the system hands out, and are used in
+// turn, so that one stays free when it is let go.
+const firstPort, ports = 10_000, 5000
+
+var portTurn atomic.Int64
+
 // listenBoth takes one free port for both protocols.
 func listenBoth(w *world) (net.Listener, net.PacketConn) {
 	w.t.Helper()
-	for {
-		tcp, err := new(net.ListenConfig).Listen(w.ctx, "tcp", "127.0.0.1:0")
-		w.must(err)
-		if udp, err := new(net.ListenConfig).ListenPacket(w.ctx, "udp", tcp.Addr().String()); err == nil {
+	for range ports {
+		address := fmt.Sprint("127.0.0.1:", firstPort+(100*int64(os.Getpid())+portTurn.Add(1))%ports)
+		tcp, err := new(net.ListenConfig).Listen(w.ctx, "tcp", address)
+		if err != nil {
+			continue
+		}
+		if udp, err := new(net.ListenConfig).ListenPacket(w.ctx, "udp", address); err == nil {
 			return tcp, udp
 		}
 		w.must(tcp.Close())
 	}
+	w.t.Fatal("no port is free")
+	return nil, nil
 }
 
 // freeAddress is for a node whose bound port the test must know.

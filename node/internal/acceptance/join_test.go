@@ -11,7 +11,7 @@ import (
 )
 
 func TestNodesJoinInAnyOrder(t *testing.T) {
-	w := newWorld(t, "", node.WithSociety("shop"))
+	w := newWorld(t, "")
 	seed := newForwarder(w) // an address at which nothing answers yet
 	w.start("a", node.WithJoin(seed.address))
 	w.start("b", node.WithJoin(seed.address))
@@ -25,7 +25,7 @@ func TestNodesJoinInAnyOrder(t *testing.T) {
 }
 
 func TestNodeLearnsTheSocietyFromItsSeed(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t, "", node.WithSociety(""))
 	w.start("a", node.WithSociety("Shop.EU"))
 	b := w.join("b")
 	c := w.start("c", node.WithJoin(b.GossipAddress()))

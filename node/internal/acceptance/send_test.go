@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -110,17 +111,19 @@ func TestDeadlineExpiresWaitingMail(t *testing.T) {
 				ctx.Send("y", 3, agent.Deadline(time.Now().AddDate(1000, 0, 0)), agent.Timeout(time.Hour))))
 			ctx.After(5*time.Millisecond, "late")
 		})
-		var expired []any
+		var expired []int
 		for late := false; !late || len(expired) < 2; {
 			if back, ok := w.event("x").msg.(agent.Undeliverable); ok {
 				fails(t, back.Err, agent.ErrExpired)
-				expired = append(expired, back.Message)
+				n, _ := back.Message.(int)
+				expired = append(expired, n)
 			} else {
 				late = true
 				release()
 			}
 		}
-		equal(t, expired, []any{1, 2})
+		slices.Sort(expired) // the sender may give 2 up before it has transmitted either
+		equal(t, expired, []int{1, 2})
 		equal(t, next[int](w, "y"), 3)
 	})
 }

@@ -3,7 +3,9 @@ package acceptance
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"sync"
@@ -24,7 +26,7 @@ func TestMain(m *testing.M) {
 }
 
 // patience bounds every wait. Only a failing test uses it up.
-const patience = 40 * time.Second
+const patience = time.Minute
 
 // soon is a time-out that a test means to reach.
 const soon = 150 * time.Millisecond
@@ -36,6 +38,7 @@ var worlds sync.Map
 type world struct {
 	t       *testing.T
 	id      string
+	society string // its own, or a node that got a dead one's port would hear that one's peers
 	ctx     context.Context
 	options []node.Option
 	nodes   map[string]*node.Node
@@ -53,7 +56,8 @@ func newWorld(t *testing.T, names string, options ...node.Option) *world {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	w := &world{t: t, id: t.Name(), ctx: ctx, nodes: map[string]*node.Node{}, inboxes: map[string]chan event{}}
-	w.options = append([]node.Option{node.WithLogger(slog.New(slog.DiscardHandler)), node.WithKinds(probeKind)}, options...)
+	w.society = fmt.Sprint("test-", rand.Uint32())
+	w.options = append([]node.Option{node.WithSociety(w.society), node.WithLogger(slog.New(slog.DiscardHandler)), node.WithKinds(probeKind)}, options...)
 	worlds.Store(w.id, w)
 	t.Cleanup(cancel)
 	for name := range strings.FieldsSeq(names) {
