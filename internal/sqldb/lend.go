@@ -6,7 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
+
+var errEndedEarly = errors.New("an error or a statement has ended the transaction early")
 
 // Lent is a transaction in which an application runs its own statements, and Rove
 // then adds some. On SQLite it holds up all other writers while it lasts.
@@ -53,12 +57,7 @@ func (l *Lent) Commit(f func(*Tx) error) error {
 	}
 	defer l.end()
 	tx := &Tx{ctx: l.ctx, db: l.db, runner: l.own}
-	var err error
-	if l.db.Dialect() == Postgres { // as for [Options.Keyed], which the application's statements are spared
-		_, err = tx.Exec(`SET LOCAL enable_seqscan = off`)
-	} else if _, began := tx.Exec(`BEGIN`); began == nil {
-		err = errors.New("an error or a statement has ended the transaction early")
-	}
+	err := l.resume(tx)
 	if err == nil {
 		err = f(tx)
 	}
@@ -66,6 +65,23 @@ func (l *Lent) Commit(f func(*Tx) error) error {
 		err = l.App.Commit()
 	}
 	return l.db.explain(err)
+}
+
+// resume fails if the application has ended the transaction, since each of Rove's
+// statements would then commit by itself.
+func (l *Lent) resume(tx *Tx) error {
+	if l.db.Dialect() == SQLite {
+		if _, err := tx.Exec(`BEGIN`); err == nil {
+			return errEndedEarly
+		}
+		return nil
+	}
+	// The setting is as for [Options.Keyed], which the application's statements are spared.
+	_, err := tx.Exec(`SAVEPOINT resumed; RELEASE resumed; SET LOCAL enable_seqscan = off`)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "25P01" { // no_active_sql_transaction
+		return errEndedEarly
+	}
+	return err
 }
 
 // Rollback ends the transaction, if it has not ended. Any goroutine may call it.

@@ -57,7 +57,7 @@ func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
 	return result.RowsAffected()
 }
 
-// Insert runs a statement that adds one row to an SQLite table, and returns its id.
+// Insert runs a statement that adds rows to an SQLite table, and returns the last one's id.
 func (tx *Tx) Insert(query string, args ...any) (id int64, err error) {
 	if err := tx.ended(); err != nil {
 		return 0, err

@@ -141,7 +141,7 @@ func TestFrozenServerGivesAnError(t *testing.T) {
 	server := pgtest.Own(t)
 	source := Source{URL: server.URL(t), Society: "shop"}
 	patient := open(t, source, Options{})
-	brief := Options{limits: limits{time.Minute, time.Minute, time.Second, time.Second}}
+	brief := Options{limits: limits{time.Minute, time.Minute, 3 * time.Second, 3 * time.Second}} // which must do for a sound server on a busy machine
 	small, large := open(t, source, brief), open(t, source, brief)
 	check(t, insert(large, 1)) // prepares the statement
 	check(t, insert(small, 6))
