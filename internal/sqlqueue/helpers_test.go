@@ -53,7 +53,9 @@ func (r rig) put(items ...Item) []bool {
 
 func (r rig) claim(owner string, limit int) []Message {
 	r.t.Helper()
-	return write(r, func(tx *sqldb.Tx) ([]Message, error) { return r.Claim(tx, Claim{Queue: "q", Owner: owner, Limit: limit, Lease: time.Hour}) })
+	return write(r, func(tx *sqldb.Tx) ([]Message, error) {
+		return r.Claim(tx, Claim{Queue: "q", Owner: owner, Limit: limit, Lease: time.Hour})
+	})
 }
 
 func (r rig) finish(leases ...Lease) []bool {

@@ -35,7 +35,8 @@ const (
 	retry  = endLease + `state = 1, due = CASE WHEN expires BETWEEN 1 AND @now + $3 THEN expires ELSE @now + $3 END, cause = $4,
 		failures = failures + 1, crashes = 0` + ifHeld
 	bury    = endLease + `state = 3, due = 0, cause = $3` + ifHeld
-	unclaim = endLease + `state = 0, due = expires, attempts = attempts - 1` + ifHeld
+	unclaim = endLease + `state = 0, due = expires, attempts = attempts - 1,
+		crashes = CASE WHEN crashes > 2 THEN crashes - 1 ELSE crashes END` + ifHeld
 	accuse  = `UPDATE rove.messages SET crashes = crashes + 1` + ifHeld
 	release = endLease + crashed + `, state = 0, due = expires, cause = 'its owner ' || owner || ' is gone'
 		WHERE owner BETWEEN $1 AND $2 AND owner <> $3 AND owner <> ''`
@@ -66,7 +67,8 @@ func (s *Store) Bury(tx *sqldb.Tx, cause string, leases ...Lease) (held []bool, 
 	return s.settle(tx, bury, leases, asCause(cause))
 }
 
-// Unclaim gives back messages that were not tried, and takes back their attempts.
+// Unclaim gives back messages that were not tried, and takes back their attempts
+// and the last crash for which they were accused.
 func (s *Store) Unclaim(tx *sqldb.Tx, leases ...Lease) (held []bool, err error) {
 	return s.settle(tx, unclaim, leases)
 }
@@ -111,27 +113,11 @@ func (s *Store) settle(tx *sqldb.Tx, statement string, leases []Lease, args ...a
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.turn, a.turn))
 	})
 	latest = slices.CompactFunc(latest, func(a, b Lease) bool { return a.ID == b.ID })
-	ids, turns := make([]int64, len(latest)), make([]int64, len(latest))
-	for i, l := range latest {
-		ids[i], turns[i] = l.ID, l.turn
-	}
 	settled := make(map[Lease]bool, len(latest))
-	note := func(rows *sql.Rows) error {
-		var id int64
-		err := rows.Scan(&id)
-		if i, found := slices.BinarySearch(ids, id); found {
-			settled[latest[i]] = true
-		}
-		return err
-	}
 	if s.postgres {
-		err = s.query(tx, note, statement, append([]any{ids, turns}, args...)...)
+		err = s.settleAtOnce(tx, statement, latest, args, settled)
 	} else {
-		for i := 0; i < len(ids) && err == nil; i++ {
-			var changed int64
-			changed, err = s.exec(tx, statement, append([]any{ids[i], turns[i]}, args...)...)
-			settled[latest[i]] = changed > 0
-		}
+		err = s.settleInRuns(tx, statement, latest, args, settled)
 	}
 	if err != nil {
 		return nil, err
@@ -142,4 +128,19 @@ func (s *Store) settle(tx *sqldb.Tx, statement string, leases []Lease, args ...a
 		delete(settled, l)
 	}
 	return held, nil
+}
+
+func (s *Store) settleAtOnce(tx *sqldb.Tx, statement string, sorted []Lease, args []any, settled map[Lease]bool) error {
+	ids, turns := make([]int64, len(sorted)), make([]int64, len(sorted))
+	for i, l := range sorted {
+		ids[i], turns[i] = l.ID, l.turn
+	}
+	return s.query(tx, func(rows *sql.Rows) error {
+		var id int64
+		err := rows.Scan(&id)
+		if i, found := slices.BinarySearch(ids, id); found {
+			settled[sorted[i]] = true
+		}
+		return err
+	}, statement, append([]any{ids, turns}, args...)...)
 }

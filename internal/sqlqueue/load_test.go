@@ -125,11 +125,15 @@ func (r rig) checkPlans() {
 		lease = "'{1}', '{1}'"
 	}
 	for _, c := range []struct{ statement, args, index string }{
-		{advance, "'q', 9", `(?s)messages_due.*due ?<`}, {claim, "'q', 9, 'x', 9", "messages_order"},
+		{advance, "'q', 9", `(?s)messages_due.*due ?<`}, {claim, "'q', 9, 'x', 9, 0, 9", "messages_order"},
 		{next, "'q'", "messages_order"}, {next, "'q'", "messages_due"},
-		{finish, lease, "messages_pkey|PRIMARY KEY"}, {release, "'x'", "messages_owned"},
+		{finish, lease, "messages_pkey|PRIMARY KEY"}, {release, "'x', 'y', 'z'", "messages_owned"},
 		{purge, "'q', 0, 0, '', 9, 0, 0", "messages_order"}, {forgetKeys, "9", "message_keys_expiry"},
+		{finishRun, "1, 9, 0", "PRIMARY KEY"}, {survey, `'["q"]'`, "(?s)messages_order.*messages_due"},
 	} {
+		if c.statement == finishRun && r.postgres {
+			continue
+		}
 		statement, _ := r.sql(c.statement)
 		plan := r.plan(statement, c.args)
 		if !regexp.MustCompile(c.index).MatchString(plan) || slowStep.MatchString(plan) {

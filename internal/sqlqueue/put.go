@@ -31,9 +31,8 @@ type Item struct {
 }
 
 const (
-	insertMessages = `INSERT INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause) `
-	sqlitePut      = insertMessages + `VALUES ($1, $2, $3, $4, $5, ($6 > 0) * (@now + $6), ($7 > 0) * (@now + $7), @now, $5 = 2, 0, iif($5 = 2, $8, ''), '')`
-	postgresPut    = insertMessages + `
+	intoMessages = `INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause) `
+	postgresPut  = `INSERT ` + intoMessages + `
 		SELECT queue, body, tag, rank, state, CASE WHEN wait > 0 THEN @now + wait ELSE 0 END, CASE WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
 			@now, (state = 2)::integer, 0, CASE WHEN state = 2 THEN $8 ELSE '' END, ''
 		FROM unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[]) AS i (queue, body, tag, rank, state, wait, ttl)
@@ -63,6 +62,11 @@ func (s *Store) Put(tx *sqldb.Tx, items ...Item) (added []bool, err error) {
 func (s *Store) Add(tx *sqldb.Tx, owner string, items ...Item) ([]Lease, error) {
 	if err := checkItems(items); err != nil || len(items) == 0 {
 		return nil, err
+	}
+	if slices.ContainsFunc(items, func(item Item) bool { return item.Lease > 0 }) {
+		if err := checkName("owner", owner); err != nil {
+			return nil, err
+		}
 	}
 	fresh, err := s.noteKeys(tx, items)
 	if err != nil {
@@ -120,12 +124,7 @@ func (s *Store) insert(tx *sqldb.Tx, r *rows, owner string) (ids []int64, err er
 		slices.Sort(ids) // they rise with the rows, in whatever order they are returned
 		return ids, err
 	}
-	ids = make([]int64, len(r.queues))
-	for i := 0; i < len(ids) && err == nil; i++ {
-		statement, args := s.sql(sqlitePut, r.queues[i], r.bodies[i], r.tags[i], r.ranks[i], r.states[i], r.waits[i], r.ttls[i], owner)
-		ids[i], err = tx.Insert(statement, args...)
-	}
-	return ids, err
+	return s.insertInRuns(tx, r, owner)
 }
 
 type key struct{ queue, name string }
@@ -167,8 +166,11 @@ func checkItems(items []Item) error {
 		if err := errors.Join(checkName("queue", item.Queue), checkText("tag", item.Tag), checkText("key", item.Key)); err != nil {
 			return err
 		}
-		if item.Delay < 0 || item.TTL < 0 || item.KeyLife < 0 {
+		if item.Delay < 0 || item.TTL < 0 || item.KeyLife < 0 || item.Lease < 0 {
 			return fmt.Errorf("a message for queue %q has a negative time", item.Queue)
+		}
+		if item.Lease > 0 && (item.Delay > 0 || item.TTL > 0) {
+			return fmt.Errorf("a message for queue %q has a lease, and a delay or a time to live", item.Queue)
 		}
 		if size += len(item.Body); size > MaxBytes {
 			return fmt.Errorf("a put to queue %q is over the limit of %d bytes", item.Queue, MaxBytes)

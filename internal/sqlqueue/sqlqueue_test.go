@@ -146,6 +146,8 @@ func TestBadInputIsRefusedBeforeTheDatabaseIsAsked(t *testing.T) {
 		"is not text":           put(Item{Queue: "q", Key: "\x00"}),
 		"over the limit of 512": put(Item{Queue: strings.Repeat("q", MaxName+1)}),
 		"negative":              put(Item{Queue: "q", TTL: -1}),
+		"has a lease, and":      put(Item{Queue: "q", Lease: 1, Delay: 1}),
+		"owner has no name":     put(Item{Queue: "q", Lease: 1}),
 		"the owner has no name": claim(Claim{Queue: "q", Owner: "", Limit: 1, Lease: 1}),
 		"not 0":                 claim(Claim{Queue: "q", Owner: "x", Limit: 0, Lease: 1}),
 		"cannot last":           claim(Claim{Queue: "q", Owner: "x", Limit: 1, Lease: 0}),

@@ -17,7 +17,7 @@ import (
 // index messages_order. "@names" is a table of the texts in the JSON array $1.
 var (
 	sqlitePhrases = strings.NewReplacer(
-		"@now", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		"@now", "CAST(round(unixepoch('subsec') * 1000) AS INTEGER)",
 		"@in(", "IN (", ")@", ")",
 		"@held", "id = $1 AND turn = $2",
 		"@returning", "",
