@@ -91,6 +91,12 @@ func TestSchemaAgreesWithParse(t *testing.T) {
 	files := map[string]bool{
 		labelled: true,
 		wired:    true,
+
+		withEndpoints("{name: orders, Workers: '${N}', stopped: yes}", "{name: mail}"): true,
+		withEndpoints("{name: ordres}"):                false,
+		withEndpoints("{name: orders, wrokers: 1}"):    false,
+		withEndpoints("{name: orders, workers: many}"): false,
+
 		labelled + "  queues: [{name: q, durable: yes, Attempts: '${N}', requires: {zone: x}}]":                                                             true,
 		labelled + "  links: [{type: tls, frame: 64KiB, keystore: k}]\n  keystores: [{name: k, cert: c, key: k}]\n  truststores: [{name: t, certs: [a b]}]": true,
 		labelled + "  insecure: false\nmts: full\nlimits: {blocking: 8}\nsecret: ['${ROVE_SECRET}']":                                                        true,

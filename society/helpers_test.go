@@ -38,6 +38,8 @@ func options(env ...string) society.Options {
 		Links:   map[string]reflect.Type{"tcp": reflect.TypeFor[tcpSettings]()},
 		Aspects: map[string]reflect.Type{"statistics": nil, "trace": nil, "audit": reflect.TypeFor[auditSettings]()},
 		Relays:  relays(),
+
+		Endpoints: map[string]any{"orders": endpointSettings{Workers: 4}, "mail": endpointSettings{}},
 	}}
 }
 
