@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/rove-agents/rove/internal/codec"
@@ -17,6 +18,8 @@ type QueueSelection struct {
 	Dead bool
 	// ID, unless it is 0, picks one message.
 	ID int64
+	// Trace, which is for a stage, picks the messages with exactly that trace id.
+	Trace string
 	// Skip is how many to pass over, when browsing, and Limit the most to pick, or 0.
 	Skip, Limit int
 }
@@ -30,7 +33,7 @@ type QueuedMessage struct {
 	ID         int64
 	From, Type string
 	// Message is nil if this node does not know the type, if it was sent encrypted,
-	// or if Size, that of its encoding, is over 256 KiB.
+	// or if Size, that of its encoding, is over 256 KiB. A stage's is a [json.RawMessage].
 	Message    any
 	Size       int
 	Attributes map[string]string
@@ -40,11 +43,28 @@ type QueuedMessage struct {
 	// Failures counts its attempts, and Cause is why the last failed, or why it is dead.
 	Failures int
 	Cause    string
+
+	// The rest is for a stage's message, whose Attributes are its flow's properties.
+	// Node has it in flight or, if none has, is where it last failed.
+	Trace, Node string
+	// To is its stage or, in @tell and @ask, its receiver. Stack is where replies will
+	// go, the next one first. If Size is over 256 KiB, browsing by ID gives these.
+	To    string
+	Stack []string
+	State json.RawMessage
 }
 
 // BrowseQueue returns a page of a queue's work, which stays where it is, and whether
 // there is more. A page ends at 1,000 messages, or after 1 MiB.
+//
+// Here, and for a redrive or a purge, name may be that of a flow's stage, such as
+// "orders.stage1", unless a queue has it. "flow/orders.stage1" always means the stage.
 func (n *Node) BrowseQueue(ctx context.Context, name string, which QueueSelection) (page []QueuedMessage, more bool, err error) {
+	if stage, err := n.selectStage(ctx, name, which); err != nil {
+		return nil, false, err
+	} else if stage != nil {
+		return n.browseStage(ctx, *stage)
+	}
 	a, err := n.askQueue(ctx, name, which.request(queuepb.Request_BROWSE))
 	for _, it := range a.GetItems() {
 		l := it.GetLetter()
@@ -68,6 +88,11 @@ func (n *Node) BrowseQueue(ctx context.Context, name string, which QueueSelectio
 // first, the rest stays dead and the error is [agent.ErrFull].
 func (n *Node) RedriveQueue(ctx context.Context, name string, which QueueSelection) (int, error) {
 	which.Dead = true
+	if stage, err := n.selectStage(ctx, name, which); err != nil {
+		return 0, err
+	} else if stage != nil {
+		return n.flows.Redrive(ctx, *stage)
+	}
 	a, err := n.askQueue(ctx, name, which.request(queuepb.Request_REDRIVE))
 	if a.GetMore() {
 		err = fault.Full.New("queue %s is full after %d messages were redriven; the rest are still dead", name, a.GetCount())
@@ -77,6 +102,11 @@ func (n *Node) RedriveQueue(ctx context.Context, name string, which QueueSelecti
 
 // PurgeQueue deletes work for good, and returns how much. Its senders are not told.
 func (n *Node) PurgeQueue(ctx context.Context, name string, which QueueSelection) (int, error) {
+	if stage, err := n.selectStage(ctx, name, which); err != nil {
+		return 0, err
+	} else if stage != nil {
+		return n.flows.Purge(ctx, *stage)
+	}
 	a, err := n.askQueue(ctx, name, which.request(queuepb.Request_PURGE))
 	return int(a.GetCount()), err
 }

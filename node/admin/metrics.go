@@ -64,7 +64,7 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 		faulty.Set(1)
 	}
 	own := prometheus.NewRegistry()
-	own.MustRegister(laneMetrics(lanesOf(n)), faulty)
+	own.MustRegister(laneMetrics(lanesOf(n)), flowMetrics(n.ServedFlows()), faulty)
 	all := prometheus.Gatherers{own, prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return added, nil })}
 	promhttp.HandlerFor(all, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/rove-agents/rove/agent/flow"
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/pki/pkitest"
 	"github.com/rove-agents/rove/node"
@@ -248,7 +249,21 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	must(t, c.node.Shutdown(t.Context()))
 	<-left
 	ok("POST forget", `{"node": "c"}`)
-	d.server = start(t, listen(t, ""), "d", node.WithSecret("a secret that is old")).server
+	double := flow.Single("double", func(_ *flow.Context, n int) (int, error) { return 2 * n, nil })
+	d.server = start(t, listen(t, ""), "d", node.WithSecret("a secret that is old"), node.WithData(t.TempDir()), node.WithEndpoints(double)).server
+	d.want("POST /api/v1/flow-call", `{"endpoint": "double", "trace": "t", "body": 21, "nonPersistent": true}`, http.StatusOK, "42")
+	d.want("POST /api/v1/flow-send", `{"endpoint": "double", "trace": "t", "delay": "soon"}`, http.StatusBadRequest, "delay: ")
+	d.want("POST /api/v1/flow-send", `{"endpoint": "double", "trace": "t", "delay": "1h"}`, http.StatusOK, `"served":true`)
+	d.want("GET /api/v1/flows", "", http.StatusOK, `"delayed":1`)
+	d.want("GET /api/v1/flow-trace?trace=t", "", http.StatusOK, `"status":"delayed"`)
+	d.want("GET /api/v1/flow-trace?trace=", "", http.StatusBadRequest, "empty")
+	d.want("GET /metrics", "", http.StatusOK, `rove_flow_handled_total{stage="double"} 1`)
+	d.want("POST /api/v1/config/nodes/d/endpoints", `{"name": "double", "workers": 2}`, http.StatusCreated, "")
+	for _, method := range []string{"PUT ", "PATCH ", "GET "} {
+		ok(method+"config/nodes/d/endpoints/double", `{"name": "double", "stopped": true}`)
+	}
+	ok("GET config/nodes/d/endpoints", "")
+	ok("DELETE config/nodes/d/endpoints/double", "")
 	ok("POST rotate", `{"secret": "a secret that is old", "new_secret": "a secret that is new"}`)
 
 	for operation, succeeded := range d.operations {

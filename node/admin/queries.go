@@ -8,6 +8,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/proto/flowpb"
 )
 
 // view never waits for other nodes, so it serves to find out who is at an address.
@@ -87,7 +88,12 @@ func deadLetters(_ context.Context, n *node.Node, _ url.Values) ([]DeadLetter, e
 	list := []DeadLetter{}
 	for _, d := range n.DeadLetters() {
 		letter := DeadLetter{n.Name(), d.ID, d.Time, d.From, d.To, d.Type, d.Err.Error(), className(d.Err), nil}
-		if msg := d.Message(); msg != nil {
+		switch msg := d.Message().(type) {
+		case nil:
+		case *flowpb.Envelope:
+			letter.Cause = "flow " + msg.GetTrace() + ": " + letter.Cause
+			letter.Body, _ = envelopeJSON(msg)
+		default:
 			letter.Body, _ = codec.ToJSON(msg) // the letter is listed without it
 		}
 		list = append(list, letter)

@@ -40,9 +40,10 @@ func queueRoutes() []route {
 	return []route{
 		query("queues", "The society's queues, or one, with their depths and consumers", queues, parameter{name: "queue", typ: "string", help: "A queue's name."}),
 		query("queue-browse", "A page of a queue's waiting or dead work", browseQueue,
-			parameter{name: "queue", typ: "string", help: "Its name.", required: true},
+			parameter{name: "queue", typ: "string", help: "Its name, or that of a flow's stage.", required: true},
 			parameter{name: "dead", typ: "boolean", help: "The dead work, and not that which waits."},
 			parameter{name: "id", typ: "integer", help: "Only this message."},
+			parameter{name: "trace", typ: "string", help: "Only a stage's messages with this trace id."},
 			parameter{name: "skip", typ: "integer", help: "How many to pass over."},
 			parameter{name: "limit", typ: "integer", help: "The most to return, up to 1000."}),
 		order("queue-redrive", "Make a queue's dead work ready again", redriveQueue),

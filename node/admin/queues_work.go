@@ -13,17 +13,18 @@ import (
 	"github.com/rove-agents/rove/node"
 )
 
-// QueueSelection is a [node.QueueSelection] of a queue.
+// QueueSelection is a [node.QueueSelection] of a queue, or of a flow's stage.
 type QueueSelection struct {
 	Queue string `json:"queue"`
 	Dead  bool   `json:"dead,omitempty"`
 	ID    int64  `json:"id,omitempty"`
+	Trace string `json:"trace,omitempty"`
 	Skip  int    `json:"skip,omitempty"`
 	Limit int    `json:"limit,omitempty"`
 }
 
 func (s QueueSelection) which() node.QueueSelection {
-	return node.QueueSelection{Dead: s.Dead, ID: s.ID, Skip: s.Skip, Limit: s.Limit}
+	return node.QueueSelection{Dead: s.Dead, ID: s.ID, Trace: s.Trace, Skip: s.Skip, Limit: s.Limit}
 }
 
 // QueuePage is some of a queue's work, and whether there is more.
@@ -45,6 +46,24 @@ type QueuedMessage struct {
 	Cause        string            `json:"cause,omitempty"`
 	Attributes   map[string]string `json:"attributes,omitempty"`
 	Body         json.RawMessage   `json:"body,omitempty"`
+	Trace        string            `json:"trace,omitempty"`
+	Node         string            `json:"node,omitempty"`
+	To           string            `json:"to,omitempty"`
+	Stack        []string          `json:"stack,omitempty"`
+	State        json.RawMessage   `json:"state,omitempty"`
+}
+
+func queuedOf(m node.QueuedMessage) QueuedMessage {
+	out := QueuedMessage{
+		ID: m.ID, From: m.From, Type: m.Type, Size: m.Size, Priority: m.Priority, AgeSeconds: m.Age.Seconds(), DelaySeconds: m.Delay.Seconds(),
+		Failures: m.Failures, Cause: m.Cause, Attributes: m.Attributes, Trace: m.Trace, Node: m.Node, To: m.To, Stack: m.Stack, State: m.State,
+	}
+	if text, ok := m.Message.(json.RawMessage); ok && m.Trace != "" {
+		out.Body = text
+	} else if m.Message != nil {
+		out.Body, _ = codec.ToJSON(m.Message) // it is listed without it
+	}
+	return out
 }
 
 type queueChange struct {
@@ -63,7 +82,7 @@ func selectionOf(q url.Values) (s QueueSelection, err error) {
 	if bad != nil {
 		return s, fault.Invalid.New("dead: %.40q is neither true nor false", q.Get("dead"))
 	}
-	s = QueueSelection{q.Get("queue"), dead, number("id"), int(number("skip")), int(number("limit"))}
+	s = QueueSelection{q.Get("queue"), dead, number("id"), q.Get("trace"), int(number("skip")), int(number("limit"))}
 	return s, err
 }
 
@@ -75,11 +94,7 @@ func browseQueue(ctx context.Context, n *node.Node, q url.Values) (QueuePage, er
 	found, more, err := n.BrowseQueue(ctx, s.Queue, s.which())
 	page := QueuePage{Messages: []QueuedMessage{}, More: more}
 	for _, m := range found {
-		out := QueuedMessage{m.ID, m.From, m.Type, m.Size, m.Priority, m.Age.Seconds(), m.Delay.Seconds(), m.Failures, m.Cause, m.Attributes, nil}
-		if m.Message != nil {
-			out.Body, _ = codec.ToJSON(m.Message) // it is listed without it
-		}
-		page.Messages = append(page.Messages, out)
+		page.Messages = append(page.Messages, queuedOf(m))
 	}
 	return page, err
 }
@@ -98,7 +113,7 @@ func purgeQueue(ctx context.Context, n *node.Node, s QueueSelection) (queueChang
 func (c *Client) BrowseQueue(ctx context.Context, s QueueSelection) (QueuePage, error) {
 	return get[QueuePage](ctx, c, "queue-browse", url.Values{
 		"queue": {s.Queue}, "dead": {strconv.FormatBool(s.Dead)}, "id": {strconv.FormatInt(s.ID, 10)},
-		"skip": {strconv.Itoa(s.Skip)}, "limit": {strconv.Itoa(s.Limit)},
+		"skip": {strconv.Itoa(s.Skip)}, "limit": {strconv.Itoa(s.Limit)}, "trace": {s.Trace},
 	})
 }
 

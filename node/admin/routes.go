@@ -78,7 +78,7 @@ func routes() []route {
 		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
 		order("rotate", "Replace the society's secret on all nodes", rotate),
 		order("resend", "Send dead letters of this node again", resend),
-	}, slices.Concat(queueRoutes(), routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
+	}, slices.Concat(queueRoutes(), flowRoutes(), routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
 }
 
 func (s *Server) routes() http.Handler {
@@ -131,7 +131,7 @@ func order[In, Out any](path, summary string, f func(context.Context, *node.Node
 			var in In
 			limit := int64(maxBody)
 			switch any(in).(type) {
-			case Message, Multicast, Publication, Survey:
+			case Message, Multicast, Publication, Survey, FlowStart:
 				limit += n.Limits().Message / 2 * 3 // room for base64
 			}
 			if err := decode(http.MaxBytesReader(w, r.Body, limit), &in); err != nil {

@@ -84,8 +84,8 @@ func (p *program) command() *cobra.Command {
 	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand())
 	group("Look into the transport:", p.linksCommand(), p.aspectsCommand(), p.stepperCommand())
 	group("Manage agents:", p.sendCommand(), p.askCommand(), p.multicastCommand(), p.spawnCommand(), p.stopCommand(), p.restartCommand(), p.moveCommand())
-	group("Topics, queues, routes and pipelines:", p.topicsCommand(), p.publishCommand(), p.subscribeCommand(), p.surveyCommand(),
-		p.queuesCommand(), p.routesCommand(), p.pipelinesCommand())
+	group("Topics, queues, routes, pipelines and flows:", p.topicsCommand(), p.publishCommand(), p.subscribeCommand(), p.surveyCommand(),
+		p.queuesCommand(), p.routesCommand(), p.pipelinesCommand(), p.flowsCommand())
 	group("Manage nodes:", p.drainCommand(), p.rebalanceCommand(), p.forgetCommand())
 	group("Change the configuration:", p.configCommand(), p.diffCommand(), p.applyCommand())
 	group("Manage the database:", p.backupCommand(), p.restoreCommand())

@@ -17,17 +17,19 @@ import (
 )
 
 // patience is how long a test waits for a condition.
-const patience = 30 * time.Second
+const patience = time.Minute
 
-// The test binary is also four programs, which testscript puts on the path.
+// The test binary is also several programs, which testscript puts on the path.
 func TestMain(m *testing.M) {
 	messages := []any{Add{}, Get{}, Ping{}, Pace{}, Say{}, Hang{}}
 	testscript.Main(m, map[string]func(){
 		"rove": func() {
 			cli.Main(node.WithKinds(agent.NewKind[Counter]("counter", messages...), agent.NewKind[Gate]("gate", Take{})))
 		},
-		"rove-next": func() { cli.Main(node.WithKinds(agent.NewKind[NextCounter]("counter", messages...))) },
-		"rove-odd":  func() { cli.Main(node.WithKinds(agent.NewKind[OddCounter]("counter", messages...))) },
+		"rove-flows": flowsMain,
+		"rove-next":  func() { cli.Main(node.WithKinds(agent.NewKind[NextCounter]("counter", messages...))) },
+		"rove-odd":   func() { cli.Main(node.WithKinds(agent.NewKind[OddCounter]("counter", messages...))) },
+		"rove-shop":  shopMain,
 		// Its own kinds have the names of stock ones.
 		"mine": func() {
 			cli.Main(node.WithKinds(agent.NewKind[Counter]("echo", messages...), agent.NewKind[Counter]("tourist")))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -79,7 +80,9 @@ func queueNames(ctx context.Context, r *remote) (names []string) {
 
 // workCommand makes cmd one that acts on the work that its flags select.
 func (p *program) workCommand(cmd *cobra.Command, s *admin.QueueSelection, act func(context.Context, *remote) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), p.completing(queueNames)
+	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), p.completing(queueAndStageNames)
+	cmd.Long += "\n\nQUEUE may be a flow's stage, such as orders.stage1. Where a queue has the same name,\nwrite flow/orders.stage1."
+	cmd.Flags().StringVar(&s.Trace, "trace", "", "only a stage's messages with this trace `id`")
 	cmd.Flags().Int64Var(&s.ID, "id", 0, "only the message with this `id`")
 	cmd.Flags().IntVar(&s.Limit, "limit", s.Limit, "at most `n` messages")
 	return p.client(cmd, listTime, func(ctx context.Context, r *remote, args []string) error {
@@ -87,6 +90,12 @@ func (p *program) workCommand(cmd *cobra.Command, s *admin.QueueSelection, act f
 			if cmd.Flags().Changed(name) && n < 1 { // 0 would select all
 				return fmt.Errorf("--%s is %d, and must be at least 1", name, n)
 			}
+		}
+		if cmd.Flags().Changed("trace") && s.Trace == "" {
+			return errors.New("--trace is empty")
+		}
+		if err := checkText([]string{s.Trace}); err != nil {
+			return err
 		}
 		s.Queue = args[0]
 		return act(ctx, r)
@@ -111,14 +120,28 @@ func (p *program) browseQueueCommand() *cobra.Command {
 		if page.More {
 			defer p.note("there is more; go on with --skip %d", s.Skip+len(page.Messages))
 		}
+		if len(page.Messages) > 0 && page.Messages[0].Trace != "" {
+			return printList(p.stdout, asJSON, "ID TRACE FROM NODE AGE DELAY FAILURES STACK MESSAGE STATE CAUSE", page.Messages, stageMessageRow)
+		}
 		return printList(p.stdout, asJSON, "ID FROM TYPE PRIORITY AGE DELAY FAILURES MESSAGE CAUSE", page.Messages, func(m admin.QueuedMessage) []any {
-			body := []rune(string(m.Body))
-			if len(body) > shownBody {
-				body = append(body[:shownBody-1], '…')
-			}
-			return []any{m.ID, m.From, m.Type, m.Priority, span(m.AgeSeconds), span(m.DelaySeconds), m.Failures, string(body), m.Cause}
+			return []any{m.ID, m.From, m.Type, m.Priority, span(m.AgeSeconds), span(m.DelaySeconds), m.Failures, shortJSON(m.Body), m.Cause}
 		})
 	})
+}
+
+func stageMessageRow(m admin.QueuedMessage) []any {
+	return []any{
+		m.ID, m.Trace, m.From, m.Node, span(m.AgeSeconds), span(m.DelaySeconds), m.Failures, strings.Join(m.Stack, ","),
+		shortJSON(m.Body), shortJSON(m.State), firstLine(m.Cause),
+	}
+}
+
+func shortJSON(text []byte) string {
+	body := []rune(string(text))
+	if len(body) > shownBody {
+		body = append(body[:shownBody-1], '…')
+	}
+	return string(body)
 }
 
 func (p *program) redriveQueueCommand() *cobra.Command {
