@@ -109,6 +109,18 @@ func (l *lab) run(line string) string {
 	return l.start(line).exits(0)
 }
 
+// until repeats a command until its output has a match, as for what gossip brings.
+func (l *lab) until(line, pattern string) {
+	l.Helper()
+	re, output := regexp.MustCompile("(?m)"+pattern), ""
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if output = l.run(line); re.MatchString(output) {
+			return
+		}
+	}
+	l.match(output, pattern)
+}
+
 // await returns the pattern's groups once the output has a match.
 func (p *process) await(pattern string) (groups []string) {
 	p.Helper()
@@ -159,7 +171,7 @@ func (l *lab) node(line string, seeds ...*running) *running {
 }
 
 func (r *running) ask(to, typ, body string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	reply, err := r.Ask(ctx, admin.Message{To: to, Type: typ, Body: []byte(body)})
 	return string(reply), err

@@ -50,7 +50,7 @@ func TestUpGivesAWatchedFileToEveryNode(t *testing.T) {
 	up.await(`node c is new in the file`)
 	up.await(`applied the society file" node=a version=2`)
 	up.await(`applied the society file" node=b version=2`)
-	l.match(l.run("rove agents"), `\ANAME.*\nnew +counter +b +running\ntill .*\n\z`)
+	l.until("rove agents", `\ANAME.*\nnew +counter +b +running\ntill .*\n\z`)
 
 	up.signal(syscall.SIGHUP).await(`node=b version=2 changes=0`)
 	up.signal(syscall.SIGINT).exits(0)

@@ -34,7 +34,7 @@ func TestSignalDrainsTheNode(t *testing.T) {
 
 	l.match(a.signal(syscall.SIGTERM).exits(0), `msg=draining node=a agents=21`)
 	b.signal(syscall.SIGINT).exits(0)
-	l.match(l.run("rove members"), `^a +left +0 .*\nb +left +0 .*\nd +alive +21 `)
+	l.until("rove members", `^a +left +0 .*\nb +left +0 .*\nd +alive +21 `)
 	l.match(l.run("rove ask counter Get"), `^7$`)
 
 	// The last has nobody to take its agents.
@@ -57,7 +57,7 @@ func TestSecondSignalStopsAtOnce(t *testing.T) {
 	l.start("rove send counter Hang")
 	a.await("^hanging$")
 	a.signal(syscall.SIGTERM).await(`msg=draining node=a agents=1$`)
-	l.match(l.run("rove status --admin "+b.admin), `^a +counter +a +b +\S+s +\w+`)
+	l.until("rove status --admin "+b.admin, `^a +counter +a +b +\S+s +\w+`)
 	l.match(a.signal(syscall.SIGTERM).exits(1), `^rove: stopped at once by a second signal$`)
 }
 
@@ -90,7 +90,7 @@ func TestKilledNodeReturnsAtANewAddress(t *testing.T) {
 
 	a := l.node(runA, b)
 	l.match(waiting.exits(0), `^6$`)
-	l.match(l.run("rove members --admin "+b.admin), `^a +alive +21 +`+a.gossip+` +`+a.admin)
+	l.until("rove members --admin "+b.admin, `^a +alive +21 +`+a.gossip+` +`+a.admin)
 }
 
 func TestForgottenNodeGivesUpItsAgents(t *testing.T) {
@@ -100,7 +100,7 @@ func TestForgottenNodeGivesUpItsAgents(t *testing.T) {
 	l.match(l.run("rove agents counter --admin "+b.admin), `^counter +counter +a +running$`)
 	a.signal(syscall.SIGSTOP)
 	b.await(`member=a status=failed`)
-	l.match(l.run("rove agents counter"), `^counter +counter +a +unreachable$`)
+	l.until("rove agents counter", `^counter +counter +a +unreachable$`)
 	l.match(l.run("rove __complete forget --admin "+b.admin+" a"), `^a$`)
 	l.run("rove forget a")
 	l.match(l.run("rove ask counter Ping"), `^"b"$`)
@@ -166,6 +166,6 @@ func TestRollingRestartOntoANewBuildFailsNoAsk(t *testing.T) {
 	}
 	l.run("rove rebalance")
 	moreAsks()
-	l.match(l.run("rove members"), `^a +alive +21 .*\nb +alive +0 .*\nc +alive +0 `)
+	l.until("rove members", `^a +alive +21 .*\nb +alive +0 .*\nc +alive +0 `)
 	t.Logf("%d asks", asks.Load())
 }

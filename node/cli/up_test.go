@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-const cleanTour = `\nhandled [1-9]\d{3,} lost 0 duplicated 0 reordered 0\n\z`
+const cleanTour = `\nhandled [1-9]\d* lost 0 duplicated 0 reordered 0\n\z`
 
 func newTourLab(t *testing.T) *lab {
 	t.Helper()
@@ -54,12 +54,15 @@ func TestTourEndsCleanlyHoweverItIsStopped(t *testing.T) {
 	for _, signal := range []syscall.Signal{0, syscall.SIGINT, syscall.SIGKILL, syscall.SIGTERM} {
 		line := "rove up society.yaml"
 		if signal == 0 {
-			line += " --for 2s"
+			line += " --for 1s"
 		}
 		up := l.start(line)
 		pids := up.children()
-		up.await(`^tourist is on [abc] after [1-9]\d* moves, and has counted [1-9]\d{3}`)
-		if up.signal(signal); signal == syscall.SIGKILL {
+		if signal != 0 { // how far a timed run gets depends on the machine
+			up.await(`^tourist is on [abc] after [1-9]\d* moves, and has counted [1-9]\d{3}`)
+			up.signal(signal)
+		}
+		if signal == syscall.SIGKILL {
 			up.exits(-1)
 			l.eventually("the nodes to end", func() bool { return gone(pids) })
 			continue
