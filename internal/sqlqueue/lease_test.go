@@ -135,3 +135,27 @@ func TestReleaseOthersSparesOneOwnerAndOtherPrefixes(t *testing.T) {
 		equal(t, bodies(r.browse(Ready))+" "+bodies(r.browse(Leased)), "02 134")
 	})
 }
+
+func TestPassAddsOnlyIfItsLeaseHolds(t *testing.T) {
+	onBoth(t, func(t *testing.T, r rig) {
+		pass := func(input Lease, want bool, items ...Item) []Lease {
+			t.Helper()
+			added, held, err := r.Pass(t.Context(), input, "x", items...)
+			check(t, err)
+			equal(t, held, want)
+			return added
+		}
+		kept, keyed := Item{Queue: "q", Lease: time.Hour}, Item{Queue: "q", Body: []byte("k"), Key: "k"}
+		first := pass(Lease{}, true, kept)[0]
+		equal(t, pass(LeaseOf(first.ID, first.Turn()+1), false, item("x")), nil)
+		next := pass(first, true, item("a"), kept, kept)
+		for _, late := range []Item{item("x"), keyed} {
+			equal(t, pass(first, false, late), nil)
+		}
+		equal(t, pass(next[1], true, keyed, keyed)[1].ID, 0)
+		pass(next[2], true)
+		pass(next[2], false)
+		equal(t, bodies(r.browse(Ready)), "ak")
+		equal(t, len(r.browse(Leased)), 0)
+	})
+}

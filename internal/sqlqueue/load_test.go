@@ -130,8 +130,9 @@ func (r rig) checkPlans() {
 		{finish, lease, "messages_pkey|PRIMARY KEY"}, {release, "'x', 'y', 'z'", "messages_owned"},
 		{purge, "'q', 0, 0, '', 9, 0, 0", "messages_order"}, {forgetKeys, "9", "message_keys_expiry"},
 		{finishRun, "1, 9, 0", "PRIMARY KEY"}, {survey, `'["q"]'`, "(?s)messages_order.*messages_due"},
+		{pass, strings.Repeat("'{}', ", 7) + "'x', 1, 0", "messages_pkey"},
 	} {
-		if c.statement == finishRun && r.postgres {
+		if c.statement == finishRun && r.postgres || c.statement == pass && !r.postgres {
 			continue
 		}
 		statement, _ := r.sql(c.statement)

@@ -32,11 +32,11 @@ type Item struct {
 
 const (
 	intoMessages = `INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause) `
-	postgresPut  = `INSERT ` + intoMessages + `
+	postgresPut  = insertRows + ` RETURNING id`
+	insertRows   = `INSERT ` + intoMessages + `
 		SELECT queue, body, tag, rank, state, CASE WHEN wait > 0 THEN @now + wait ELSE 0 END, CASE WHEN ttl > 0 THEN @now + ttl ELSE 0 END,
 			@now, (state = 2)::integer, 0, CASE WHEN state = 2 THEN $8 ELSE '' END, ''
-		FROM unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[]) AS i (queue, body, tag, rank, state, wait, ttl)
-		RETURNING id`
+		FROM unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[]) AS i (queue, body, tag, rank, state, wait, ttl)`
 
 	insertKeys   = `INSERT INTO rove.message_keys (queue, name, expires) `
 	sqliteKeys   = insertKeys + `VALUES ($1, $2, @now + $3) ON CONFLICT DO NOTHING RETURNING queue, name`
@@ -60,13 +60,8 @@ func (s *Store) Put(tx *sqldb.Tx, items ...Item) (added []bool, err error) {
 // Add is [Store.Put] that returns each item's ID, or 0 if its key was known. The
 // leases of those that asked for one hold.
 func (s *Store) Add(tx *sqldb.Tx, owner string, items ...Item) ([]Lease, error) {
-	if err := checkItems(items); err != nil || len(items) == 0 {
+	if err := checkItems(owner, items); err != nil || len(items) == 0 {
 		return nil, err
-	}
-	if slices.ContainsFunc(items, func(item Item) bool { return item.Lease > 0 }) {
-		if err := checkName("owner", owner); err != nil {
-			return nil, err
-		}
 	}
 	fresh, err := s.noteKeys(tx, items)
 	if err != nil {
@@ -160,7 +155,7 @@ func (s *Store) noteKeys(tx *sqldb.Tx, items []Item) (map[key]bool, error) {
 	return fresh, err
 }
 
-func checkItems(items []Item) error {
+func checkItems(owner string, items []Item) error {
 	size := 0
 	for _, item := range items {
 		if err := errors.Join(checkName("queue", item.Queue), checkText("tag", item.Tag), checkText("key", item.Key)); err != nil {
@@ -172,9 +167,12 @@ func checkItems(items []Item) error {
 		if item.Lease > 0 && (item.Delay > 0 || item.TTL > 0) {
 			return fmt.Errorf("a message for queue %q has a lease, and a delay or a time to live", item.Queue)
 		}
+		if item.Lease > 0 && owner == "" {
+			return checkName("owner", owner)
+		}
 		if size += len(item.Body); size > MaxBytes {
 			return fmt.Errorf("a put to queue %q is over the limit of %d bytes", item.Queue, MaxBytes)
 		}
 	}
-	return checkLimit(max(1, len(items)))
+	return errors.Join(checkText("owner", owner), checkLimit(max(1, len(items))))
 }
