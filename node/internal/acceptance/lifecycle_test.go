@@ -1,10 +1,12 @@
 package acceptance
 
 import (
+	"cmp"
 	"errors"
 	"testing"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node"
 )
 
@@ -69,6 +71,19 @@ func TestOutcomeOfASpawnFollowsAMove(t *testing.T) {
 	equal(t, w.event("y").node, "a")
 }
 
+// withArrivals reports when a message that names its world is in its receiver's mailbox.
+var withArrivals = node.WithAspects(mts.Aspect{ReceiveLink: func(_ mts.Agent, next mts.ReceiveLink) mts.ReceiveLink {
+	return mts.FrameFunc(func(f *mts.Frame) {
+		var id string
+		for _, e := range f.Envelopes {
+			id = cmp.Or(id, e.Attribute("world"))
+		}
+		if next.Receive(f); id != "" {
+			worldOf(id).inbox("arrivals") <- event{}
+		}
+	})
+}})
+
 func TestStopReturnsMailAndDeliversLastWords(t *testing.T) {
 	everywhere(t, func(t *testing.T, w *world, there string) {
 		w.spawn("x", "a")
@@ -78,11 +93,8 @@ func TestStopReturnsMailAndDeliversLastWords(t *testing.T) {
 			ctx.After(0, "never")
 			w.check(ctx.Send("x", "last words"))
 		})
-		w.send("x", "y", "unread")
-		// This follows on the same link, so the message is in y's mailbox by then.
-		w.spawn("z", there)
-		w.send("x", "z", "behind it")
-		next[string](w, "z")
+		w.send("x", "y", "unread", agent.Attribute("world", w.id))
+		w.event("arrivals")
 		release()
 		next[agent.Stopping](w, "y")
 		for range 2 {
@@ -95,7 +107,7 @@ func TestStopReturnsMailAndDeliversLastWords(t *testing.T) {
 			}
 		}
 		equal(t, len(w.inbox("y")), 0)
-	})
+	}, withArrivals)
 }
 
 func TestFailingHandlerFailsOneMessage(t *testing.T) {

@@ -71,7 +71,7 @@ func rewrite(t *testing.T, path string, n int, linger func()) {
 func TestReadersSeeWholeVersionsOfAWatchedFile(t *testing.T) {
 	head, tail := edition(0)
 	simulate(t, head+tail, func(t *testing.T, w *world) {
-		const edits = 1000
+		edits := size(100, 1000)
 		a, path := w.Node("a"), filepath.Join(t.TempDir(), "society.yaml")
 		must(t, os.WriteFile(path, []byte(head+tail), 0o600))
 		w.tell("a", "x", nap{})
