@@ -33,6 +33,7 @@ const (
 	protoactor = "protoactor"
 	pooled     = "protoactor, pooled"        // with a dispatcher that reuses a goroutine for each core
 	serial     = "protoactor, one goroutine" // for all actors, so none may block
+	riverQueue = "river"
 	floor      = "floor"
 )
 
@@ -105,7 +106,7 @@ func cases() []benchCase {
 			})
 		}
 	}
-	return append(slices.Concat(all, transportCases(remote, trip, flat, local, localTrip), durableCases(), messagingCases(remote)),
+	return append(slices.Concat(all, transportCases(remote, trip, flat, local, localTrip), durableCases(), messagingCases(remote), flowCases()),
 		benchCase{title: "Joining node learns 1,000,000 names", unit: "ms", subject: figure{join, "time"}},
 		benchCase{title: "Idle node with those names, CPU", unit: "% of a core", subject: figure{join, "cpu"}},
 	)

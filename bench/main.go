@@ -1,4 +1,4 @@
-// Bench runs Rove, protoactor-go and a floor on the same work, interleaved, and
+// Bench runs Rove, protoactor-go, River and a floor on the same work, interleaved, and
 // prints medians, spreads and ratios. Each trial gets processes of its own.
 package main
 

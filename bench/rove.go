@@ -106,6 +106,8 @@ func (s *roveSystem) spawnReceivers(t *tally) {
 func (s *roveSystem) serve(t *tally) string {
 	if messagingWork[s.Trial.Work] != nil {
 		return s.serveMessaging(t)
+	} else if flowWork[s.Trial.Work] != nil {
+		return s.serveLeaf()
 	} else if s.Trial.Database != "" {
 		return s.serveDurable()
 	}

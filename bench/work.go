@@ -153,6 +153,8 @@ func drive(a assignment) map[string]float64 {
 		return work(a)
 	} else if work := messagingWork[a.Trial.Work]; work != nil {
 		return work(a)
+	} else if work := flowWork[a.Trial.Work]; work != nil {
+		return work(a)
 	} else if a.Trial.Database != "" {
 		return durableWork[a.Trial.Work](a)
 	}
