@@ -76,6 +76,7 @@ func TestAnEndpointsWorkersFollowTheConfiguration(t *testing.T) {
 				t.Fatalf("%s, %d run at once; want %d", when, running.Load(), want)
 			}
 		}
+		s.Set(society.TypeEndpoint, "slow", "") // an entry with no settings changes none
 		expect(0, "stopped by the program")
 		s.Set(society.TypeEndpoint, "slow", "{stopped: false}")
 		expect(2, "started by an entry")
