@@ -33,6 +33,7 @@ func (n *Node) Initiator(from string) *flow.Initiator { return n.flows.Initiator
 // prepareFlows starts nothing: an endpoint, or the first initiation, does.
 func (s *starter) prepareFlows(context.Context) error {
 	n := s.n
+	n.profiling = make(chan struct{}, 1)
 	n.flows = flows.New(flows.Config{
 		Node: s.self.Name, Run: s.stored.Run, Endpoints: s.Endpoints, Interceptors: s.Interceptors,
 		Database: s.queues.Database, Types: s.types, Logger: n.logger, MessageLimit: s.queues.MessageLimit,
@@ -55,8 +56,8 @@ func (s *starter) prepareFlows(context.Context) error {
 }
 
 func (n *Node) editProfile(edit func(*cluster.Profile)) error {
-	n.profiling.Lock()
-	defer n.profiling.Unlock()
+	n.profiling <- struct{}{}
+	defer func() { <-n.profiling }()
 	profile := n.cluster.Self().Profile
 	edit(&profile)
 	return n.cluster.SetProfile(profile)

@@ -68,7 +68,7 @@ type Node struct {
 	end       context.CancelFunc
 	done      chan struct{}
 	resending sync.Mutex
-	profiling sync.Mutex
+	profiling chan struct{} // a lock, whose holder waits for a timer
 
 	mu  sync.Mutex
 	err error

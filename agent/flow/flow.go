@@ -71,10 +71,7 @@ func Stage[S, M any](f func(c *Context, state *S, msg M) error) Step[S] {
 		if err := errors.Join(flowing.Decode(r.In.GetTo().GetState(), &state), read(r.In, &msg)); err != nil {
 			return Refuse(err)
 		}
-		r.State = &state
-		if _, none := r.State.(*struct{}); none {
-			r.State = nil
-		}
+		r.State = func() (*flowpb.Value, error) { return flowing.EncodeAt(&state) }
 		return f((*Context)(flowing.NewHandle(r)), &state, msg)
 	}}
 }

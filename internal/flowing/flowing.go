@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -147,8 +149,20 @@ func Check(e *flowpb.Envelope) error {
 	switch {
 	case e.GetVersion() > Version:
 		return fault.Refused.New("its envelope has version %d, and this build reads up to %d; upgrade this node", e.GetVersion(), Version)
-	case e.GetVersion() == 0 || e.GetTo().GetName() == "" || len(e.GetTrace()) > maxTrace:
+	case e.GetVersion() == 0 || !storable(e.GetTrace(), maxTrace) || unsound(e.GetTo()) || slices.ContainsFunc(e.GetStack(), unsound):
 		return fault.Invalid.New("it is no flow's envelope")
 	}
 	return nil
+}
+
+// unsound finds what the database would refuse, and with it a commit that others share.
+func unsound(a *flowpb.Address) bool {
+	if sort := a.GetSort(); sort == flowpb.Address_STAGE || sort == flowpb.Address_PART {
+		return !storable(a.GetName(), MaxName) || a.GetStage() >= MaxStages || a.GetPart() >= MaxParts
+	}
+	return a.GetName() == ""
+}
+
+func storable(text string, limit int) bool {
+	return text != "" && len(text) <= limit && !strings.Contains(text, "\x00")
 }

@@ -51,7 +51,7 @@ func (r *Run) move(v verb, o *Options, f func(onward *flowpb.Address) error) err
 		err = f(nil)
 	default:
 		onward := &flowpb.Address{Name: here.GetName(), Stage: here.GetStage() + 1}
-		if onward.State, err = encodeState(r.State); err == nil {
+		if onward.State, err = r.state(); err == nil {
 			err = f(onward)
 		}
 	}

@@ -36,8 +36,8 @@ type Run struct {
 	Began   time.Time
 	// Lend returns the stage's transaction.
 	Lend func() (*sql.Tx, error)
-	// State points at the endpoint's, once the step has restored it.
-	State any
+	// State encodes the endpoint's as it now is. The step sets it.
+	State func() (*flowpb.Value, error)
 
 	// What it has come to.
 	Outputs Outputs
@@ -97,6 +97,14 @@ func (r *Run) fail(what verb, err error) error {
 	return err
 }
 
+// state is the one that came, for an interceptor that acts before the step.
+func (r *Run) state() (*flowpb.Value, error) {
+	if r.State == nil {
+		return r.In.GetTo().GetState(), nil
+	}
+	return r.State()
+}
+
 // Properties returns the flow's, which must not be changed.
 func (r *Run) Properties() map[string]string {
 	if r.properties != nil {
@@ -122,7 +130,12 @@ func (r *Run) Attach(name string, data []byte) {
 func (r *Run) Starter() Starter {
 	return Starter{
 		Site: r.Site, From: r.Stage(), Parent: r.In,
-		Put:    func(_ context.Context, out Output) error { return errors.Join(r.Check(), r.Outputs.Add(out)) },
+		Put: func(_ context.Context, out Output) error {
+			if err := r.Check(); err != nil {
+				return err
+			}
+			return r.Outputs.Add(out)
+		},
 		Failed: func(err error) error { return r.fail(initiate, err) },
 	}
 }
@@ -131,7 +144,7 @@ func (r *Run) Starter() Starter {
 func (r *Run) Stash() (_ []byte, err error) {
 	stash := proto.CloneOf(r.In)
 	stash.Stages, stash.Properties, stash.Deadline = uint32(r.Stages), r.Properties(), 0
-	if stash.To.State, err = encodeState(r.State); err != nil {
+	if stash.To.State, err = r.state(); err != nil {
 		return nil, r.fail("stash", err)
 	}
 	data, err := proto.Marshal(stash)

@@ -41,6 +41,20 @@ func encodeState(state any) (*flowpb.Value, error) {
 	return Encode(state)
 }
 
+// EncodeAt is the inverse of [Decode]. It makes no value of a nil, or of an empty struct.
+func EncodeAt[T any](p *T) (*flowpb.Value, error) {
+	_, isJSON := any(p).(*json.RawMessage)
+	switch v := reflect.ValueOf(p).Elem(); {
+	case v.Type() == reflect.TypeFor[struct{}]():
+		return nil, nil
+	case !isJSON && v.Kind() != reflect.Pointer && v.Kind() != reflect.Interface:
+		return Encode(p)
+	case v.IsNil():
+		return nil, nil
+	}
+	return Encode(*p)
+}
+
 // target returns what to decode into for *p, which it allocates if that is a pointer.
 func target[T any](p *T) any {
 	if t := reflect.TypeFor[T](); t.Kind() == reflect.Pointer {
@@ -79,6 +93,8 @@ func decode(v *flowpb.Value, into any) (err error) {
 		}
 	}
 	switch {
+	case v.GetForm() == flowpb.Value_JSON && string(bytes.TrimSpace(v.GetData())) == "null":
+		return nil
 	case v.GetForm() == flowpb.Value_JSON && wantsProto:
 		return protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(v.GetData(), message)
 	case v.GetForm() == flowpb.Value_JSON:

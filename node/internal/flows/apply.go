@@ -1,11 +1,9 @@
 package flows
 
 import (
-	"context"
 	"time"
 
 	"github.com/rove-agents/rove/agent/flow"
-	"github.com/rove-agents/rove/internal/sqldb"
 	"github.com/rove-agents/rove/internal/sqlqueue"
 )
 
@@ -16,12 +14,8 @@ func (e *Engine) apply(b *batch, err error) {
 		d.bytes -= r.bytes
 	}
 	d.relief.Broadcast()
-	for _, p := range b.puts {
-		if p.kept != nil {
-			p.kept.rows[classOf(p.Envelope.GetInteractive())]--
-		}
-	}
 	if err != nil {
+		e.unkeep(b)
 		e.undo(b, err)
 		return
 	}
@@ -89,6 +83,7 @@ func (e *Engine) receive(b *batch, j *job) {
 	d := &e.desk
 	if len(d.leased) == 0 {
 		d.tendAt = b.began.Add(tendEvery)
+		d.wake()
 	}
 	j.renewAt, d.leased[j] = b.began.Add(j.stage.endpoint.settings.Lease/3), struct{}{}
 	if j.stage.rows[j.class]++; j.crashes >= sqlqueue.Suspect {
@@ -116,18 +111,17 @@ func (e *Engine) hand(j *job) {
 
 // applyResults acts on those that have been committed, by the clerk or with a stage's own statements.
 func (e *Engine) applyResults(b *batch) {
+	e.unkeep(b)
 	var repeated map[*result]bool
 	for _, p := range b.puts {
-		switch c := classOf(p.Envelope.GetInteractive()); {
+		switch c := p.class(); {
 		case p.lease.ID == 0:
 			if repeated == nil {
 				repeated = map[*result]bool{}
 			}
-			if repeated[p.result] = true; p.kept != nil {
-				e.desk.want(p.kept)
-			}
+			repeated[p.result] = true
 		case p.kept == nil:
-			e.announce(p.endpoint, wake{p.stage, c, p.Delay > 0}, p.Delay, b.owner == "")
+			e.announce(p.endpoint, wake{p.stage, c, p.Delay > 0}, p.Delay, b.lent)
 		default:
 			j := &job{stage: p.kept, class: c, trace: p.Envelope.GetTrace(), lease: p.lease}
 			if len(p.body) <= maxInHand {
@@ -154,32 +148,4 @@ func (e *Engine) applyResults(b *batch) {
 		}
 		e.settle(r)
 	}
-}
-
-// commitLent commits a result with an application's statements. Its rows go to
-// whoever has room, so the batch has no owner.
-func (e *Engine) commitLent(ctx context.Context, lent *sqldb.Lent, r *result) (*batch, error) {
-	store, err := e.store(ctx)
-	if err != nil {
-		return nil, err
-	}
-	b := loneBatch(r)
-	err = lent.Commit(func(tx *sqldb.Tx) error {
-		if err := b.write(store, tx); err != nil || !b.late[r] {
-			return err
-		}
-		return errLeaseLost
-	})
-	if err != nil {
-		return nil, err
-	}
-	return b, nil
-}
-
-func loneBatch(r *result) *batch {
-	b := &batch{results: []*result{r}}
-	for i := range r.rows {
-		b.puts = append(b.puts, put{row: &r.rows[i], result: r})
-	}
-	return b
 }

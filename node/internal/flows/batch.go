@@ -16,6 +16,7 @@ const keyLife = 24 * time.Hour
 type batch struct {
 	owner string
 	began time.Time
+	lent  bool // it is an application's, and claims nothing
 
 	results  []*result
 	puts     []put
@@ -51,6 +52,17 @@ type claim struct {
 	stage *stage
 	was   [2]bool // stocked
 	got   []sqlqueue.Message
+}
+
+func (p *put) class() class { return classOf(p.Envelope.GetInteractive()) }
+
+// list makes a put of each of the results' rows.
+func (b *batch) list() {
+	for _, r := range b.results {
+		for i := range r.rows {
+			b.puts = append(b.puts, put{row: &r.rows[i], result: r})
+		}
+	}
 }
 
 func (b *batch) write(store *sqlqueue.Store, tx *sqldb.Tx) error {
@@ -129,7 +141,7 @@ func (b *batch) produce(store *sqlqueue.Store, tx *sqldb.Tx) error {
 
 func (p *put) item() sqlqueue.Item {
 	item := sqlqueue.Item{
-		Queue: queueOf(p.stage), Body: p.body, Tag: p.Envelope.GetTrace(), Priority: int16(classOf(p.Envelope.GetInteractive())),
+		Queue: queueOf(p.stage), Body: p.body, Tag: p.Envelope.GetTrace(), Priority: int16(p.class()),
 		Key: p.Key, KeyLife: p.keyLife, Lease: p.term,
 	}
 	if p.Delay > 0 {

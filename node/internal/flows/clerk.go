@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rove-agents/rove/internal/sqldb"
 	"github.com/rove-agents/rove/internal/sqlqueue"
 )
 
@@ -45,15 +44,12 @@ func (e *Engine) clerk() {
 func (e *Engine) round() (time.Duration, error) {
 	e.mu.Lock()
 	d, now := &e.desk, time.Now()
-	inUse, id, surveyDue := d.inUse, d.database, !now.Before(d.surveyAt)
+	inUse, surveyDue := d.inUse, !now.Before(d.surveyAt)
 	e.mu.Unlock()
 	if !inUse {
 		return time.Hour, nil
 	}
 	store, err := e.store(e.ctx)
-	if err == nil && id == 0 {
-		e.adopt(store.DB().ID())
-	}
 	if err == nil && surveyDue {
 		err = e.survey(store)
 	}
@@ -69,7 +65,7 @@ func (e *Engine) round() (time.Duration, error) {
 	}
 	d.busy = true
 	e.mu.Unlock()
-	err = store.DB().Write(e.ctx, func(tx *sqldb.Tx) error { return b.write(store, tx) })
+	err = b.commit(e.ctx, store)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.apply(b, err)

@@ -60,9 +60,10 @@ func (e *Engine) charge(j *job, bytes int) {
 	}
 }
 
-// greet tells a peer what is congested here.
+// greet tells a peer what is congested here. A node with no endpoint does so in any
+// case, or it could flood its peers before gossip had told them whom to warn.
 func (e *Engine) greet(p *peer) {
-	if e.memory.ever {
+	if e.memory.ever || len(e.cfg.Endpoints) == 0 {
 		origins := slices.Sorted(maps.Keys(e.memory.loads))
 		e.port.warn(p.port, slices.DeleteFunc(origins, func(origin string) bool { return !e.memory.loads[origin].congested }))
 	}

@@ -59,8 +59,8 @@ type Engine struct {
 	endpoints map[string]*endpoint
 	stages    map[string]*stage
 
-	opening    sync.Once
-	refreshing sync.Mutex
+	opening, adopting sync.Once
+	refreshing        sync.Mutex
 
 	mu      sync.Mutex
 	opened  bool
@@ -84,7 +84,7 @@ func ownerOf(node string, run uint64) string { return runsOf(node) + strconv.For
 func New(cfg Config) *Engine {
 	e := &Engine{
 		cfg: cfg, owner: ownerOf(cfg.Node, cfg.Run), endpoints: map[string]*endpoint{}, stages: map[string]*stage{},
-		calls: map[uint64]chan<- *flowpb.Envelope{},
+		calls: map[uint64]chan<- *flowpb.Envelope{}, peers: peers{all: map[string]*peer{}},
 	}
 	e.site = &flowing.Site{
 		Node: cfg.Node, Port: PortName(cfg.Node), Logger: cfg.Logger, Types: cfg.Types, MessageLimit: cfg.MessageLimit, Sending: sending(cfg.Interceptors),
@@ -109,9 +109,9 @@ func (e *Engine) Open() *flowing.Site {
 		e.mu.Lock()
 		e.opened = true
 		e.spawn(e.clerk)
+		e.spawn(e.cfg.Advertise)
 		e.mu.Unlock()
 		e.cfg.Pin(e.site.Port, e.port)
-		e.cfg.Advertise()
 		e.MembersChanged()
 	})
 	return e.site
@@ -142,7 +142,11 @@ func (e *Engine) store(ctx context.Context) (*sqlqueue.Store, error) {
 	if !e.cfg.Database.Exists() {
 		return nil, e.errNoDatabase()
 	}
-	return e.cfg.Database.Open(ctx)
+	store, err := e.cfg.Database.Open(ctx)
+	if err == nil {
+		e.adopting.Do(func() { e.adopt(store.DB().ID()) })
+	}
+	return store, err
 }
 
 func (e *Engine) errNoDatabase() error {

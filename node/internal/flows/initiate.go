@@ -25,11 +25,7 @@ func (e *Engine) initiate(r *result) (withdraw func()) {
 	if len(r.after) > 0 {
 		return e.admit(r.after[0].Envelope, func() { e.submit(r) })
 	}
-	if err := e.checkServers(r.rows[0].endpoint); err != nil {
-		r.done(err)
-	} else {
-		e.submit(r)
-	}
+	e.submit(r)
 	return func() {}
 }
 
@@ -172,21 +168,20 @@ func (e *Engine) Join(ctx context.Context, app *sql.Tx, out flowing.Output) erro
 		return fault.Invalid.New("joining needs a transaction, and a persistent flow")
 	}
 	r := new(result)
-	store, err := e.store(ctx)
-	if err == nil {
-		err = e.sort(r, []flowing.Output{out})
+	if err := e.sort(r, []flowing.Output{out}); err != nil {
+		return err
 	}
+	store, b, err := e.lentBatch(ctx, r)
 	if err != nil {
 		return err
 	}
 	tx, err := store.DB().Join(ctx, app)
 	if err == nil {
-		err = loneBatch(r).write(store, tx)
+		err = b.write(store, tx)
 	}
 	if err == nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.desk.inUse = true
 		e.expect(r.rows[0].stage)
 	}
 	return err

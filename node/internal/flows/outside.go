@@ -76,8 +76,9 @@ func (e *Engine) tell(envelope *flowpb.Envelope, done func(error)) {
 
 // tellPort sends an envelope to another node. done is called with the lock.
 func (e *Engine) tellPort(node string, envelope *flowpb.Envelope, done func(error)) {
-	if p := e.peers.all[node]; p != nil && !p.live && envelope.GetTo().GetSort() != flowpb.Address_STAGE {
-		p.giveUp.Reset(patience) // it may have run out before this was sent
+	if p := e.peers.all[node]; p != nil && p.givenUp {
+		done(fault.Unreachable.New("node %s is gone or cut off", node))
+		return
 	}
 	e.port.post(&posting{to: PortName(node), message: envelope, done: done})
 }

@@ -3,6 +3,7 @@ package flows
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -25,11 +26,13 @@ type peer struct {
 	name, port string
 	run        uint64
 	live       bool
+	hearsay    bool // it has sent a signal, and its run is not known
 	encoded    string
 	offer      *flowpb.Offer
 	congested  []string
 	stranger   bool // it has another database
 	giveUp     *time.Timer
+	givenUp    bool // no mail waits for it any more
 }
 
 // peers is under the engine's lock.
@@ -38,6 +41,7 @@ type peers struct {
 	// The live ones, by endpoint and by topic.
 	serving, subscribing map[string][]*peer
 	turn                 int
+	strangers            bool // there have been some
 }
 
 // Offer returns [cluster.Profile.Flows].
@@ -64,9 +68,10 @@ func (e *Engine) Offer() string {
 // adopt tells the other nodes which database this one has.
 func (e *Engine) adopt(database uint64) {
 	e.mu.Lock()
-	e.desk.database = database
+	e.desk.database, e.desk.inUse = database, true
+	e.desk.wake()
+	e.spawn(e.cfg.Advertise)
 	e.mu.Unlock()
-	e.cfg.Advertise()
 	e.MembersChanged()
 }
 
@@ -88,6 +93,10 @@ func (e *Engine) MembersChanged() {
 		if m.Name != e.cfg.Node && (m.Flows != "" || ps.all[m.Name] != nil) {
 			p, differs := e.meet(m)
 			listed[m.Name], changed = p, changed || differs
+			if differs && p.live && e.desk.inUse && len(p.offer.GetEndpoints()) > 0 {
+				// It may have looked before this node stored a row for it, and told nobody.
+				e.port.wake(p.port, wake{stage: tellQueue, delayed: true}, 1)
+			}
 		}
 	}
 	for name, p := range ps.all {
@@ -105,12 +114,15 @@ func (e *Engine) MembersChanged() {
 
 // meet returns a member as a peer, and whether that has changed.
 func (e *Engine) meet(m cluster.Member) (p *peer, changed bool) {
-	if p = e.peers.all[m.Name]; p == nil || p.run != m.Run {
+	if p = e.peers.all[m.Name]; p != nil && p.hearsay {
+		p.run, p.hearsay = m.Run, false
+	} else if p == nil || p.run != m.Run {
 		if p != nil {
 			e.part(p, -1) // its mail goes to the new run
 		}
-		p, changed = &peer{name: m.Name, port: PortName(m.Name), run: m.Run, live: true}, true
-		e.greet(p)
+		if p, changed = (&peer{name: m.Name, port: PortName(m.Name), run: m.Run, live: true}), true; m.Status.Live() {
+			e.greet(p)
+		}
 	}
 	if p.encoded != m.Flows {
 		p.encoded, p.offer, changed = m.Flows, new(flowpb.Offer), true
@@ -119,7 +131,7 @@ func (e *Engine) meet(m cluster.Member) (p *peer, changed bool) {
 		}
 	}
 	if theirs := p.offer.GetDatabase(); theirs != 0 && e.desk.database != 0 && theirs != e.desk.database && !p.stranger {
-		p.stranger = true
+		p.stranger, e.peers.strangers = true, true
 		e.aside(func() {
 			e.cfg.Logger.Error("a node has another database, and cannot take part in this one's persistent flows", "peer", m.Name, "database", e.cfg.Database.Source)
 		})
@@ -128,7 +140,7 @@ func (e *Engine) meet(m cluster.Member) (p *peer, changed bool) {
 	case live == p.live:
 		return p, changed
 	case live:
-		p.live = true
+		p.live, p.givenUp = true, false
 		p.giveUp.Stop()
 		e.greet(p)
 	case m.Status == cluster.Left:
@@ -137,6 +149,18 @@ func (e *Engine) meet(m cluster.Member) (p *peer, changed bool) {
 		e.part(p, patience)
 	}
 	return p, true
+}
+
+// heard returns the peer that has sent a signal, which may be ahead of gossip, or nil.
+func (e *Engine) heard(port string) *peer {
+	name, ok := strings.CutPrefix(port, PortName(""))
+	p := e.peers.all[name]
+	if ok && p == nil {
+		p = &peer{name: name, port: port, live: true, hearsay: true}
+		e.peers.all[name] = p
+		e.greet(p)
+	}
+	return p
 }
 
 // part ends a peer's leases and, after a time unless that is negative, the mail that waits for it.
@@ -149,7 +173,11 @@ func (e *Engine) part(p *peer, wait time.Duration) {
 		p.giveUp.Stop()
 	}
 	if wait >= 0 {
-		p.giveUp = e.later(wait, func() { e.port.giveUp(p.port) })
+		p.giveUp = e.later(wait, func() {
+			if p.givenUp = !p.live; p.givenUp {
+				e.port.giveUp(p.port)
+			}
+		})
 	}
 }
 
@@ -168,10 +196,14 @@ func (ps *peers) index() {
 }
 
 // checkServers refuses to store a message where none of its endpoint's nodes would look.
-func (e *Engine) checkServers(endpoint string) error {
-	servers := e.peers.serving[endpoint]
-	if e.endpoints[endpoint] != nil || len(servers) == 0 || slices.ContainsFunc(servers, func(p *peer) bool { return !p.stranger }) {
-		return nil
+// It is called once the database is open.
+func (e *Engine) checkServers(r *result) error {
+	for i := 0; e.peers.strangers && i < len(r.rows); i++ {
+		endpoint := r.rows[i].endpoint
+		servers := e.peers.serving[endpoint]
+		if e.endpoints[endpoint] == nil && len(servers) > 0 && !slices.ContainsFunc(servers, func(p *peer) bool { return !p.stranger }) {
+			return fault.Refused.New("node %s serves %s, and has another database than %s", servers[0].name, endpoint, e.cfg.Database.Source)
+		}
 	}
-	return fault.Refused.New("node %s serves %s, and has another database than %s", servers[0].name, endpoint, e.cfg.Database.Source)
+	return nil
 }

@@ -33,6 +33,12 @@ func (e *Engine) plan(now time.Time) *batch {
 	}
 	for size := 0; d.results.Len() > 0 && len(b.results) < maxResults && size < maxBatchBytes; {
 		r := d.results.Pop()
+		if err := e.checkServers(r); err != nil {
+			d.bytes -= r.bytes
+			d.relief.Broadcast()
+			e.fail(r, err)
+			continue
+		}
 		b.results, size = append(b.results, r), size+r.bytes
 	}
 	for s := range d.overdue {
@@ -65,21 +71,38 @@ func (e *Engine) tend(b *batch) {
 	}
 }
 
-// planRows keeps for this node the new rows that it has room for, unless older ones wait.
+// planRows keeps for this node the new rows that it has room for, and lets the batch claim the others.
 func (e *Engine) planRows(b *batch) {
-	for _, r := range b.results {
-		for i := range r.rows {
-			p := put{row: &r.rows[i], result: r}
-			s, c := e.stages[p.stage], classOf(p.Envelope.GetInteractive())
-			if s != nil && e.serves(s.endpoint) && !s.endpoint.Topic && p.Delay == 0 {
-				if !s.stocked[c] && !s.stocked[interactive] && s.room(c) > 0 {
-					s.rows[c]++
-					p.kept, p.term = s, s.endpoint.settings.Lease
-				} else {
-					e.stock(s, c)
-				}
+	b.list()
+	for i := range b.puts {
+		if s := e.keep(&b.puts[i]); s != nil {
+			e.stock(s, b.puts[i].class())
+		}
+	}
+}
+
+// keep makes room for a new row, unless older ones wait. If it cannot, it returns the
+// stage that could claim the row later, or nil.
+func (e *Engine) keep(p *put) (busy *stage) {
+	s, c := e.stages[p.stage], p.class()
+	if s == nil || !e.serves(s.endpoint) || s.endpoint.Topic || p.Delay > 0 {
+		return nil
+	}
+	if s.stocked[c] || s.stocked[interactive] || s.room(c) <= 0 {
+		return s
+	}
+	s.rows[c]++
+	p.kept, p.term = s, s.endpoint.settings.Lease
+	return nil
+}
+
+// unkeep frees the room that was kept for a batch, once its outcome is known.
+func (e *Engine) unkeep(b *batch) {
+	for _, p := range b.puts {
+		if s := p.kept; s != nil {
+			if s.rows[p.class()]--; s.stocked != [2]bool{} {
+				e.desk.want(s)
 			}
-			b.puts = append(b.puts, p)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/rove-agents/rove/proto/flowpb"
 )
 
-// ticketLife is how long an agent's initiation is known by its place in its channel,
+// ticketLife is how long an agent's initiation is known by its envelope's id,
 // should it come again because this node crashed before it could acknowledge it.
 const ticketLife = time.Hour
 
@@ -122,7 +122,7 @@ func (e *Engine) startFor(l *hosting.Letter, s *flowpb.Start, done func(error)) 
 		return
 	}
 	if len(r.rows) > 0 && out.Key == "" {
-		r.rows[0].Key, r.rows[0].keyLife = fmt.Sprintf("@%x.%x", l.ID.Sender, l.ID.Number), ticketLife
+		r.rows[0].Key, r.rows[0].keyLife = fmt.Sprintf("@%x", out.Envelope.GetId()), ticketLife
 	}
 	e.initiate(r)
 }

@@ -53,6 +53,7 @@ func (e *Engine) Report(trace string) *flowpb.Report {
 		for _, name := range slices.Sorted(maps.Keys(e.stages)) {
 			r.Stages = append(r.Stages, e.stages[name].report())
 		}
+		r.Stages = append(r.Stages, e.reportParked()...)
 		return r
 	}
 	for i := range e.history.hops {

@@ -107,14 +107,14 @@ func (e *Engine) submit(r *result) {
 	}
 }
 
-// fail is for a result that has no lease to keep it safe until it can be committed.
+// fail is for a result that will not be committed.
 func (e *Engine) fail(r *result, err error) {
 	if r.done != nil {
 		r.done(err)
-	} else if j := r.job; j != nil && !j.isRow() && e.ctx.Err() == nil {
+	} else if j := r.job; j != nil && e.ctx.Err() == nil {
 		failed := e.failure(j, err)
 		failed.began, failed.took = r.began, r.took
-		e.settle(failed)
+		e.submit(failed)
 	}
 }
 

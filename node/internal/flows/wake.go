@@ -40,15 +40,10 @@ func (e *Engine) signalled(from string, s *flowpb.Signal) {
 	for _, w := range s.GetWakes() {
 		e.woken(wake{w.GetQueue(), classOf(w.GetInteractive()), w.GetDelay() > 0}, time.Duration(w.GetDelay()))
 	}
-	if !s.GetTold() {
-		return
+	if p := e.heard(from); p != nil && p.live && s.GetTold() {
+		p.congested = s.GetCongested()
+		e.admitWaiting()
 	}
-	for _, p := range e.peers.all {
-		if p.port == from && p.live {
-			p.congested = s.GetCongested()
-		}
-	}
-	e.admitWaiting()
 }
 
 // lookFor has the nodes that serve a stage survey their queues.
