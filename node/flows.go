@@ -40,7 +40,9 @@ func (s *starter) prepareFlows(context.Context) error {
 		Members: func() []cluster.Member { return n.cluster.Members() },
 		Pin: func(name string, port *flows.Port) {
 			n.host.Pin(name, host.PortKind, port, func(err error) {
-				if err != nil && !n.host.Closing() {
+				if err == nil {
+					n.pages.Publish(func(error) {}) // or replies and warnings would wait for gossip
+				} else if !n.host.Closing() {
 					n.logger.Error("flows cannot reach other nodes or agents", "error", err)
 				}
 			})
