@@ -10,6 +10,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/proto/flowpb"
 )
 
 // view never waits for other nodes, so it serves to find out who is at an address.
@@ -101,8 +102,15 @@ func deadLetters(_ context.Context, n *node.Node, _ http.ResponseWriter, r *http
 	list, all, forwarded := []DeadLetter{}, n.DeadLetters(), r.Header.Get(viaHeader) != ""
 	for _, d := range all[max(0, len(all)-limit):] {
 		letter := DeadLetter{n.Name(), d.ID, d.Time, d.From, d.To, d.Type, d.Err.Error(), className(d.Err), nil}
-		if msg := d.Message(); msg != nil && (!d.Encrypted || !forwarded) {
-			letter.Body, _ = codec.ToJSON(msg) // the letter is listed without it
+		switch msg := d.Message().(type) {
+		case nil:
+		case *flowpb.Envelope:
+			letter.Cause = "flow " + msg.GetTrace() + ": " + letter.Cause
+			letter.Body, _ = envelopeJSON(msg)
+		default:
+			if !d.Encrypted || !forwarded {
+				letter.Body, _ = codec.ToJSON(msg) // the letter is listed without it
+			}
 		}
 		list = append(list, letter)
 	}
