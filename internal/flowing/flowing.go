@@ -32,10 +32,12 @@ const (
 	// sideload or a property, in a key, and in a trace id as it is given.
 	MaxName = 256
 	// MaxStages is for one endpoint, and MaxParts for one scatter.
-	MaxStages, MaxParts = 100, 1000
+	MaxStages = 100
+	MaxParts  = 1000
 	// MaxOutputs and MaxOutputBytes bound what one stage or one transaction sends.
-	MaxOutputs, MaxOutputBytes = 10_000, 128 << 20
-	maxProperties              = 64 << 10
+	MaxOutputs     = 10_000
+	MaxOutputBytes = 128 << 20
+	maxProperties  = 64 << 10
 	// MaxTime bounds a delay, a time to live and a time-out.
 	MaxTime = 10 * 365 * 24 * time.Hour
 )

@@ -24,7 +24,7 @@ func (p *Port) Work(post hosting.Post) (again bool) {
 	}
 	for to, waiting := range p.blocked {
 		delete(p.blocked, to)
-		for i := 0; i < len(waiting); i++ {
+		for i := range waiting {
 			if p.send(post, waiting[i]); p.blocked[to] != nil {
 				p.blocked[to] = waiting[i:]
 				break

@@ -9,12 +9,12 @@ import (
 	"github.com/rove-agents/rove/agent/flow"
 )
 
-// flood stores the numbers below n in one commit, or sends them.
-func (r *rig) flood(to string, n int, options ...flow.Option) {
+// flood stores the numbers below n for "work" in one commit, or sends them.
+func (r *rig) flood(n int, options ...flow.Option) {
 	r.t.Helper()
 	send := func(_ flow.Tx, in *flow.Initiator) (err error) {
 		for i := range n {
-			err = errors.Join(err, in.Send(r.ctx, "t", to, i, r.options(options...)...))
+			err = errors.Join(err, in.Send(r.ctx, "t", "work", i, r.options(options...)...))
 		}
 		return err
 	}
@@ -37,8 +37,8 @@ func TestInteractiveFlowsPassABacklogAtEveryStage(t *testing.T) {
 				return c.Request("double", n)
 			}),
 			flow.Stage(func(c *flow.Context, _ *struct{}, _ int) error { return ends.keep(c, c.Interactive()) })))
-		r.flood("work", ordinary)
-		r.flood("work", urgent, flow.Interactive())
+		r.flood(ordinary)
+		r.flood(urgent, flow.Interactive())
 		for range urgent {
 			ends.expect(true)
 		}
@@ -54,8 +54,8 @@ func TestInteractiveMessagesAlsoTakeOrdinaryWorkersFirst(t *testing.T) {
 			time.Sleep(100 * time.Millisecond)
 			return ends.keep(c, c.Interactive())
 		}).With(flow.Settings{Workers: 4, Reserved: 1}))
-		r.flood("work", 40)
-		r.flood("work", 20, flow.Interactive())
+		r.flood(40)
+		r.flood(20, flow.Interactive())
 		passed := 0
 		for left := 20; left > 0; {
 			if ends.take() {
@@ -142,7 +142,7 @@ func TestEndpointsStopStartAndChangeTheirWorkers(t *testing.T) {
 			checkEqual(t, running.Load(), want)
 		}
 		r.start("a", work.With(flow.Settings{Stopped: new(true), Workers: 2}))
-		r.flood("work", 7)
+		r.flood(7)
 		set(flow.Settings{}, 0)
 		set(flow.Settings{Stopped: new(false)}, 2)
 		set(flow.Settings{Stopped: new(false), Workers: 5}, 5)
@@ -161,7 +161,7 @@ func TestSlowWorkIsSharedAmongNodes(t *testing.T) {
 			time.Sleep(time.Second)
 			return done.keep(c, c.Node())
 		}).With(flow.Settings{Workers: 2}))
-		r.flood("work", 20)
+		r.flood(20)
 		counts := map[string]int{}
 		for range 20 {
 			counts[done.take()]++
