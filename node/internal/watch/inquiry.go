@@ -161,8 +161,11 @@ func senderOf(name string) string {
 func seconds(s float64) time.Duration { return rounded(time.Duration(s * float64(time.Second))) }
 
 func rounded(d time.Duration) time.Duration {
-	if d >= 10*time.Second {
+	switch {
+	case d >= 10*time.Second:
 		return d.Round(time.Second)
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond)
 	}
-	return max(0, d).Round(100 * time.Millisecond)
+	return max(time.Millisecond, d.Round(time.Millisecond))
 }
