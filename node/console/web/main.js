@@ -61,7 +61,6 @@ function open() {
   const { view, params } = address();
   app.page?.close();
   app.page = new Page(viewNamed(view), params, app);
-  app.page.key = location.hash;
 }
 
 addEventListener('hashchange', () => {

@@ -9,6 +9,8 @@ import { sentence } from './lib/format.js';
 // Page is a view while it is open. A view is a function of its page that returns
 // {title, render(data), load(), close()}, of which the last two are optional.
 export class Page {
+  static #opened = 0;
+  key = Page.#opened++;
   history = new History();
   #view;
   #poll;
@@ -55,7 +57,12 @@ export class Page {
     }
     if (!loaded) return [heading(this.title), h('.loading', empty('Loading…'))];
     const explained = failure instanceof Silence && this.app.failure;
-    return [!explained && problem(failure), this.#view.render(this.#data)];
+    try {
+      return [!explained && problem(failure), this.#view.render(this.#data)];
+    } catch (error) { // as from a node of another version; the other views still work
+      reportError(error);
+      return [heading(this.title), nothing('This cannot be shown', error.message)];
+    }
   }
 
   close() {

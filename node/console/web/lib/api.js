@@ -36,6 +36,7 @@ async function exchange(method, url, body, headers) {
   try {
     response = await fetch(url, {
       method,
+      cache: 'no-store', // or tabs that ask the same would wait for each other
       body: typeof body === 'object' ? JSON.stringify(body) : body,
       headers: { ...headers, ...credentials() },
       signal: method === 'GET' ? AbortSignal.timeout(READ_TIME) : null,

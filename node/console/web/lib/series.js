@@ -1,6 +1,6 @@
 // What the page has measured lately. Nodes keep no history, so a plot begins when its view opens.
 
-export const SPAN = 120_000;
+const SPAN = 120_000;
 
 export class History {
   #series = new Map();

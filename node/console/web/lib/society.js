@@ -12,6 +12,7 @@ export class Society {
 
   async load() {
     const { society, node, time, nodes, busiest, backlogged } = await get('overview');
+    nodes.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
     for (const each of nodes) this.#measure(each);
     Object.assign(this, { name: society, self: node, time: Date.parse(time), nodes, busiest, backlogged });
     if (nodes.some(n => n.rate != null)) this.history.record('rate', sum(nodes, n => n.rate));

@@ -8,5 +8,5 @@ const SHORT = 40;
 export function payload(value) {
   if (value === undefined) return muted('–');
   const line = json(value);
-  return line.length <= SHORT ? h('code', line) : h('details', h('summary', h('code', cut(line, SHORT))), code(value));
+  return line.length <= SHORT ? h('code.short', line) : h('details', h('summary', h('code', cut(line, SHORT))), code(value));
 }

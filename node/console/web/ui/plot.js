@@ -1,20 +1,17 @@
 import { h } from '../lib/dom.js';
 import { seconds } from '../lib/format.js';
-import { SPAN } from '../lib/series.js';
-
-const SHORTEST = 15_000;
 
 const peak = points => Math.max(0, ...points.map(([, value]) => value));
 
 // The width stands for the time since the first point, so that a young plot is not all margin.
-const spanOf = points => (points.length ? Math.min(SPAN, Math.max(SHORTEST, points.at(-1)[0] - points[0][0])) : SHORTEST);
+const spanOf = points => (points.length > 1 ? points.at(-1)[0] - points[0][0] : 0);
 
 // spark draws points from zero up to top.
 export function spark(points, tone, top = peak(points) * 1.15) {
   const span = spanOf(points);
-  const x = time => (100 - (points.at(-1)[0] - time) / span * 100).toFixed(2);
+  const x = time => (100 - (points.at(-1)[0] - time) / (span || 1) * 100).toFixed(2);
   const line = points.map(([time, value]) => `${x(time)} ${(99 - value / (top || 1) * 98).toFixed(2)}`).join('L');
-  return h('svg.spark', { class: tone, viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' },
+  return h('svg.spark', { class: top ? tone : 'flat', viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true' },
     points.length > 1 && [h('path.area', { d: `M${x(points[0][0])} 100L${line}V100Z` }), h('path.line', { d: `M${line}` })]);
 }
 
@@ -29,5 +26,5 @@ export function plot(title, points, format, tone) {
   return h('figure.plot',
     h('figcaption', h('span', title), h('strong', format(points.at(-1)?.[1]))),
     h('.frame', top > 0 && h('small', format(top)), spark(points, tone, top)),
-    h('.axis', h('small', `${seconds(Math.round(spanOf(points) / 1000))} ago`), h('small', 'now')));
+    h('.axis', h('small', points.length > 1 && `${seconds(Math.round(spanOf(points) / 1000))} ago`), h('small', 'now')));
 }

@@ -1,7 +1,7 @@
 import { get, orError } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { bytes, clock, count, rate, seconds } from '../lib/format.js';
-import { agentLink, card, code, columns, figures, heading, muted, nodeLink, problem, status, tag, unless } from '../ui/parts.js';
+import { agentLink, card, code, columns, empty, figures, heading, muted, nodeLink, problem, status, tag, unless } from '../ui/parts.js';
 import { spark } from '../ui/plot.js';
 import { number, table } from '../ui/table.js';
 import { agentActions } from './agent-actions.js';
@@ -16,10 +16,9 @@ export function agent(page) {
       history.rate('rate', details.handled);
       history.record('backlog', details.backlog);
       // A state is read between two messages, so a handler that is stuck would hold up the page.
-      const readable = details.status === 'running' && !details.handling;
       const [why, state] = await Promise.all([
         orError(get('why', { agent: name })),
-        readable ? orError(get('inspect', { agent: name, timeout: '1s' })) : undefined,
+        unknown(details) ? null : orError(get('inspect', { agent: name, timeout: '1s' })),
       ]);
       return { ...details, why, state };
     },
@@ -32,15 +31,15 @@ export function agent(page) {
       figures(
         ['Handling', rate(history.latest('rate')), spark(history.points('rate'))],
         ['Backlog', count(a.backlog), spark(history.points('backlog'), 'warn')],
-        ['Handled here', count(a.handled)],
+        ['Handled on this node', count(a.handled)],
         ['Epoch', count(a.epoch)]),
-      columns(card('State', {}, state(a)), card('Moves', {}, moves(a))),
+      columns(card('State', {}, unknown(a) ? empty(unknown(a)) : unless(a.state, code)), card('Moves', {}, moves(a))),
       columns(card('Channels in', {}, channels(a.in, 'from')), card('Channels out', {}, channels(a.out, 'to'))),
       columns(
         card('Timers', { note: a.timerCount > a.timers.length && `${count(a.timerCount)} in all` },
-          table(a.timers, { none: 'No timer is set' }, ['Message', t => t.type], ['Due', t => due(t.due, page.society), 'number'])),
+          table(a.timers, { none: unknown(a) ?? 'No timer is set' }, ['Message', t => t.type], ['Due', t => due(t.due, page.society), 'number'])),
         card('Awaited replies', { note: a.requestCount > a.requests.length && `${count(a.requestCount)} in all` },
-          table(a.requests, { none: 'It awaits no reply' }, ['From', r => agentLink(r.to)], ['Times out', r => due(r.due, page.society), 'number']))),
+          table(a.requests, { none: unknown(a) ?? 'It awaits no reply' }, ['From', r => agentLink(r.to)], ['Times out', r => due(r.due, page.society), 'number']))),
     ],
   };
 }
@@ -51,9 +50,10 @@ const verdict = why => h('section.card.verdict', { class: ['idle', 'busy'].inclu
   (why.culprit || why.node) && why.culprit !== why.agent && h('p.muted', 'Look at ',
     why.culprit && ['agent ', agentLink(why.culprit)], why.culprit && why.node && ' on ', why.node && ['node ', nodeLink(why.node)], '.'));
 
-function state(a) {
-  if (a.state !== undefined) return unless(a.state, code);
-  return h('p.inset.muted', a.handling ? 'It can be read once the handler returns.' : 'It can be read only while the agent runs.');
+// unknown says why what is inside an agent cannot be read, if it cannot.
+function unknown(a) {
+  if (a.handling) return 'Unknown until its handler returns';
+  return a.status === 'running' ? null : 'Unknown while it does not run';
 }
 
 function due(time, society) {
@@ -61,7 +61,7 @@ function due(time, society) {
   return left > 0 ? `in ${seconds(left)}` : 'now';
 }
 
-const moves = a => table([a.move, ...a.moves.toReversed()].filter(Boolean), { none: 'It has not moved lately', most: 6 },
+const moves = a => table([a.move, ...a.moves.toReversed()].filter(Boolean).slice(0, 8), { none: 'It has not moved lately' },
   ['When', m => (m.waitsFor ? tag(`waiting for ${m.waitsFor}`, 'warn') : muted(clock(m.time)))],
   ['From', m => nodeLink(m.from)], ['To', m => nodeLink(m.to)]);
 

@@ -53,7 +53,8 @@ export function treeTab(page, node) {
 
   function branches(current) {
     const found = (tree.children ?? []).filter(o => o.id.toLowerCase().includes(filter));
-    return [...Map.groupBy(found, o => o.type)].map(([type, list]) => h('div', { key: type },
+    const agentsLast = ([a], [b]) => (a === 'agent') - (b === 'agent');
+    return [...Map.groupBy(found, o => o.type)].sort(agentsLast).map(([type, list]) => h('div', { key: type },
       h('h3', sentence(typeOf(type)?.key ?? type)),
       h('ul', list.slice(0, PER_TYPE).map(o => h('li', { key: o.id }, entry(o, current))),
         list.length > PER_TYPE && h('li', h('small', `and ${count(list.length - PER_TYPE)} more`)))));
@@ -91,7 +92,7 @@ function attributes(o, type) {
   const inForce = new Map(Object.entries(o.in_force ?? {}));
   return table([...new Set([...declared.keys(), ...inForce.keys()])], { key: key => key, none: 'Nothing is set' },
     ['Attribute', key => key],
-    ['Value', key => [declared.has(key) && h('code', json(declared.get(key)), ' '),
+    ['Value', key => [declared.has(key) && h('code.block', json(declared.get(key), 2), ' '),
       inForce.has(key) && [h('code.muted', inForce.get(key).value), tag(inForce.get(key).source)]], 'prose'],
-    ['Meaning', key => muted(help.get(key)), 'prose']);
+    ['Meaning', key => muted(help.get(key)?.split('`').map((part, i) => (i % 2 ? h('code', part) : part))), 'prose']);
 }

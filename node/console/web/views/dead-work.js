@@ -8,7 +8,7 @@ import { button, card, muted, unless } from '../ui/parts.js';
 import { payload } from '../ui/payload.js';
 import { number, table } from '../ui/table.js';
 
-const SHOWN = 20;
+const SHOWN = 10;
 
 export const loadDeadWork = queue => get('queue-browse', { queue, dead: true, limit: SHOWN, timeout: '5s' });
 
@@ -20,8 +20,8 @@ export function deadWork(page, queue, total, found, title) {
     key: `dead ${queue}`,
     note: total > SHOWN && `The first ${SHOWN} of ${count(total)}`,
     actions: total > 0 && [
-      button('Redrive all…', () => confirm(page, `Redrive ${all}?`, `They are tried again in ${queue}.`, 'Redrive', () => redrive())),
-      button('Purge…', () => confirm(page, `Purge ${all}?`, `They are deleted from ${queue} for good.`, 'Purge', () => change('queue-purge', 'Purged')), { class: 'danger' }),
+      button('Redrive all…', () => confirm(page, `Redrive ${all}?`, `All dead work of ${queue} is tried again.`, 'Redrive', () => redrive())),
+      button('Purge…', () => confirm(page, `Purge ${all}?`, `All dead work of ${queue} is deleted for good.`, 'Purge', () => change('queue-purge', 'Purged')), { class: 'danger' }),
     ],
   }, unless(found, ({ messages }) => table(messages, { key: m => m.id, none: 'No work has died' },
     ['Age', m => muted(seconds(m.ageSeconds))], [messages[0]?.trace ? 'Trace' : 'From', m => h('span.name', m.trace ?? m.from)],

@@ -7,7 +7,7 @@ import { isLive } from '../lib/society.js';
 import { arc, layout, seats, WIDTH } from './map-layout.js';
 
 const FLIGHT_TIME = 1800;
-const MOST_FLIGHTS = 6;
+const MOST_FLIGHTS = 12;
 const MOST_STREAMS = 60;
 const NAMED = 4;
 
@@ -18,12 +18,16 @@ export class Flights {
   #all = [];
   #count = 0;
 
-  add({ agent, count, from, to }) {
-    if (from === to || this.now().length >= MOST_FLIGHTS) return;
-    this.#all.push({ id: this.#count++, label: agent ?? counted(count, 'agent'), from, to, began: performance.now() });
+  // Moves that leave together on one way share a flight.
+  add({ agent, count = 1, from, to }) {
+    const boarding = this.#all.find(flight => !flight.began && flight.from === from && flight.to === to);
+    if (boarding) Object.assign(boarding, { agent: null, count: boarding.count + count });
+    else if (from !== to && this.#all.length < MOST_FLIGHTS) this.#all.push({ id: this.#count++, agent, count, from, to });
   }
 
+  // now returns those in the air. A flight begins when it is first drawn.
   now() {
+    for (const flight of this.#all) flight.began ??= performance.now();
     this.#all = this.#all.filter(flight => performance.now() - flight.began < 1.5 * FLIGHT_TIME);
     return this.#all;
   }
@@ -31,6 +35,7 @@ export class Flights {
 
 export function drawing(society, agents, flights) {
   const plan = layout(society.nodes.map(node => node.name));
+  const fullest = Math.max(...society.nodes.map(node => node.agents));
   const ways = society.nodes
     .flatMap(node => node.traffic.map(way => ({ ...way, from: node.name })))
     .filter(way => way.from !== way.to && way.rate > 0 && plan.places.has(way.to))
@@ -38,7 +43,7 @@ export function drawing(society, agents, flights) {
     .sort((a, b) => `${a.from} ${a.to}`.localeCompare(`${b.from} ${b.to}`));
   return h('svg', { viewBox: `0 0 ${WIDTH} ${plan.height}`, role: 'group', 'aria-label': 'Nodes, their agents and the traffic between them' },
     h('g', ways.map(way => stream(way, plan))),
-    h('g', society.nodes.map(node => disc(node, residents(node, society, agents), plan))),
+    h('g', society.nodes.map(node => disc(node, residents(node, society, agents), fullest, plan))),
     h('g', flights.now().map(each => flight(each, plan))));
 }
 
@@ -56,26 +61,27 @@ function residents(node, { busiest, backlogged }, listed) {
 
 function stream(way, { places, radius, roomy }) {
   const ends = [places.get(way.from), places.get(way.to)];
-  const { path, end, angle } = arc(...ends, radius + 9);
+  const { path, end, angle } = arc(...ends, radius + 14, roomy ? 44 : 20);
   const weight = Math.min(5, Math.max(0, Math.floor(Math.log10(way.rate))));
   return h('g.stream', { key: JSON.stringify([way.from, way.to]), style: { '--weight': weight } },
     h('title', `${way.from} to ${way.to}: ${rate(way.rate)}`),
     h('path.bed', { d: path }),
     h('path.current', { d: path }),
-    h('path.head', { d: 'M-6 -4L0 0L-6 4', transform: `${place(end)} rotate(${angle})` }),
-    roomy && h('text', arc(...ends, radius + 9, 72).at(places.size > 3 ? 0.3 : 0.5), rate(way.rate)));
+    h('path.head', { d: 'M-3 -4L5 0L-3 4Z', transform: `${place(end)} rotate(${angle})` }),
+    places.size <= 4 && h('text', arc(...ends, radius + 9, 100).at(places.size > 3 ? 0.28 : 0.5), rate(way.rate)));
 }
 
-function disc(node, agents, { places, radius, roomy }) {
+function disc(node, agents, fullest, { places, radius, roomy }) {
   const at = places.get(node.name);
   const state = node.silent && isLive(node) ? 'silent' : node.status;
   const named = roomy ? agents.slice(0, NAMED) : [];
   const about = [state !== 'alive' && state, counted(node.agents, 'agent'), roomy && node.rate > 0 && rate(node.rate)];
-  const byName = agents.toSorted((a, b) => a.name.localeCompare(b.name)); // so that each keeps its seat
+  const dots = seats(node.agents, fullest, radius);
+  const byName = agents.slice(0, dots.length).sort((a, b) => a.name.localeCompare(b.name)); // so that each keeps its seat
   const top = -(named.length * 18 + (named.length ? 24 : 16)) / 2 + 5;
   return h('g.disc', { key: node.name, class: state, transform: place(at) },
     h('circle.rim', { r: radius }),
-    seats(node.agents, radius).map((seat, i) => dot(seat, byName[i])),
+    dots.map((seat, i) => dot(seat, byName[i])),
     h('g', { transform: place({ x: at.side * (radius + (roomy ? 20 : 8)), y: top }), 'text-anchor': at.side < 0 ? 'end' : 'start' },
       h('a', { href: href('node', { name: node.name }) }, h('text.title', cut(node.name, roomy ? 20 : 12))),
       radius > 20 && h('text.about', { y: 18 }, about.filter(Boolean).join(' · ')),
@@ -90,10 +96,10 @@ function dot({ x, y, size }, agent) {
   return agent ? h('a', { href: href('agent', { name: agent.name }), tabindex: -1 }, h('title', agent.name), circle) : circle;
 }
 
-function flight({ id, label, from, to }, { places }) {
+function flight({ id, agent, count, from, to }, { places, radius }) {
   if (!places.has(from) || !places.has(to)) return null;
-  const { path, at } = arc(places.get(from), places.get(to), 0, 130);
-  const text = cut(label, 22);
+  const { path, at } = arc(places.get(from), places.get(to), radius, 0);
+  const text = cut(agent ?? counted(count, 'agent'), 22);
   const width = 34 + text.length * 6.6;
   const frames = Array.from({ length: 25 }, (_, i) => at(i / 24)).map(({ x, y }) => ({ transform: `translate(${x}px, ${y}px)` }));
   // With reduced motion it rests halfway, on its trail.

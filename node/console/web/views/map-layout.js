@@ -25,19 +25,20 @@ export function layout(names) {
   return { places, radius, height, roomy };
 }
 
-// seats returns places in a disc for up to so many dots, as a sunflower has its seeds.
-export function seats(wanted, radius) {
+// seats places a node's dots as a sunflower does its seeds. All discs have the scale
+// of the fullest, so that a dot may stand for many agents and the loads can be compared.
+export function seats(agents, fullest, radius) {
   const most = Math.floor(radius * radius / 28);
-  const n = Math.min(wanted, most);
-  const step = (radius * 0.82) / Math.sqrt(Math.max(n, most / 9));
+  const n = Math.min(agents, Math.max(Math.ceil(agents * most / fullest), Math.floor(most / 10)));
+  const step = (radius * 0.84) / Math.sqrt(Math.max(Math.min(fullest, most), most / 9));
   return Array.from({ length: n }, (_, i) => {
     const r = n === 1 ? 0 : step * Math.sqrt(i + 0.5);
-    return { x: r * Math.cos(i * GOLDEN_ANGLE), y: r * Math.sin(i * GOLDEN_ANGLE), size: Math.min(5, step * 0.56) };
+    return { x: r * Math.cos(i * GOLDEN_ANGLE), y: r * Math.sin(i * GOLDEN_ANGLE), size: Math.min(5, step * 0.6) };
   });
 }
 
 // arc bends to its own side, so that the two directions between two nodes stay apart.
-export function arc(from, to, gap, bend = 30) {
+export function arc(from, to, gap, bend) {
   const length = Math.hypot(to.x - from.x, to.y - from.y);
   const via = { x: (from.x + to.x) / 2 + (to.y - from.y) / length * bend, y: (from.y + to.y) / 2 - (to.x - from.x) / length * bend };
   const toward = end => {

@@ -15,9 +15,8 @@ const ROWS = 8;
 export function map(page) {
   const { society } = page;
   const flights = new Flights();
-  const opened = society.time;
-  const events = new Events(event => {
-    if (['moved', 'failed-over'].includes(event.kind) && Date.parse(event.time) > Math.max(opened, society.time - 10_000)) flights.add(event);
+  const events = new Events((event, news) => {
+    if (news && ['moved', 'failed-over'].includes(event.kind)) flights.add(event);
     page.redraw();
   });
   const total = of => sum(society.nodes, of);
@@ -26,7 +25,7 @@ export function map(page) {
     title: 'Map',
     close: () => events.close(),
     async load() {
-      events.follow();
+      events.follow(society.time);
       return total(n => n.agents) > MOST_NAMED ? [] : (await get('search', { limit: MOST_NAMED })).agents;
     },
     render: agents => [
