@@ -85,13 +85,14 @@ func TestEmptyMissingHiddenAndDisconnected(t *testing.T) {
 	a := start(t, "{society: bare, nodes: [{name: a}]}", "a", "")
 	tab := newTab(t, "status of 404", "net::ERR_")
 
-	for view, text := range map[string]string{
-		"agents": "No agents yet", "topics": "No topics yet", "queues": "No queues yet", "routes": "No routes yet",
-		"pipelines": "No pipelines yet", "flows": "No endpoints yet", "letters": "No dead letters",
-		"agent?name=nobody": "nobody", "node?name=nowhere": "nowhere", "constructor": "no such view",
+	for _, c := range []struct{ view, text string }{
+		{"topics", "No topics yet"}, {"queues", "No queues yet"}, {"routes", "No routes yet"}, {"pipelines", "No pipelines yet"},
+		{"flows", "No endpoints yet"}, {"letters", "No dead letters"},
+		{"agents", "No agents yet"}, // so looking has started none
+		{"agent?name=nobody", "nobody"}, {"node?name=nowhere", "nowhere"}, {"constructor", "no such view"},
 	} {
-		tab.visit(a, view)
-		tab.see(".empty", text)
+		tab.visit(a, c.view)
+		tab.see(".empty", c.text)
 	}
 
 	// These tabs are never hidden, so the page is told that it is.

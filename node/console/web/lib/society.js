@@ -6,6 +6,9 @@ import { History } from './series.js';
 
 export const isLive = node => node.status === 'alive' || node.status === 'draining';
 
+// isBehind passes over the few messages that any busy agent has in its mailbox.
+export const isBehind = agent => agent.backlog >= (agent.rate > 0 ? 10 : 2);
+
 export class Society {
   history = new History();
   nodes = [];

@@ -28,7 +28,7 @@ export function agent(page) {
       problem(a.problem),
       a.silent.length > 0 && problem(`No answer from ${a.silent.join(', ')}, so some channels may be missing.`, 'warn'),
       unless(a.why, verdict),
-      figures(
+      a.status === 'running' && figures(
         ['Handling', rate(history.latest('rate')), spark(history.points('rate'))],
         ['Backlog', count(a.backlog), spark(history.points('backlog'), 'warn')],
         ['Handled on this node', count(a.handled)],

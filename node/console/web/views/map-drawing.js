@@ -3,13 +3,13 @@
 import { href } from '../lib/address.js';
 import { h } from '../lib/dom.js';
 import { counted, cut, rate } from '../lib/format.js';
-import { isLive } from '../lib/society.js';
+import { isBehind, isLive } from '../lib/society.js';
 import { arc, layout, seats, WIDTH } from './map-layout.js';
 
 const FLIGHT_TIME = 1800;
 const MOST_FLIGHTS = 12;
 const MOST_STREAMS = 60;
-const NAMED = 4;
+const NAMED = 3;
 
 const place = ({ x, y }) => `translate(${x} ${y})`;
 
@@ -37,7 +37,7 @@ export function drawing(society, agents, flights) {
   const plan = layout(society.nodes.map(node => node.name));
   const fullest = Math.max(...society.nodes.map(node => node.agents));
   const ways = society.nodes
-    .flatMap(node => node.traffic.map(way => ({ ...way, from: node.name })))
+    .flatMap(node => node.traffic.map(way => ({ ...way, from: node.name, held: society.member(way.to)?.status === 'failed' })))
     .filter(way => way.from !== way.to && way.rate > 0 && plan.places.has(way.to))
     .sort((a, b) => b.rate - a.rate).slice(0, MOST_STREAMS)
     .sort((a, b) => `${a.from} ${a.to}`.localeCompare(`${b.from} ${b.to}`));
@@ -50,12 +50,12 @@ export function drawing(society, agents, flights) {
 // residents are the agents of a node whose names are known, the notable ones first.
 function residents(node, { busiest, backlogged }, listed) {
   const byName = new Map();
-  for (const agent of [...backlogged.filter(a => a.backlog >= 10), ...busiest, ...listed]) {
+  for (const agent of [...backlogged.filter(isBehind), ...busiest, ...listed]) {
     if (agent.node === node.name && !byName.has(agent.name)) byName.set(agent.name, agent);
   }
   const moving = new Set(node.moves.map(move => move.agent));
   return [...byName.values()].map(agent => ({
-    ...agent, style: moving.has(agent.name) ? 'moving' : agent.backlog >= 10 ? 'behind' : agent.rate > 0 ? 'busy' : 'idle',
+    ...agent, style: moving.has(agent.name) ? 'moving' : isBehind(agent) ? 'behind' : agent.rate > 0 ? 'busy' : 'idle',
   }));
 }
 
@@ -63,8 +63,8 @@ function stream(way, { places, radius, roomy }) {
   const ends = [places.get(way.from), places.get(way.to)];
   const { path, end, angle } = arc(...ends, radius + 14, roomy ? 44 : 20);
   const weight = Math.min(5, Math.max(0, Math.floor(Math.log10(way.rate))));
-  return h('g.stream', { key: JSON.stringify([way.from, way.to]), style: { '--weight': weight } },
-    h('title', `${way.from} to ${way.to}: ${rate(way.rate)}`),
+  return h('g.stream', { key: JSON.stringify([way.from, way.to]), class: way.held && 'held', style: { '--weight': weight } },
+    h('title', `${way.from} to ${way.to}: ${rate(way.rate)}${way.held ? ', which wait at their senders' : ''}`),
     h('path.bed', { d: path }),
     h('path.current', { d: path }),
     h('path.head', { d: 'M-3 -4L5 0L-3 4Z', transform: `${place(end)} rotate(${angle})` }),

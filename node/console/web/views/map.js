@@ -2,6 +2,7 @@ import { get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { Events } from '../lib/events.js';
 import { clock, compact, count, rate, sum } from '../lib/format.js';
+import { isBehind } from '../lib/society.js';
 import { agentLink, card, columns, empty, figures, heading, nodeLink } from '../ui/parts.js';
 import { spark } from '../ui/plot.js';
 import { number, table } from '../ui/table.js';
@@ -41,7 +42,7 @@ export function map(page) {
       columns(
         card('Busiest agents', {}, table(notable(society), { key: a => a.name, none: 'No agent is handling messages' },
           ['Agent', a => agentLink(a.name)], ['Node', a => nodeLink(a.node)],
-          number('Rate', a => a.rate, rate), number('Backlog', a => a.backlog, count, 'warn'))),
+          number('Rate', a => a.rate, rate), ['Backlog', a => h('span', { class: isBehind(a) ? 'warn' : 'muted' }, count(a.backlog)), 'number'])),
         card('Events', {}, eventList(events.list))),
     ],
   };
@@ -49,7 +50,7 @@ export function map(page) {
 
 // notable puts the longest backlogs first, since a stuck agent has no rate.
 function notable({ backlogged, busiest }) {
-  const byName = new Map([...backlogged.slice(0, 3), ...busiest].map(agent => [agent.name, agent]));
+  const byName = new Map([...backlogged.filter(isBehind).slice(0, 3), ...busiest].map(agent => [agent.name, agent]));
   return [...byName.values()].slice(0, ROWS);
 }
 

@@ -1,10 +1,10 @@
-import { bytes, rate } from '../lib/format.js';
 import { h } from '../lib/dom.js';
+import { bytes, rate } from '../lib/format.js';
+import { isLive } from '../lib/society.js';
 import { heading, nodeLink, status, tag } from '../ui/parts.js';
 import { spark } from '../ui/plot.js';
 import { number, table } from '../ui/table.js';
 import { drainProgress, nodeAction } from './node-actions.js';
-import { isLive } from '../lib/society.js';
 
 export function nodes(page) {
   const { society } = page;
