@@ -40,7 +40,7 @@ func TestSecretGuardsAllElse(t *testing.T) {
 				t.Errorf("%q for %q: %v", wrong, secret, err)
 			}
 		}
-		for _, call := range []string{"POST /api/v1/drain", "GET /", "GET /readyz/../api/v1/members"} {
+		for _, call := range []string{"POST /api/v1/drain", "GET /elsewhere", "GET /readyz/../api/v1/members"} {
 			if got, _ := request(t, server, call, `{"node": "a"}`); got != http.StatusUnauthorized {
 				t.Errorf("%s: status %d", call, got)
 			}
