@@ -98,13 +98,16 @@ func TestCounterRunsFromAnotherModule(t *testing.T) {
 		}
 		must(t, os.WriteFile(filepath.Join(dir, filepath.Base(file)), text, 0o600))
 	}
-	readme, err := os.ReadFile("../README.md")
-	must(t, err)
-	_, snippet, _ := bytes.Cut(readme, []byte("```go\n"))
-	snippet, _, _ = bytes.Cut(snippet, []byte("```"))
 	must(t, os.Mkdir(filepath.Join(dir, "readme"), 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "readme", "main.go"), snippet, 0o600))
-	expect(t, command(t, dir, "go", "-C", dir, "vet", "./readme"), `\A\z`)
+	must(t, os.CopyFS(filepath.Join(dir, "tutorial"), os.DirFS("../node/cli/internal/starter")))
+	for page, file := range map[string]string{"../README.md": "readme/main.go", "../docs/tutorial.md": "tutorial/crash_test.go"} {
+		text, err := os.ReadFile(page)
+		must(t, err)
+		_, snippet, _ := bytes.Cut(text, []byte("```go\n"))
+		snippet, _, _ = bytes.Cut(snippet, []byte("```"))
+		must(t, os.WriteFile(filepath.Join(dir, file), snippet, 0o600))
+	}
+	expect(t, command(t, dir, "go", "-C", dir, "vet", "./readme", "./tutorial"), `\A\z`)
 
 	program := filepath.Join(dir, "shop.exe")
 	expect(t, command(t, dir, "go", "-C", dir, "build", "-o", program), `\A\z`)
