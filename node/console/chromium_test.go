@@ -69,6 +69,7 @@ func launch(path string) (*chromium, error) {
 		return nil, err
 	}
 	c.to, c.from, c.cmd.ExtraFiles = to, from, []*os.File{in, out}
+	c.cmd.Env = append(os.Environ(), "TMPDIR="+profile) // so that it leaves nothing elsewhere
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := errors.Join(c.cmd.Start(), in.Close(), out.Close()); err != nil {
 		return nil, err
