@@ -23,7 +23,7 @@ func TestOverviewCountsWithNoAspect(t *testing.T) {
 			return nil
 		})
 		v := look()
-		toB := slices.IndexFunc(v.Nodes[0].Traffic, func(to watch.Traffic) bool { return to.To == "b" && to.Messages == 30 })
+		toB := slices.IndexFunc(v.Nodes[0].Traffic, func(to watch.Traffic) bool { return to.To == "b" && to.Messages >= 30 }) // some may be repeated
 		if b := v.Nodes[1]; toB < 0 || b.Handled != 30 || b.Sent != 0 || b.Agents != 1 || v.Busiest[0].Name != "bob" || v.Busiest[0].Kind != "clerk" {
 			t.Fatalf("%+v", v)
 		}
