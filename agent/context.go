@@ -32,6 +32,10 @@ func (c *Context) Attribute(key string) string { return c.at().Attribute(key) }
 // Logger returns the node's logger, with the agent's name bound.
 func (c *Context) Logger() *slog.Logger { return c.at().Logger() }
 
+// TraceContext returns a context that never ends. If the node traces, it has the
+// span of the present message, as the parent of the handler's own spans and calls.
+func (c *Context) TraceContext() context.Context { return c.at().TraceContext() }
+
 // Nodes returns, sorted, the nodes that are alive and not draining.
 func (c *Context) Nodes() []string { return c.at().Nodes() }
 

@@ -35,7 +35,7 @@ func (s *starter) prepareFlows(context.Context) error {
 	n := s.n
 	n.profiling = make(chan struct{}, 1)
 	n.flows = flows.New(flows.Config{
-		Node: s.self.Name, Run: s.stored.Run, Endpoints: s.Endpoints, Interceptors: s.Interceptors,
+		Node: s.self.Name, Run: s.stored.Run, Endpoints: s.Endpoints, Interceptors: n.tracer.Around(s.Interceptors),
 		Database: s.queues.Database, Types: s.types, Logger: n.logger, MessageLimit: s.queues.MessageLimit,
 		Members: func() []cluster.Member { return n.cluster.Members() },
 		Pin: func(name string, port *flows.Port) {

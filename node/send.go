@@ -17,10 +17,12 @@ import (
 // ends. After nil it is handled once, and in the order of this node's calls, or
 // becomes a dead letter here.
 func (n *Node) Send(ctx context.Context, to string, msg any, options ...agent.SendOption) error {
-	if len(options) == 0 {
+	if len(options) == 0 && n.tracer == nil {
 		return n.host.Send(ctx, to, msg, nil)
 	}
-	return n.host.Send(ctx, to, msg, new(sendOptions(options)))
+	o := sendOptions(options)
+	span := n.tracer.Send(ctx, "send", to, msg, &o)
+	return span.End(n.host.Send(ctx, to, msg, &o))
 }
 
 // Deliver is [Node.Send] that returns once the message has been handled, or with
@@ -29,26 +31,32 @@ func (n *Node) Send(ctx context.Context, to string, msg any, options ...agent.Se
 func (n *Node) Deliver(ctx context.Context, to string, msg any, options ...agent.SendOption) error {
 	o := sendOptions(options)
 	o.Receipt = true
+	span := n.tracer.Send(ctx, "deliver", to, msg, &o)
 	_, err := n.host.Ask(ctx, to, msg, o)
-	return err
+	return span.End(err)
 }
 
 // Ask sends a message as [Node.Deliver] does, and returns the agent's reply,
 // which must be a T.
 func Ask[T any](ctx context.Context, n *Node, to string, msg any, options ...agent.SendOption) (T, error) {
-	reply, err := n.host.Ask(ctx, to, msg, sendOptions(options))
+	o := sendOptions(options)
+	span := n.tracer.Send(ctx, "ask", to, msg, &o)
+	reply, err := n.host.Ask(ctx, to, msg, o)
 	typed, ok := reply.(T)
 	if err == nil && !ok {
 		err = fault.Invalid.New("%s replied with a %T, not a %s", to, reply, reflect.TypeFor[T]())
 	}
-	return typed, err
+	return typed, span.End(err)
 }
 
 // Multicast is [Node.Send] to each agent of an audience, and returns how many there
 // are. A copy whose channel is full becomes a dead letter if its receiver is
 // unreachable, or has handled nothing for 5 s. Otherwise it does when ctx ends, and that is the error.
 func (n *Node) Multicast(ctx context.Context, to agent.Audience, msg any, options ...agent.SendOption) (int, error) {
-	return n.host.Multicast(ctx, hosting.Audience(to), msg, new(sendOptions(options)))
+	o := sendOptions(options)
+	span := n.tracer.Send(ctx, "multicast", hosting.Audience(to).Name, msg, &o)
+	count, err := n.host.Multicast(ctx, hosting.Audience(to), msg, &o)
+	return count, span.End(err)
 }
 
 // Audience returns, sorted, the agents that a multicast from this node would reach now.

@@ -21,6 +21,7 @@ import (
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/node/internal/tracing"
 	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/society"
@@ -88,6 +89,7 @@ func (s *starter) configure(ctx context.Context) (err error) {
 		return err
 	}
 	s.n.logger = cmp.Or(s.Logger, slog.Default()).With("node", s.self.Name)
+	s.n.tracer = tracing.New(s.TracerProvider, s.self.Name)
 	s.n.secrets = keyring.New(s.config.Secrets()...)
 	s.gossip = cluster.Config{
 		Society: s.config.Name(), Name: s.self.Name, Listen: s.self.Gossip, Advertise: s.self.Advertise,
@@ -209,7 +211,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 		Transport: s.transport, Types: s.types, Pages: n.pages, Cluster: n.cluster,
 		Store: store{s.store}, Serve: n.serveConfig, News: n.journal.News, Flows: n.flows.Open, Ledger: s.ledger, Stored: s.stored,
 		Vault: s.vault, OpenVault: s.vaultInUse, OnDemand: onDemand(s.store.OnDemand()),
-		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger,
+		Runtime: stage.NewRuntime(n.system, n.pool), Clock: clock.System{}, Logger: n.logger, Tracer: n.tracer,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Quit: func(cause error) {
 			select {

@@ -11,31 +11,38 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
 // Publish is [Node.Multicast] to the subscribers of a topic.
 func (n *Node) Publish(ctx context.Context, topic string, msg any, options ...agent.SendOption) error {
-	if len(options) == 0 {
+	if len(options) == 0 && n.tracer == nil {
 		return n.host.Publish(ctx, topic, msg, nil)
 	}
-	return n.host.Publish(ctx, topic, msg, new(sendOptions(options)))
+	o := sendOptions(options)
+	span := n.tracer.Send(ctx, "publish", topic, msg, &o)
+	return span.End(n.host.Publish(ctx, topic, msg, &o))
 }
 
 // PublishConfirmed is [agent.Context.PublishConfirmed], and waits until ctx ends.
 func (n *Node) PublishConfirmed(ctx context.Context, topic string, msg any, options ...agent.SendOption) (agent.Gathered, error) {
 	o := sendOptions(options)
 	o.Receipt = true
-	ctx, cancel := n.whileRunning(ctx)
-	defer cancel()
-	return n.host.Gather(ctx, topic, msg, agent.All, o)
+	return n.gather(ctx, topic, msg, agent.All, o)
 }
 
 // Survey is [agent.Context.Survey], and waits until ctx ends.
 func (n *Node) Survey(ctx context.Context, topic string, question any, want int, options ...agent.SendOption) (agent.Gathered, error) {
+	return n.gather(ctx, topic, question, want, sendOptions(options))
+}
+
+func (n *Node) gather(ctx context.Context, topic string, msg any, want int, o hosting.SendOptions) (agent.Gathered, error) {
 	ctx, cancel := n.whileRunning(ctx)
 	defer cancel()
-	return n.host.Gather(ctx, topic, question, want, sendOptions(options))
+	span := n.tracer.Send(ctx, "publish", topic, msg, &o)
+	gathered, err := n.host.Gather(ctx, topic, msg, want, o)
+	return gathered, span.End(err)
 }
 
 // Topic is a topic that is offered or has been published, or a pattern.

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"context"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -33,6 +32,6 @@ func Request(ctx *agent.Context, traceID, to string, msg any, timeout time.Durat
 func begin(ctx *agent.Context, traceID, to string, msg any, options []Option) (port string, _ *flowpb.Start, _ error) {
 	site, i := hosting.HostOf((*hosting.Context)(ctx)).Flows(), initiation(traceID, to, msg, options)
 	i.From = ctx.Name()
-	out, err := site.Begin(context.Background(), i, nil)
+	out, err := site.Begin(ctx.TraceContext(), i, nil)
 	return site.Port, &flowpb.Start{Envelope: out.Envelope, Delay: int64(out.Delay), Key: out.Key}, err
 }

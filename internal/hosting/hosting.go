@@ -26,6 +26,7 @@ type Host interface {
 	Topic() string
 	Attribute(key string) string
 	Logger() *slog.Logger
+	TraceContext() context.Context
 	Nodes() []string
 	Agents(prefix string) []string
 	Locate(name string) (node string, ok bool)

@@ -7,7 +7,7 @@ func (s *Server) SetStreamPatience(d time.Duration) { s.streams.patience.Store(i
 
 // Patterns returns what the server serves, such as "GET /readyz".
 func Patterns() []string {
-	all := []string{"GET " + readyPath, "GET " + metricsPath}
+	all := []string{"GET " + readyPath, "GET " + healthPath, "GET " + metricsPath}
 	for _, rt := range routes() {
 		all = append(all, rt.method+" "+root+wildcard.ReplaceAllString(rt.path, "{$1}"))
 	}

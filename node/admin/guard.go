@@ -28,7 +28,7 @@ type guard struct {
 
 func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	secrets := g.secrets()
-	guarded := len(secrets) > 0 && r.URL.Path != readyPath
+	guarded := len(secrets) > 0 && r.URL.Path != readyPath && r.URL.Path != healthPath
 	switch {
 	case g.loopback && !g.isOwn(r.Host):
 		// A page whose own name has been pointed at 127.0.0.1 is not cross-origin.

@@ -1,10 +1,13 @@
 package admin
 
 import (
+	"context"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 
@@ -12,7 +15,11 @@ import (
 	"github.com/rove-agents/rove/node"
 )
 
-const metricsPath = "/metrics"
+const (
+	metricsPath = "/metrics"
+	// scrapeTime is half of what Prometheus waits by default.
+	scrapeTime = 5 * time.Second
+)
 
 // Lane is how one of a node's lanes is used. The fields are those of mts.LaneUsage.
 type Lane struct {
@@ -34,23 +41,7 @@ func lanesOf(n *node.Node) []Lane {
 	return []Lane{lane("blocking", blocking), lane("compute", compute)}
 }
 
-func laneMetrics(lanes []Lane) prometheus.Collector {
-	return prometheus.CollectorFunc(func(to chan<- prometheus.Metric) {
-		for _, l := range lanes {
-			add := func(name, help string, kind prometheus.ValueType, value float64) {
-				to <- prometheus.MustNewConstMetric(prometheus.NewDesc("rove_lane_"+name, help, []string{"lane"}, nil), kind, value, l.Name)
-			}
-			add("limit", "How many functions the lane runs at once.", prometheus.GaugeValue, float64(l.Limit))
-			add("running", "Functions that run in the lane.", prometheus.GaugeValue, float64(l.Running))
-			add("waiting", "Functions that wait for a place in the lane.", prometheus.GaugeValue, float64(l.Waiting))
-			add("done_total", "Functions that have run in the lane.", prometheus.CounterValue, float64(l.Done))
-			add("busy_seconds_total", "The time that they have run.", prometheus.CounterValue, l.Busy)
-			add("waited_seconds_total", "The time that functions have waited for a place.", prometheus.CounterValue, l.Waited)
-		}
-	})
-}
-
-// metrics leaves out what one plug-in gets wrong, and counts that, so that the rest still shows.
+// metrics leaves out what one part of the node fails to give, and says so, so that the rest still shows.
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 	n, err := s.running()
 	if err != nil {
@@ -58,13 +49,34 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout)) // the caller has gone
+	all := ownSeries(r.Context(), n)
 	added, err := n.Metrics().Gather()
-	faulty := prometheus.NewGauge(prometheus.GaugeOpts{Name: "rove_plugin_metrics_faulty", Help: "1 if metrics of a link or an aspect had to be left out."})
-	if err != nil {
-		faulty.Set(1)
-	}
+	all.add("plugin_metrics_faulty", "1 if metrics of a link or an aspect had to be left out.", flag(err != nil))
 	own := prometheus.NewRegistry()
-	own.MustRegister(laneMetrics(lanesOf(n)), flowMetrics(n.ServedFlows()), faulty)
-	all := prometheus.Gatherers{own, prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return added, nil })}
-	promhttp.HandlerFor(all, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)
+	own.MustRegister(all, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	both := prometheus.Gatherers{own, prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return added, nil })}
+	promhttp.HandlerFor(both, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)
+}
+
+// ownSeries asks the parts at once, so that a slow one costs the others nothing.
+func ownSeries(ctx context.Context, n *node.Node) (all series) {
+	ctx, cancel := context.WithTimeout(ctx, scrapeTime)
+	defer cancel()
+	all.addStanding(n)
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for part, add := range map[string]func(*series, context.Context, *node.Node) error{
+		"load": (*series).addLoad, "database": (*series).addDatabase, "queues": (*series).addQueues, "flows": (*series).addFlows,
+	} {
+		asking.Go(func() {
+			var found series
+			err := add(&found, ctx, n)
+			found.add("metrics_incomplete", "1 if a part of the node gave no figures in time.", flag(err != nil), "part", part)
+			mu.Lock()
+			defer mu.Unlock()
+			all = append(all, found...)
+		})
+	}
+	asking.Wait()
+	return all
 }

@@ -2,22 +2,63 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 )
 
-func addLogFlag(cmd *cobra.Command, level *slog.Level) {
-	cmd.Flags().TextVar(level, "log-level", slog.LevelInfo, "the lowest `level` to log: debug, info, warn or error")
+// logging is how "run" and "up" log.
+type logging struct {
+	level  slog.Level
+	format logFormat
 }
 
-// newLogHandler returns one that writes a line for each record. A brief one
-// gives the time of day alone.
-func newLogHandler(w io.Writer, level slog.Level, brief bool) slog.Handler {
-	options := &slog.HandlerOptions{Level: level}
+type logFormat string
+
+const textLog, jsonLog logFormat = "text", "json"
+
+func (f logFormat) MarshalText() ([]byte, error) { return []byte(f), nil }
+
+func (f *logFormat) UnmarshalText(text []byte) error {
+	if *f = logFormat(text); *f != textLog && *f != jsonLog {
+		return errors.New("it must be text or json")
+	}
+	return nil
+}
+
+// addLogFlags also has the command begin by applying them.
+func (p *program) addLogFlags(cmd *cobra.Command, l *logging) {
+	flags := cmd.Flags()
+	flags.TextVar(&l.level, "log-level", slog.LevelInfo, "the lowest `level` to log: debug, info, warn or error; or $ROVE_LOG_LEVEL")
+	flags.TextVar(&l.format, "log-format", textLog, "the log's `format`: text or json; or $ROVE_LOG_FORMAT")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		for _, s := range [][2]string{{"log-level", "ROVE_LOG_LEVEL"}, {"log-format", "ROVE_LOG_FORMAT"}} {
+			if flag, value := flags.Lookup(s[0]), os.Getenv(s[1]); !flag.Changed && value != "" {
+				if err := flag.Value.Set(value); err != nil {
+					return fmt.Errorf("%s is %.40q: %w", s[1], value, err)
+				}
+			}
+		}
+		if l.format == jsonLog { // so that no line on standard error is anything else
+			p.notes = slog.New(slog.NewJSONHandler(p.stderr, nil))
+			slog.SetDefault(slog.New(l.handler(p.stderr, false)))
+		}
+		return nil
+	}
+}
+
+// handler returns one that writes a line for each record. Brief text gives the time of day alone.
+func (l logging) handler(w io.Writer, brief bool) slog.Handler {
+	options := &slog.HandlerOptions{Level: l.level}
+	if l.format == jsonLog {
+		return slog.NewJSONHandler(w, options)
+	}
 	if brief {
 		options.ReplaceAttr = func(groups []string, a slog.Attr) slog.Attr {
 			if len(groups) == 0 && a.Key == slog.TimeKey && a.Value.Kind() == slog.KindTime {

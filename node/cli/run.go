@@ -13,7 +13,7 @@ import (
 
 func (p *program) runCommand() *cobra.Command {
 	var flags society.Flags
-	var level slog.Level
+	var log logging
 	var supervised bool
 	var file ownFile
 	cmd := &cobra.Command{
@@ -27,7 +27,7 @@ A second signal ends it at once. SIGHUP applies the file again.`,
 		Args:    takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if supervised {
-				return p.runSupervised(cmd.Context(), level, flags)
+				return p.runSupervised(cmd.Context(), log, flags)
 			}
 			options := []node.Option{node.WithFlags(flags)}
 			if own := p.setup(); len(args) == 0 && own.File != "" && own.FileText == nil {
@@ -41,24 +41,24 @@ A second signal ends it at once. SIGHUP applies the file again.`,
 			} else if file.watch {
 				return errors.New("--watch needs a file")
 			}
-			return p.run(cmd.Context(), level, file, options)
+			return p.run(cmd.Context(), log, file, options)
 		},
 	}
 	addNodeFlags(cmd, &flags)
-	addLogFlag(cmd, &level)
+	p.addLogFlags(cmd, &log)
 	addWatchFlag(cmd, &file)
 	cmd.Flags().BoolVar(&supervised, supervisedFlag, false, "take orders from up")
 	cmd.Flags().Lookup(supervisedFlag).Hidden = true
 	return cmd
 }
 
-func (p *program) run(ctx context.Context, level slog.Level, file ownFile, options []node.Option) error {
+func (p *program) run(ctx context.Context, log logging, file ownFile, options []node.Option) error {
 	stop, abort, release := watchSignals(ctx, false)
 	defer release()
 	stop, quit := context.WithCancel(stop)
 	defer quit()
 	hangups := catchHangups()
-	s, err := p.serve(stop, newLogHandler(p.stderr, level, false), slog.LevelDebug, options...)
+	s, err := p.serve(stop, log.handler(p.stderr, false), slog.LevelDebug, options...)
 	if err != nil {
 		if stop.Err() != nil {
 			return nil

@@ -65,7 +65,7 @@ func (p *program) post(b bulletin) {
 	_, _ = fmt.Fprintf(p.stderr, "%s%s\n", bulletinMark, text) // "up" may have been killed
 }
 
-func (p *program) runSupervised(ctx context.Context, level slog.Level, flags society.Flags) error {
+func (p *program) runSupervised(ctx context.Context, log logging, flags society.Flags) error {
 	// Once "up" is gone, a line of log must not cut the shutdown short.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// "up" passes the file on. A SIGHUP to all processes of this name must not kill the nodes.
@@ -79,7 +79,7 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 	var floor slog.LevelVar
 	floor.Set(slog.LevelDebug)
 	muffle := func(below slog.Level) {
-		if level > slog.LevelDebug {
+		if log.level > slog.LevelDebug {
 			floor.Set(below)
 		}
 	}
@@ -93,13 +93,13 @@ func (p *program) runSupervised(ctx context.Context, level slog.Level, flags soc
 		}
 		muffle(slog.LevelError)
 		dismiss()
-		time.Sleep(2 * shutdownTime) // in case nobody is left to kill a node that hangs
+		time.Sleep(2*shutdownTime + flushTime) // in case nobody is left to kill a node that hangs
 		os.Exit(1)
 	}()
 
 	stop, abort, release := watchSignals(dismissed, true)
 	defer release()
-	s, err := p.serve(stop, newLogHandler(p.stderr, level, true), &floor,
+	s, err := p.serve(stop, log.handler(p.stderr, true), &floor,
 		node.WithFileText(b.File, b.Text), node.WithEnv(b.Env), node.WithFlags(flags))
 	if err == nil {
 		defer s.release()

@@ -101,7 +101,7 @@ func (s *supervisor) dismiss(abort context.Context) {
 	for _, c := range s.children {
 		_ = c.lifeline.Close() // it is closed already if the child has ended
 	}
-	ctx, cancel := context.WithTimeout(abort, shutdownTime+answerTime+time.Second)
+	ctx, cancel := context.WithTimeout(abort, shutdownTime+answerTime+flushTime+time.Second)
 	defer cancel()
 	for s.lagging(hasExited) != nil && ctx.Err() == nil {
 		if c, _ := s.next(ctx); c != nil && c.failure != "" && c.met {

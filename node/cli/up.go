@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +24,7 @@ var nodeVariables = []string{"ROVE_GOSSIP", "ROVE_ADVERTISE", "ROVE_ADMIN", "ROV
 // plan is what "up" is to run.
 type plan struct {
 	flags society.Flags
-	level slog.Level
+	log   logging
 	limit duration
 
 	ownFile
@@ -53,7 +52,7 @@ SIGHUP has every node apply the file again.`,
 		},
 	}
 	addSocietyFlags(cmd, &pl.flags)
-	addLogFlag(cmd, &pl.level)
+	p.addLogFlags(cmd, &pl.log)
 	addWatchFlag(cmd, &pl.ownFile)
 	cmd.Flags().Var(&pl.limit, "for", "stop this long after all nodes are ready")
 	return cmd
@@ -159,7 +158,7 @@ func (s *supervisor) start(ctx context.Context, pl *plan) error {
 
 // args are the arguments of a node's process.
 func (pl *plan) args(name string, join []string) []string {
-	args := []string{"run", "--name", name, "--" + supervisedFlag, "--log-level", pl.level.String()}
+	args := []string{"run", "--name", name, "--" + supervisedFlag, "--log-level", pl.log.level.String(), "--log-format", string(pl.log.format)}
 	for _, flag := range [][]string{{"--society", pl.flags.Society}, {"--data", pl.flags.Data}, {"--store", pl.flags.Store}, {"--mts", pl.flags.MTS}, {"--join", strings.Join(join, ",")}} {
 		if flag[1] != "" {
 			args = append(args, flag...)

@@ -6,9 +6,9 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-)
 
-const module = "github.com/rove-agents/rove"
+	"github.com/rove-agents/rove/node/internal/built"
+)
 
 // build is what the Go linker recorded about the program.
 type build struct {
@@ -19,7 +19,7 @@ type build struct {
 }
 
 func buildOf() build {
-	b := build{Version: "(devel)", Rove: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	b := build{Version: "(devel)", Rove: built.Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return b
@@ -27,10 +27,8 @@ func buildOf() build {
 	if info.Main.Version != "" {
 		b.Version = info.Main.Version
 	}
-	for _, m := range append(info.Deps, &info.Main) {
-		if m.Path == module && m.Version != "" && m.Replace == nil {
-			b.Rove = m.Version
-		}
+	if info.Main.Path == module {
+		b.Version = b.Rove
 	}
 	return b
 }

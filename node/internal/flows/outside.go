@@ -11,6 +11,7 @@ import (
 	"github.com/rove-agents/rove/internal/flowing"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/node/internal/tracing"
 	"github.com/rove-agents/rove/proto/flowpb"
 )
 
@@ -141,6 +142,7 @@ func (e *Engine) askStep(r *flowing.Run) error {
 	timeout := time.Duration(to.GetTime())
 	question := letterOf(r.In.GetMessage())
 	question.Deadline, question.Attributes = r.Began.Add(timeout).UnixNano(), map[string]string{"trace": r.In.GetTrace()}
+	tracing.Pass(r.In.GetProperties(), question.Attributes)
 	answer, err := e.port.ask(r.Context, to.GetName(), question, timeout)
 	if err != nil {
 		return fmt.Errorf("ask %s: %w", to.GetName(), err)

@@ -19,7 +19,7 @@ func (c *cell) Go(work func(context.Context) (any, error)) uint64 {
 		c.schedule(w, 0)
 		return w.id
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(c.TraceContext())
 	w.cancel = cancel
 	ws.working++
 	c.h.cfg.Runtime.Background(func() {

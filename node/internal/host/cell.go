@@ -31,6 +31,9 @@ const (
 
 // cell is the protoactor actor that one agent lives in. Unless a field says
 // otherwise it is the actor's own; everyone else posts tasks.
+//
+// It is 384 bytes, a whole number of cache lines. A neighbour that shared one
+// would slow both, when they are busy on two cores.
 type cell struct {
 	mailbox stage.Mailbox
 	tasks   stage.Queue[func()]
@@ -45,6 +48,7 @@ type cell struct {
 	calls    *calls        // set for the node's own agents
 	durable  *durable      // set for a durable agent
 	relay    *post         // set for a relay
+	traced   *traced       // set if the node traces; anyone may read it
 	nextNode string        // where the agent has asked to go
 	phase    phase
 	started  bool
@@ -56,14 +60,10 @@ type cell struct {
 	tenant
 	operation *operation
 	published string // its interests
-
-	// This makes it 384 bytes, a whole number of cache lines. A neighbour that
-	// shared one would slow both, when they are busy on two cores.
-	_ [8]byte
 }
 
 func (h *Host) newCell(t tenant) *cell {
-	c := &cell{h: h, tenant: t}
+	c := &cell{h: h, tenant: t, traced: h.newTraced(&t)}
 	c.context = hosting.NewContext(c)
 	h.cfg.Runtime.Spawn(c, &c.mailbox)
 	return c
@@ -275,6 +275,9 @@ func (c *cell) tell(msg any) {
 }
 
 func (c *cell) invoke(msg any) (err error) {
+	if c.traced != nil && c.traced.handler.Load() == nil {
+		return c.invokeTraced(msg)
+	}
 	if c.durable != nil {
 		return c.invokeDurably(msg)
 	}

@@ -81,6 +81,10 @@ func (c *cell) Locate(name string) (string, bool) {
 }
 
 func (c *cell) Send(to string, msg any, o *hosting.SendOptions) error {
+	if c.traced != nil {
+		span, o := c.traceSend("send", to, msg, o)
+		return span.End(c.ep.Send(to, msg, o != nil && o.Shared, c.h.header(o)))
+	}
 	return c.ep.Send(to, msg, o != nil && o.Shared, c.h.header(o))
 }
 
@@ -146,6 +150,9 @@ func (c *cell) MoveTo(node string) {
 	if err := names.CheckNode(node); err != nil {
 		c.notices = append(c.notices, agent.MoveFailed{To: node, Err: fault.UnknownNode.New("move %s: no such node: %v", c.name, err)})
 		return
+	}
+	if c.traced != nil {
+		c.traced.wish.Store(c.traced.handler.Load())
 	}
 	asked := c.nextNode != ""
 	if c.nextNode = node; !asked {

@@ -93,6 +93,7 @@ func (c *cell) Gather(topic string, msg any, want int, o *hosting.SendOptions) (
 	}
 	w, timeout := c.newWait(agentpb.Pending_GATHER), o.Timeout
 	o.Request, o.HasTimeout = w.id|gatherBit, o.HasTimeout && !o.Receipt
+	span, o := c.traceSend("publish", topic, msg, o)
 	s, err := c.h.newPublication(c.ep, topic, msg, o)
 	if err == nil {
 		w.gathering, err = newGathering(topic, s.names, want, o.Receipt)
@@ -100,7 +101,7 @@ func (c *cell) Gather(topic string, msg any, want int, o *hosting.SendOptions) (
 	if err == nil {
 		err = c.sendAll(&s)
 	}
-	if err != nil {
+	if span.End(err) != nil {
 		return 0, err
 	}
 	if c.addWait(w); w.gathering.over() {

@@ -33,6 +33,7 @@ import (
 	"github.com/rove-agents/rove/internal/table"
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/ledger"
+	"github.com/rove-agents/rove/node/internal/tracing"
 	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/whitepages"
 )
@@ -70,6 +71,8 @@ type Config struct {
 	Serve func(request []byte, deadline time.Time) ([]byte, error)
 	// News, if set, is told what happens. It must not block.
 	News func(News)
+	// Tracer is nil unless the node traces.
+	Tracer *tracing.Tracer
 	// Flows is [hosting.Host.Flows].
 	Flows func() *flowing.Site
 	// Ledger is nil for a node that keeps nothing, and Stored is what it held.

@@ -141,6 +141,7 @@ func (h *Host) wishFailed(c *cell, node string, err error) {
 
 // moveCell moves an agent on which no other operation is under way.
 func (h *Host) moveCell(c *cell, node string, deadline time.Time, done func(error)) {
+	done = h.traceMove(c, node, done)
 	if node == h.cfg.Node {
 		done(nil)
 		return

@@ -98,22 +98,24 @@ func (c *cell) sendAll(s *spread) error {
 }
 
 func (c *cell) Multicast(to hosting.Audience, msg any, o *hosting.SendOptions) (int, error) {
+	span, o := c.traceSend("multicast", to.Name, msg, o)
 	s, err := c.h.newMulticast(c.ep, to, msg, o)
 	if err == nil {
 		err = c.sendAll(&s)
 	}
-	if err != nil {
+	if span.End(err) != nil {
 		return 0, err
 	}
 	return len(s.names), nil
 }
 
 func (c *cell) Publish(topic string, msg any, o *hosting.SendOptions) error {
+	span, o := c.traceSend("publish", topic, msg, o)
 	s, err := c.h.newPublication(c.ep, topic, msg, o)
-	if err != nil {
-		return err
+	if err == nil {
+		err = c.sendAll(&s)
 	}
-	return c.sendAll(&s)
+	return span.End(err)
 }
 
 // Multicast is for callers outside any agent.

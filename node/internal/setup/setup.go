@@ -5,6 +5,8 @@ package setup
 import (
 	"log/slog"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/agent/flow"
 	"github.com/rove-agents/rove/agent/pipeline"
@@ -28,6 +30,8 @@ type Options struct {
 	Endpoints    []flow.Endpoint
 	Interceptors []flow.Interceptor
 	Logger       *slog.Logger
+	// TracerProvider is nil unless the node traces.
+	TracerProvider trace.TracerProvider
 
 	File     string
 	FileText []byte // in place of reading File

@@ -29,6 +29,7 @@ type Journal struct {
 	arrivals ring.Ring[arrival]
 	members  map[string]cluster.Member
 	dead     uint64
+	totals   map[host.NewsKind]uint64
 	// Of the present second.
 	kept   map[EventKind]int
 	bursts []Event
@@ -41,13 +42,14 @@ type arrival struct {
 
 // NewJournal returns an empty one.
 func NewJournal(node string) *Journal {
-	return &Journal{node: node, members: map[string]cluster.Member{}, kept: map[EventKind]int{}}
+	return &Journal{node: node, members: map[string]cluster.Member{}, kept: map[EventKind]int{}, totals: map[host.NewsKind]uint64{}}
 }
 
 // News records what the host reports.
 func (j *Journal) News(n host.News) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.totals[n.Kind]++
 	e := Event{Node: j.node, Kind: EventKind(n.Kind), Agent: n.Agent}
 	if n.From != "" {
 		e.From, e.To = n.From, j.node
