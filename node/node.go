@@ -24,6 +24,8 @@ import (
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/flows"
 	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/node/internal/taker"
+	"github.com/rove-agents/rove/node/internal/tracing"
 	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/society"
 	"github.com/rove-agents/rove/whitepages"
@@ -40,6 +42,7 @@ const (
 type Node struct {
 	program    *program
 	logger     *slog.Logger
+	tracer     *tracing.Tracer
 	folder     string
 	fileFolder string // that of the society file, where relative paths start
 	database   string // its source, without secrets
@@ -61,6 +64,7 @@ type Node struct {
 	flows    *flows.Engine
 	journal  *watch.Journal
 	observer *watch.Observer
+	taken    taker.Load
 	closers  []func() error
 	floor    *heapFloor
 

@@ -38,6 +38,7 @@ var configClasses = []struct {
 	{society.ErrNotFound, "not_found", http.StatusNotFound},
 	{society.ErrExists, "exists", http.StatusConflict},
 	{society.ErrReferred, "referred", http.StatusConflict},
+	{errKeyReused, "key_reused", http.StatusUnprocessableEntity},
 	{society.ErrStale, "stale", http.StatusPreconditionFailed},
 }
 

@@ -30,3 +30,21 @@ func Example() {
 	fmt.Println(members[0].Name, members[0].Status)
 	// Output: a alive
 }
+
+func ExampleWithLimits() {
+	ctx := context.Background()
+	server, err := admin.Listen("", "", admin.WithLimits(admin.Limits{Rate: 500, Body: 16}))
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = server.Close(ctx) }()
+	n, err := node.Start(ctx, node.WithName("a"))
+	if err != nil {
+		panic(err)
+	}
+	defer n.Close()
+	server.Attach(n)
+
+	fmt.Println(admin.NewClient(server.Address(), "").Send(ctx, admin.Message{To: "anyone", Type: "string"}))
+	// Output: the request is over the limit of 16 bytes
+}

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/rove-agents/rove/node"
 )
 
@@ -67,8 +65,8 @@ func flowRoutes() []route {
 	return []route{
 		query("flows", "The stages of the society's endpoints, with their nodes and depths", flowStages),
 		query("flow-trace", "Where a flow has been, and where it is", traceFlow, parameter{name: "trace", typ: "string", help: "Its trace id.", required: true}),
-		order("flow-send", "Begin a flow that has no reply", sendFlow),
-		order("flow-call", "Begin a flow, and return its reply", callFlow),
+		order("flow-send", "Begin a flow that has no reply", sendFlow).as(keyed),
+		order("flow-call", "Begin a flow, and return its reply", callFlow).as(keyed),
 	}
 }
 
@@ -109,26 +107,6 @@ func traceFlow(ctx context.Context, n *node.Node, q url.Values) (FlowTrace, erro
 		out.Messages = append(out.Messages, FlowMessage{m.Stage, m.Status, queuedOf(m.QueuedMessage)})
 	}
 	return out, nil
-}
-
-// flowMetrics has six series for each stage in the node's program.
-func flowMetrics(stages []node.FlowStage) prometheus.Collector {
-	return prometheus.CollectorFunc(func(to chan<- prometheus.Metric) {
-		for _, s := range stages {
-			if strings.HasPrefix(s.Name, "@") { // the built-in ones come and go
-				continue
-			}
-			add := func(name, help string, kind prometheus.ValueType, value float64) {
-				to <- prometheus.MustNewConstMetric(prometheus.NewDesc("rove_flow_"+name, help, []string{"stage"}, nil), kind, value, s.Name)
-			}
-			add("workers", "How many ordinary messages the stage runs at once; 0 while it is stopped.", prometheus.GaugeValue, float64(s.Workers))
-			add("running", "Attempts that are running.", prometheus.GaugeValue, float64(s.Running))
-			add("waiting", "Non-persistent messages that wait for a worker.", prometheus.GaugeValue, float64(s.Waiting))
-			add("handled_total", "Attempts that have succeeded.", prometheus.CounterValue, float64(s.Handled))
-			add("failed_total", "Attempts that have failed.", prometheus.CounterValue, float64(s.Failed))
-			add("pace_seconds", "A moving average of how long an attempt takes.", prometheus.GaugeValue, s.Pace.Seconds())
-		}
-	})
 }
 
 // Flows is [node.Node.Flows].

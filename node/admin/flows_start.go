@@ -38,10 +38,13 @@ type flowSent struct {
 	Served bool `json:"served"`
 }
 
-func (s FlowStart) parse() (json.RawMessage, []flow.Option, error) {
+func (s FlowStart) parse(ctx context.Context) (json.RawMessage, []flow.Option, error) {
 	delay, err := params.Duration(cmp.Or(s.Delay, "0s"))
 	if err != nil {
 		return nil, nil, fault.Invalid.New("delay: %v", err)
+	}
+	if key, ok := ctx.Value(keyOfRequest{}).(string); ok && s.Key == "" && !s.NonPersistent {
+		s.Key = key
 	}
 	options := []flow.Option{flow.Key(s.Key), flow.Delay(delay)}
 	if s.Interactive {
@@ -59,9 +62,12 @@ func (s FlowStart) parse() (json.RawMessage, []flow.Option, error) {
 func sendFlow(ctx context.Context, n *node.Node, s FlowStart) (flowSent, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	msg, options, err := s.parse()
+	msg, options, err := s.parse(ctx)
 	if err == nil {
 		err = n.Initiator(flowSender).Send(ctx, s.Trace, s.Endpoint, msg, options...)
+	}
+	if s.NonPersistent { // otherwise the database has the key, and a repeat can safely try again
+		err = afterBeginning(err)
 	}
 	return flowSent{slices.ContainsFunc(n.Members(), func(m cluster.Member) bool {
 		offer := new(flowpb.Offer)
@@ -72,7 +78,7 @@ func sendFlow(ctx context.Context, n *node.Node, s FlowStart) (flowSent, error) 
 func callFlow(ctx context.Context, n *node.Node, s FlowStart) (json.RawMessage, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	msg, options, err := s.parse()
+	msg, options, err := s.parse(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +89,7 @@ func callFlow(ctx context.Context, n *node.Node, s FlowStart) (json.RawMessage, 
 	if len(reply) == 0 {
 		reply = json.RawMessage("null")
 	}
-	return reply, err
+	return reply, afterBeginning(err)
 }
 
 // envelopeJSON shows a dead non-persistent message, whose own JSON would have its values in base64.

@@ -36,9 +36,13 @@ func describe(_ context.Context, n *node.Node, _ url.Values) (json.RawMessage, e
 		"operationId": "getReady", "summary": "Whether the node runs", "security": []object{},
 		"responses": object{"200": s.response("It has started its agents", shapeOf[string]()), "default": failed},
 	}}}
+	paths[healthPath] = object{"get": object{
+		"operationId": "getHealth", "summary": "Whether the node is starting or alive, and so needs no restart", "security": []object{},
+		"responses": object{"200": s.response("It is not stuck", shapeOf[string]()), "default": failed},
+	}}
 	paths[metricsPath] = object{"get": object{
 		"operationId": "getMetrics", "summary": "This node's metrics, for Prometheus",
-		"responses": object{"200": object{"description": "Those of its lanes, links and aspects", "content": object{"text/plain": object{}}}, "default": failed},
+		"responses": object{"200": object{"description": "Its own, and those of its links and aspects", "content": object{"text/plain": object{}}}, "default": failed},
 	}}
 	for _, rt := range routes() {
 		path := root + wildcard.ReplaceAllString(rt.path, "{$1}")
@@ -81,6 +85,14 @@ func (s schemas) operation(rt route, failed object) object {
 	}
 	responses := object{"200": success("Done"), "default": failed}
 	refusal := func(status, description string) { responses[status] = s.response(description, shapeOf[failure]()) }
+	if rt.traffic != 0 {
+		refusal("413", "The request or its message is too large")
+		refusal("429", "The node or the receiver is at a limit; try again after Retry-After")
+	}
+	if rt.traffic == keyed {
+		params = append(params, object{"name": keyHeader, "in": "header", "description": "A repeat with this key gets the first answer, and has no effect.", "schema": text})
+		responses["200"] = success("Done", replayHeader)
+	}
 	if rt.creates {
 		responses["201"] = success("Added", "Location")
 	}

@@ -157,6 +157,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 		d.want(method+" /api/v1/"+path, body, http.StatusOK, "")
 	}
 	d.want("GET /readyz", "", http.StatusOK, "ready")
+	d.want("GET /healthz", "", http.StatusOK, "alive")
 	d.want("GET /metrics", "", http.StatusOK, "rove_lane_limit")
 	ok("POST spawn", `{"name": "x", "kind": "clerk", "params": {"Every": "1s"}}`)
 	d.want("POST /api/v1/send", `{"to": "x", "type": "Fail"}`, 422, "out of ink")
@@ -186,6 +187,10 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	d.want("GET /api/v1/queue-browse?queue=jobs&skip=x", "", http.StatusBadRequest, "skip: ")
 	d.want("POST /api/v1/queue-redrive", `{"queue": "jobs"}`, http.StatusOK, `"messages":0`)
 	d.want("POST /api/v1/queue-purge", `{"queue": "jobs"}`, http.StatusOK, `"messages":1`)
+	for _, verb := range []string{"ack", "fail", "extend"} {
+		ok("POST send", `{"to": "jobs", "type": "int", "body": 7}`)
+		ok("POST queue-"+verb, `{"receipt": "`+receiptIn(t, d.want("POST /api/v1/queue-take", `{"queue": "jobs", "wait": "1m"}`, http.StatusOK, `"body":7`).body)+`"}`)
+	}
 
 	pair, folder := pkitest.Authority("a"), t.TempDir()
 	cert, key := filepath.Join(folder, "a.crt"), filepath.Join(folder, "a.key")

@@ -37,7 +37,7 @@ func send(ctx context.Context, n *node.Node, m Message) (nothing, error) {
 	if err != nil {
 		return nothing{}, err
 	}
-	return nothing{}, n.Deliver(ctx, m.To, msg, sendOptions(m.Encrypted)...)
+	return nothing{}, afterSending(n, m.To, n.Deliver(ctx, m.To, msg, sendOptions(m.Encrypted)...))
 }
 
 func ask(ctx context.Context, n *node.Node, m Message) (json.RawMessage, error) {
@@ -49,11 +49,11 @@ func ask(ctx context.Context, n *node.Node, m Message) (json.RawMessage, error) 
 	}
 	reply, err := node.Ask[any](ctx, n, m.To, msg, sendOptions(m.Encrypted)...)
 	if err != nil {
-		return nil, err
+		return nil, afterSending(n, m.To, err)
 	}
 	text, err := codec.ToJSON(reply)
 	if err != nil {
-		return nil, fault.Other.New("%s replied with a %T that has no form in JSON: %v", m.To, reply, err)
+		return nil, acted{fault.Other.New("%s replied with a %T that has no form in JSON: %v", m.To, reply, err)}
 	}
 	return text, nil
 }

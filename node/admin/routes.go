@@ -12,6 +12,7 @@ import (
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/suggest"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/internal/tracing"
 	"github.com/rove-agents/rove/society"
 )
 
@@ -32,6 +33,7 @@ type route struct {
 	in, out     shape
 	// tagged operations answer with an ETag. All but GET also take If-Match.
 	tagged, creates bool
+	traffic         traffic
 	handle          handler
 }
 
@@ -66,9 +68,9 @@ func routes() []route {
 		query("pipelines", "The pipelines, with each stage's rate and backlog", pipelines, parameter{name: "name", typ: "string", help: "Only this one."}),
 		deadLettersRoute(),
 		query("openapi.json", "This description", describe),
-		order("send", "Send a message, and wait until it is handled", send),
-		order("ask", "Send a message, and return the reply", ask),
-		order("multicast", "Queue a message for many agents", multicast),
+		order("send", "Send a message, and wait until it is handled", send).as(keyed),
+		order("ask", "Send a message, and return the reply", ask).as(keyed),
+		order("multicast", "Queue a message for many agents", multicast).as(limited),
 		order("spawn", "Start and declare an agent", spawn),
 		order("move", "Move an agent", move),
 		order("stop", "Stop an agent, and end its declaration", stop),
@@ -78,18 +80,20 @@ func routes() []route {
 		order("rebalance", "Move declared agents home, and even out the rest", rebalance),
 		order("rotate", "Replace the society's secret on all nodes", rotate),
 		order("resend", "Send dead letters of this node again", resend, nodeParam),
-	}, slices.Concat(watchRoutes(), queueRoutes(), flowRoutes(), routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
+	}, slices.Concat(watchRoutes(), queueRoutes(), takeRoutes(), flowRoutes(), routingRoutes(), societyRoutes(), treeRoutes(), topicRoutes())...)
 }
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	s.mountConsole(mux)
 	mux.HandleFunc("GET "+readyPath, s.ready)
+	mux.Handle("GET "+healthPath, &health{server: s})
 	mux.HandleFunc("GET "+metricsPath, s.metrics)
+	mux.HandleFunc("GET "+pprofPath+"{name...}", s.pprof)
 	for _, rt := range routes() {
 		mux.Handle(rt.method+" "+root+rt.path, endpoint{s, rt})
 	}
-	return forwarder{s, mounts{s, strictMux{mux}}}
+	return tracing.Continue(forwarder{s, mounts{s, strictMux{mux}}})
 }
 
 // strictMux redirects no request to the API: the cleaned path of agent "a//b" is another agent's.
@@ -133,7 +137,7 @@ func order[In, Out any](path, summary string, f func(context.Context, *node.Node
 			limit := int64(maxBody)
 			switch any(in).(type) {
 			case Message, Multicast, Publication, Survey, FlowStart:
-				limit += n.Limits().Message / 2 * 3 // room for base64
+				limit = messageRoom(n)
 			}
 			if err := decode(http.MaxBytesReader(w, r.Body, limit), &in); err != nil {
 				return nil, err

@@ -32,7 +32,7 @@ func says(t *testing.T, err error, want string) {
 func exposed(t *testing.T, secret string) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	says(t, err, "")
-	server := serveOn(listener, keyring.Split(secret), guard{})
+	server := serveOn(listener, keyring.Split(secret), guard{}, Limits{})
 	t.Cleanup(func() { says(t, server.Close(context.Background()), "") })
 	n, err := node.Start(t.Context(), node.WithName("a"), node.WithSecret(secret), node.WithLogger(slog.New(slog.DiscardHandler)))
 	says(t, err, "")

@@ -59,7 +59,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 
 func unreadable(err error) error {
 	if big, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return fault.TooBig.New("the request is over the limit of %d bytes", big.Limit)
+		return errTooBig(big.Limit)
 	}
 	return fault.Invalid.New("cannot read the request: %v", err)
 }
@@ -74,6 +74,10 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	out, err := e.server.run(e.route, w, r)
 	if s, ok := out.(stream); ok {
 		e.server.streams.serve(w, r, s)
+		return
+	}
+	if a, ok := out.(written); ok {
+		respondWith(w, a.status, jsonMedia, a.text)
 		return
 	}
 	switch special, ok := out.(reply); {
@@ -103,6 +107,9 @@ func (s *Server) run(rt route, w http.ResponseWriter, r *http.Request) (any, err
 		return nil, err
 	}
 	defer cancel()
+	if rt.traffic != 0 {
+		return s.admit(ctx, n, rt, w, r)
+	}
 	return rt.handle(ctx, n, w, r)
 }
 
@@ -135,6 +142,9 @@ func respondWith(w http.ResponseWriter, status int, media string, text []byte) {
 	w.Header().Set("Content-Type", media)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+	if status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1")
+	}
 	// If either fails the caller has gone, and there is nobody to tell.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.WriteHeader(status)

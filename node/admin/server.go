@@ -39,13 +39,20 @@ type Server struct {
 	http    http.Server
 	serving sync.WaitGroup
 	streams streams
+	meter   meter
+	keys    keyTable
+	closed  context.Context // ends when Close has given up on the requests under way
+	abandon context.CancelFunc
 	node    atomic.Pointer[node.Node]
 }
 
 // Option changes how a server listens.
 type Option func(*options)
 
-type options struct{ insecure bool }
+type options struct {
+	insecure bool
+	limits   Limits
+}
 
 // Insecure lets a server that has no secret listen beyond loopback, where anyone
 // who reaches it then controls the society.
@@ -55,12 +62,15 @@ func Insecure() Option { return func(o *options) { o.insecure = true } }
 // are answered 503 until [Server.Attach].
 //
 // With a secret, or several with commas between them, it speaks HTTPS as well as
-// plain HTTP. Every request but /readyz must then bear one, and beyond loopback
-// must come over HTTPS. Once attached, it follows the secrets of its node.
+// plain HTTP. Every request but /readyz and /healthz must then bear one, and beyond
+// loopback must come over HTTPS. Once attached, it follows the secrets of its node.
 func Listen(address, secret string, with ...Option) (*Server, error) {
 	var o options
 	for _, option := range with {
 		option(&o)
+	}
+	if err := o.limits.check(); err != nil {
+		return nil, err
 	}
 	address = cmp.Or(address, "127.0.0.1:0")
 	wanted, err := net.ResolveTCPAddr("tcp", address)
@@ -79,11 +89,14 @@ func Listen(address, secret string, with ...Option) (*Server, error) {
 		return nil, fmt.Errorf("admin: %w", err)
 	}
 	host, _, _ := net.SplitHostPort(address) // it has been resolved
-	return serveOn(listener, secrets, guard{loopback: wanted.IP.IsLoopback(), host: host}), nil
+	return serveOn(listener, secrets, guard{loopback: wanted.IP.IsLoopback(), host: host}, o.limits), nil
 }
 
-func serveOn(listener net.Listener, secrets []string, g guard) *Server {
+func serveOn(listener net.Listener, secrets []string, g guard, limits Limits) *Server {
 	s := &Server{address: listener.Addr().String(), given: secrets}
+	limits = limits.withDefaults()
+	s.meter.Limits, s.keys.limit, s.streams.limit = limits, limits.Keys, limits.Subscriptions
+	s.closed, s.abandon = context.WithCancel(context.Background())
 	g.secrets, g.next = s.secrets, s.routes()
 	s.http = http.Server{
 		Handler:           g,
@@ -126,6 +139,7 @@ func (s *Server) Attach(n *node.Node) {
 // through this server then still hears the outcome.
 func (s *Server) Close(ctx context.Context) error {
 	defer s.serving.Wait()
+	defer s.abandon()
 	if err := s.http.Shutdown(ctx); err != nil {
 		return errors.Join(fmt.Errorf("admin: requests were cut off: %w", err), s.http.Close())
 	}

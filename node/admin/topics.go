@@ -16,9 +16,9 @@ import (
 func topicRoutes() []route {
 	return []route{
 		query("topics", "The society's topics and patterns", listTopics, parameter{name: "pattern", typ: "string", help: "What their names must match."}),
-		order("publish", "Publish messages, and wait until every copy is handled", publish),
-		order("survey", "Publish a question, and gather the answers", survey),
-		subscribeRoute(),
+		order("publish", "Publish messages, and wait until every copy is handled", publish).as(keyed),
+		order("survey", "Publish a question, and gather the answers", survey).as(limited),
+		subscribeRoute().as(limited),
 	}
 }
 

@@ -19,7 +19,8 @@ import (
 
 const (
 	eventMedia = "text/event-stream"
-	// maxStreams is how many subscriptions one server has open.
+	// maxStreams is how many streams with a source one server has open. Subscriptions
+	// count apart, so that they cannot keep an operator from the events.
 	maxStreams = 64
 	// A caller that does not take streamChunk bytes in streamPatience is cut off.
 	streamChunk, streamPatience = 64 << 10, 10 * time.Second
@@ -47,9 +48,10 @@ type Received struct {
 
 // streams are those of one server.
 type streams struct {
-	open     atomic.Int32
-	patience atomic.Int64 // a duration
-	closing  context.Context
+	subscribed, sourced atomic.Int64
+	limit               int          // of subscriptions
+	patience            atomic.Int64 // a duration
+	closing             context.Context
 }
 
 // stream is a handler's answer that goes on.
@@ -91,9 +93,13 @@ func subscribeRoute() route {
 }
 
 func (all *streams) serve(w http.ResponseWriter, r *http.Request, s stream) {
-	defer all.open.Add(-1)
-	if all.open.Add(1) > maxStreams {
-		fail(w, fault.Full.New("node %s serves %d subscriptions, which is the limit", s.node.Name(), maxStreams))
+	open, limit := &all.subscribed, all.limit
+	if s.source != nil {
+		open, limit = &all.sourced, maxStreams
+	}
+	defer open.Add(-1)
+	if open.Add(1) > int64(limit) {
+		fail(w, fault.Full.New("node %s serves %d subscriptions, which is the limit", s.node.Name(), limit))
 		return
 	}
 	w.Header().Set("Content-Type", eventMedia)

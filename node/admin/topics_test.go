@@ -33,8 +33,8 @@ func TestStreamThatIsNotReadIsCutOff(t *testing.T) {
 }
 
 func TestStreamsAreLimitedAndEndWithTheServer(t *testing.T) {
-	const limit = 64
-	a := start(t, listen(t, ""), "a")
+	const limit = 8
+	a := start(t, listenWith(t, admin.Limits{Subscriptions: limit}), "a")
 	ended := make(chan error)
 	subscribe := func() error {
 		return a.Subscribe(context.Background(), admin.Subscription{Pattern: "t"}, func(admin.Received) error { return nil })

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/admin"
 	"github.com/rove-agents/rove/society"
@@ -26,6 +28,7 @@ const (
 type served struct {
 	*node.Node
 	logger     *slog.Logger
+	tracing    trace.TracerProvider
 	server     *admin.Server
 	admin      string
 	console    string
@@ -42,9 +45,16 @@ func (p *program) serve(ctx context.Context, handler slog.Handler, floor slog.Le
 	if err != nil {
 		return nil, err
 	}
+	limits, err := httpLimits(p.setup().Env)
+	if err != nil {
+		return nil, err
+	}
 	logger := cmp.Or(p.setup().Logger, slog.New(handler))
 	s := &served{logger: logger.With("node", self.Name), unregister: func() {}}
-	var options []admin.Option
+	if s.tracing, err = p.tracerProvider(ctx, config.Name(), self.Name, s.logger); err != nil {
+		return nil, err
+	}
+	options := []admin.Option{admin.WithLimits(limits)}
 	if self.Insecure {
 		options = append(options, admin.Insecure())
 	}
@@ -57,7 +67,7 @@ func (p *program) serve(ctx context.Context, handler slog.Handler, floor slog.Le
 		defer time.AfterFunc(slowStart, func() { s.logger.Warn("still waiting to join", "seeds", self.Join) }).Stop()
 	}
 	logger = slog.New(muffled{logger.Handler(), floor})
-	ofCommand = append(ofCommand, node.WithData(config.Data()), node.WithAdminAddress(s.admin), node.WithLogger(logger))
+	ofCommand = append(ofCommand, node.WithData(config.Data()), node.WithAdminAddress(s.admin), node.WithLogger(logger), node.WithTracerProvider(s.tracing))
 	if s.Node, err = node.Start(ctx, p.options(ofCommand...)...); err != nil {
 		s.release()
 		return nil, err
@@ -89,6 +99,7 @@ func dialable(bound string, self society.Node) string {
 
 // release ends what surrounds the node.
 func (s *served) release() {
+	defer s.flushSpans()
 	s.unregister()
 	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
 	defer cancel()

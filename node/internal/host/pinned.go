@@ -11,7 +11,7 @@ import (
 // The kinds of relay that belong to one run of a node: the ledger has no record of
 // them, a drain leaves them for the shutdown, and no other node inherits them.
 const (
-	TapKind  = "rove/tap"   // stands in for a subscriber outside any agent
+	TapKind  = "rove/tap"   // stands in for a subscriber or a consumer outside any agent
 	PortKind = "rove/flows" // sends and receives for the node's flows
 )
 

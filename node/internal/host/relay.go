@@ -102,6 +102,7 @@ func (p *post) Peek() *hosting.Letter {
 		if p.peeked.Dropped = int(h.Dropped); !h.Receipt {
 			p.peeked.Request = h.Request
 		}
+		p.peeked.More = h.More && isPinned(p.kind) // any other relay would pass it on
 	}
 	return p.peeked
 }

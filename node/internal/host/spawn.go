@@ -192,6 +192,10 @@ func (h *Host) cellEnded(c *cell, stopped bool) {
 		return
 	}
 	h.cells.Delete(c.name)
+	if isPinned(c.kind) { // its start was neither news nor in the ledger
+		h.cfg.Pages.Unbind(c.name)
+		return
+	}
 	h.report(News{Kind: Stopped, Agent: c.name})
 	if stopped || h.cfg.Ledger == nil { // otherwise the node is shutting down, and will start it again
 		h.cfg.Pages.Unbind(c.name)
