@@ -77,14 +77,13 @@ func TestInitRunsAsItStands(t *testing.T) {
 	d.startProject("rove")
 	d.in("hello", "go", "test", "-vet=off", stripped)
 	d.in("hello", "go", "build", stripped)
-	n := &network{T: t}
 	up := command(t, d.env, "./hello", "up", "society.yaml")
 	up.Dir = d.dir + "/hello"
 	must(t, up.Start())
-	n.await(func() error {
-		output, err := command(t, d.env, up.Dir+"/hello", "ask", "traveller", "Get").CombinedOutput()
+	await(t, func() error {
+		output, _ := command(t, d.env, up.Dir+"/hello", "ask", "traveller", "Get").CombinedOutput() // it says why
 		if !regexp.MustCompile(`"Moves":[1-9]`).Match(output) {
-			return fmt.Errorf("the traveller has not moved: %v: %s", err, output)
+			return fmt.Errorf("the traveller has not moved: %s", output)
 		}
 		return nil
 	})
@@ -93,13 +92,12 @@ func TestInitRunsAsItStands(t *testing.T) {
 }
 
 func TestInstallFromAnArchive(t *testing.T) {
-	if _, err := os.Stat("../.git"); err != nil {
-		t.Skip("a release is made from a git checkout")
-	}
 	d := newDesk(t)
+	d.publish()
 	// With the flags of any other build here, the program only has to be linked.
 	d.env = append(d.env, "BUILD_FLAGS=-trimpath=false", "CGO_ENABLED="+strings.TrimSpace(d.in(".", "go", "env", "CGO_ENABLED")))
-	d.in(".", checkout(t)+"/deploy/release.sh", "-v", "v0.0.1-test", "-o", "dist", "linux/"+runtime.GOARCH)
+	d.in(".", "env", "GIT_DIR="+d.dir+"/rove.git", "GIT_WORK_TREE="+checkout(t),
+		checkout(t)+"/deploy/release.sh", "-v", "v0.0.1-test", "-o", "dist", "linux/"+runtime.GOARCH)
 	d.in("dist", "sha256sum", "--check", "SHA256SUMS")
 	name := "rove-v0.0.1-test-linux-" + runtime.GOARCH
 	d.in(".", "tar", "-xf", "dist/"+name+".tar.gz")
@@ -129,14 +127,15 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	// With a module cache of its own, Go would compile every dependency again.
 	// So this uses the usual one, and takes out what it adds.
 	clone := fmt.Sprintf("cache/vcs/%x*", sha256.Sum256([]byte("git3:https://"+module)))
-	for _, pattern := range []string{module + "@*" + commit[:12], "cache/download/" + module + "/@v/*", clone} {
-		before, _ := filepath.Glob(filepath.Join(cache, pattern))
+	downloads := "cache/download/" + module + "/@v/"
+	for _, pattern := range []string{module + "@*" + commit[:12], downloads + "*" + commit[:12] + ".*", downloads + "list", clone} {
+		if before, _ := filepath.Glob(filepath.Join(cache, pattern)); len(before) > 0 {
+			continue
+		}
 		t.Cleanup(func() {
-			after, _ := filepath.Glob(filepath.Join(cache, pattern))
-			for _, path := range after {
-				if len(before) == 0 || strings.Contains(path, commit[:12]) {
-					must(t, os.RemoveAll(path))
-				}
+			added, _ := filepath.Glob(filepath.Join(cache, pattern))
+			for _, path := range added {
+				must(t, os.RemoveAll(path))
 			}
 		})
 	}

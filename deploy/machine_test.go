@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/rove-agents/rove/node/admin"
@@ -87,12 +88,12 @@ func (m *machine) rove(out any, args ...string) error {
 	return json.Unmarshal(output, out)
 }
 
-func (n *network) await(met func() error) {
-	n.Helper()
+func await(t *testing.T, met func() error) {
+	t.Helper()
 	deadline := time.Now().Add(patience)
 	for err := met(); err != nil; err = met() {
 		if time.Now().After(deadline) {
-			n.Fatalf("after %v: %v", patience, err)
+			t.Fatalf("after %v: %v", patience, err)
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
@@ -101,10 +102,10 @@ func (n *network) await(met func() error) {
 // awaitMembers waits until the machine sees the members, by name, with these statuses.
 func (m *machine) awaitMembers(want ...string) {
 	m.Helper()
-	m.await(func() error {
+	await(m.T, func() error {
 		var members []admin.Member
 		err := m.rove(&members, "members", "--json")
-		if err == nil && !slices.EqualFunc(members, want, func(m admin.Member, status string) bool { return fmt.Sprint(m.Status) == status }) {
+		if err == nil && !slices.EqualFunc(members, want, func(m admin.Member, status string) bool { return m.Status == status }) {
 			err = fmt.Errorf("%s sees %+v, want %v", m.host, members, want)
 		}
 		return err
@@ -121,10 +122,10 @@ func (n *network) awaitAllAlive() {
 // awaitAgent waits until the machine sees the agent running on one of the nodes.
 func (m *machine) awaitAgent(name string, nodes ...string) {
 	m.Helper()
-	m.await(func() error {
+	await(m.T, func() error {
 		var agents []admin.Agent
 		err := m.rove(&agents, "agents", name, "--json")
-		if err == nil && (len(agents) != 1 || fmt.Sprint(agents[0].Status) != "running" || !slices.Contains(nodes, agents[0].Node)) {
+		if err == nil && (len(agents) != 1 || agents[0].Status != "running" || !slices.Contains(nodes, agents[0].Node)) {
 			err = fmt.Errorf("%s sees %+v, want %s running on one of %v", m.host, agents, name, nodes)
 		}
 		return err
@@ -136,7 +137,7 @@ func (m *machine) awaitProbes() {
 	m.Helper()
 	client := http.Client{Transport: &http.Transport{DialContext: m.dial, DisableKeepAlives: true}, Timeout: 10 * time.Second}
 	for _, probe := range m.probes {
-		m.await(func() error {
+		await(m.T, func() error {
 			response, err := client.Get("http://" + m.address + probe)
 			if err != nil {
 				return err
@@ -154,7 +155,7 @@ func (m *machine) awaitProbes() {
 func (m *machine) sent(streamer string) (stream, sent uint64) {
 	m.Helper()
 	var state struct{ Stream, Sent uint64 }
-	m.await(func() error { return m.rove(&state, "inspect", streamer) })
+	await(m.T, func() error { return m.rove(&state, "inspect", streamer) })
 	return state.Stream, state.Sent
 }
 
@@ -165,7 +166,7 @@ func (m *machine) counted(tourist string, stream uint64) uint64 {
 	var state struct {
 		Tallies map[uint64]struct{ Handled, Duplicated, Reordered, Highest uint64 }
 	}
-	m.await(func() error { return m.rove(&state, "inspect", tourist) })
+	await(m.T, func() error { return m.rove(&state, "inspect", tourist) })
 	t := state.Tallies[stream]
 	if t.Handled != t.Highest || t.Duplicated+t.Reordered > 0 {
 		m.Fatalf("%s has counted %+v", tourist, t)
@@ -177,7 +178,7 @@ func (m *machine) counted(tourist string, stream uint64) uint64 {
 func (m *machine) awaitStream(streamer, tourist string) {
 	m.Helper()
 	stream, sent := m.sent(streamer)
-	m.await(func() error {
+	await(m.T, func() error {
 		if counted := m.counted(tourist, stream); counted <= sent {
 			return fmt.Errorf("%s has %d messages from %s, want over %d", tourist, counted, streamer, sent)
 		}

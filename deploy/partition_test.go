@@ -47,7 +47,7 @@ func TestPartitionLosesNothing(t *testing.T) {
 		}
 	}
 	allStreamsFlow()
-	n.await(func() error { return b.rove(nil, "move", "ledger", "c") }) // if c was slow to start, it began elsewhere
+	await(t, func() error { return b.rove(nil, "move", "ledger", "c") }) // if c was slow to start, it began elsewhere
 	a.awaitAgent("ledger", "c")
 
 	c.cut()

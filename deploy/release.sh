@@ -32,6 +32,9 @@ for target; do
   [[ $target =~ ^(linux|darwin|windows)/[a-z0-9]+$ ]] || fail "\"$target\" is not a target such as linux/amd64, darwin/arm64 or windows/amd64"
   [[ $target != windows/* ]] || command -v zip >/dev/null || fail "$target needs the program zip"
 done
+# These would be in the program, and missing from its source.
+untracked=$(git -C "$root" ls-files --others --exclude-standard)
+[[ -z $untracked ]] || fail "add, ignore or remove the files that git does not track:"$'\n'"$untracked"
 read -ra flags <<<"${BUILD_FLAGS:--trimpath}"
 
 mkdir -p "$out"

@@ -40,7 +40,7 @@ func TestUnitRunsReloadsAndDrains(t *testing.T) {
 
 	a.terminate()
 	b.awaitAgent("greeter", "b", "c")
-	n.await(func() error { return b.rove(nil, "ask", "greeter", "string", `"hello"`) })
+	await(t, func() error { return b.rove(nil, "ask", "greeter", "string", `"hello"`) })
 }
 
 func TestImageRunsItsDefaultCommand(t *testing.T) {
