@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,6 +58,8 @@ type program struct {
 	stdout, stderr io.Writer
 	// spareSecret is one that a command calls with beside the society's.
 	spareSecret string
+	// notes is set while the log is JSON, and then takes what would be plain lines.
+	notes *slog.Logger
 }
 
 func (p *program) command() *cobra.Command {
@@ -80,7 +83,7 @@ func (p *program) command() *cobra.Command {
 			root.AddCommand(c)
 		}
 	}
-	group("Run nodes:", p.upCommand(), p.runCommand(), p.checkCommand(), p.importCommand())
+	group("Run nodes:", p.initCommand(), p.upCommand(), p.runCommand(), p.checkCommand(), p.importCommand())
 	group("Look at a society:", p.membersCommand(), p.agentsCommand(), p.inspectCommand(), p.statusCommand(), p.deadLettersCommand(),
 		p.whyCommand(), p.topCommand(), p.eventsCommand())
 	group("Look into the transport:", p.linksCommand(), p.aspectsCommand(), p.stepperCommand())
@@ -114,6 +117,10 @@ func (p *program) setup() (o setup.Options) {
 
 // complain writes an error for people. A file's faults begin with their own place.
 func (p *program) complain(err error) {
+	if p.notes != nil {
+		p.notes.Error("failed", "error", err)
+		return
+	}
 	if faults, ok := errors.AsType[society.Faults](err); ok {
 		for _, f := range faults {
 			p.note("%s", f.Error())
@@ -129,5 +136,9 @@ func (p *program) complain(err error) {
 
 // note writes one line to standard error.
 func (p *program) note(format string, args ...any) {
+	if p.notes != nil {
+		p.notes.Info(fmt.Sprintf(format, args...))
+		return
+	}
 	_, _ = fmt.Fprintln(p.stderr, printable(fmt.Sprintf(format, args...))) // there is nowhere else to say so
 }

@@ -54,6 +54,7 @@ func TestUpLogsJSONAndExportsItsLastSpans(t *testing.T) {
 	l := newLab(t, pair)
 	url, spans := collect(l)
 	up := l.with("ROVE_LOG_FORMAT=text", "ROVE_LOG_LEVEL=debug", "OTEL_EXPORTER_OTLP_ENDPOINT="+url, "OTEL_EXPORTER_OTLP_HEADERS=key=sesame",
+		"OTEL_EXPORTER_OTLP_TIMEOUT=soon", // which is logged, and passed over
 		"OTEL_RESOURCE_ATTRIBUTES=site=north", "OTEL_TRACES_SAMPLER=parentbased_always_off", "OTEL_BSP_SCHEDULE_DELAY=3600000",
 	).start("rove up society.yaml --log-format json")
 	address := up.await(`"msg":"node a is ready: admin (\S+),`)[0]
@@ -88,6 +89,7 @@ func TestBadTelemetrySettingsAreRefused(t *testing.T) {
 	for variable, want := range map[string]string{
 		"OTEL_EXPORTER_OTLP_PROTOCOL=grpc":        `PROTOCOL is "grpc", and this program exports only http/protobuf`,
 		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=4318": `TRACES_ENDPOINT must be a URL`,
+		"OTEL_EXPORTER_OTLP_HEADERS=sesame":       `HEADERS must be percent-encoded name=value pairs`,
 		"OTEL_TRACES_EXPORTER=zipkin":             `must be otlp, console or none`,
 		"ROVE_LOG_FORMAT=xml":                     `ROVE_LOG_FORMAT is "xml": it must be text or json`,
 	} {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
@@ -30,7 +31,7 @@ func (p *program) tracerProvider(ctx context.Context, society, node string, logg
 	if own := p.setup().TracerProvider; own != nil {
 		return own, nil
 	}
-	exporter, err := newSpanExporter(ctx, p.stdout)
+	exporter, err := newSpanExporter(ctx, p.stdout, logger)
 	if exporter == nil || err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func (p *program) tracerProvider(ctx context.Context, society, node string, logg
 
 // newSpanExporter departs from the standard in one way: with no variable set it
 // returns nil, and not an exporter to localhost.
-func newSpanExporter(ctx context.Context, stdout io.Writer) (sdktrace.SpanExporter, error) {
+func newSpanExporter(ctx context.Context, stdout io.Writer, logger *slog.Logger) (sdktrace.SpanExporter, error) {
 	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return nil, nil
 	}
@@ -66,6 +67,14 @@ func newSpanExporter(ctx context.Context, stdout io.Writer) (sdktrace.SpanExport
 	if variable, protocol := otlpSetting("PROTOCOL"); protocol != "" && protocol != "http/protobuf" {
 		return nil, fmt.Errorf("%s is %.40q, and this program exports only http/protobuf, which collectors take on port 4318", variable, protocol)
 	}
+	// And it would log a bad header, which may be a key.
+	variable, headers := otlpSetting("HEADERS")
+	for header := range strings.SplitSeq(headers, ",") {
+		if _, err := url.PathUnescape(header); headers != "" && (err != nil || !strings.Contains(header, "=")) {
+			return nil, errors.New(variable + " must be percent-encoded name=value pairs, with commas between them")
+		}
+	}
+	otel.SetLogger(logr.FromSlogHandler(muffled{logger.Handler(), slog.LevelWarn}))
 	return otlptracehttp.New(ctx)
 }
 

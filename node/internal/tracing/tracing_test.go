@@ -2,6 +2,7 @@ package tracing_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +30,12 @@ func TestATraceCrossesNodesTopicsAndQueues(t *testing.T) {
 			r.must(queue.Listen(ctx, "stored"))
 			return ctx.Subscribe("news")
 		})
-		r.must(r.Node("b").Sync(r.ctx))
+		r.Await(func() error {
+			if topics, err := r.Node("b").Topics(r.ctx); len(topics) == 0 {
+				return errors.Join(errors.New("b has yet to hear of the subscription"), err)
+			}
+			return nil
+		})
 
 		_, err := node.Ask[int](r.ctx, a, "x", "hello")
 		r.must(err)
