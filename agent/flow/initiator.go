@@ -11,7 +11,8 @@ import (
 	"github.com/rove-agents/rove/proto/flowpb"
 )
 
-// ErrRepeated is the error of a [Call] whose [Key] has begun a flow already.
+// ErrRepeated says that a [Key] has begun a flow already. It is the error of a [Call], of
+// [Initiator.Transact], which then commits nothing, and of an initiation through [Initiator.Join].
 var ErrRepeated = errors.New("a flow with that key has begun already")
 
 // Initiator begins flows, under the name of a sender. A node gives one, which is
@@ -92,7 +93,8 @@ func Call[R any](ctx context.Context, in *Initiator, traceID, to string, msg any
 
 // Transact runs f in a transaction of the society's database, as [Context.Tx] gives
 // one. If f returns nil, its statements and the flows that it has begun through the
-// initiator that it is given are committed together. Otherwise nothing is.
+// initiator that it is given are committed together. Otherwise nothing is, nor if one
+// of those flows could not begin.
 func (in *Initiator) Transact(ctx context.Context, f func(tx Tx, in *Initiator) error) error {
 	s := in.starter()
 	if err := s.Free("Transact"); err != nil {
@@ -106,10 +108,15 @@ func (in *Initiator) Transact(ctx context.Context, f func(tx Tx, in *Initiator) 
 			}
 			return outputs.Add(out)
 		}
+		var failure error
+		s.Failed = func(err error) error {
+			failure = cmp.Or(failure, err)
+			return err
+		}
 		inner := Initiator(flowing.NewInitiator(s))
 		defer func() { s.Put = nil }()
 		err := f(lent{tx}, &inner)
-		return outputs.All, err
+		return outputs.All, cmp.Or(err, failure)
 	})
 }
 

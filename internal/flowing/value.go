@@ -81,7 +81,8 @@ func Decode[T any](v *flowpb.Value, p *T) error {
 
 func decode(v *flowpb.Value, into any) (err error) {
 	message, wantsProto := into.(proto.Message)
-	isProto := v.GetForm() == flowpb.Value_PROTOBUF
+	// An agent's reply may have come through a node that lacks its type, and could not tell.
+	isProto := v.GetForm() == flowpb.Value_PROTOBUF || wantsProto && v.GetType() == string(proto.MessageName(message))
 	switch p := into.(type) {
 	case *json.RawMessage:
 		*p, err = JSON(v)

@@ -18,10 +18,11 @@ type Lent struct {
 	// App must not be committed or rolled back but through the Lent.
 	App *sql.Tx
 
-	db    *DB
-	ctx   context.Context
-	own   runner
-	watch func() bool
+	db     *DB
+	ctx    context.Context
+	own    runner
+	permit func()
+	watch  func() bool
 
 	mu      sync.Mutex
 	release func() // nil once it has ended
@@ -29,8 +30,10 @@ type Lent struct {
 
 // loan is what an engine hands over for a [Lent].
 type loan struct {
-	tx      *sql.Tx
-	own     runner
+	tx  *sql.Tx
+	own runner
+	// permit, if set, must be called before anything can be committed.
+	permit  func()
 	release func()
 }
 
@@ -41,7 +44,7 @@ func (db *DB) Lend(ctx context.Context) (*Lent, error) {
 	if err != nil {
 		return nil, db.explain(err)
 	}
-	l := &Lent{App: loan.tx, db: db, ctx: ctx, own: loan.own, release: loan.release}
+	l := &Lent{App: loan.tx, db: db, ctx: ctx, own: loan.own, permit: loan.permit, release: loan.release}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.watch = context.AfterFunc(ctx, l.Rollback)
@@ -60,6 +63,9 @@ func (l *Lent) Commit(f func(*Tx) error) error {
 	err := l.resume(tx)
 	if err == nil {
 		err = f(tx)
+	}
+	if err == nil && l.permit != nil {
+		l.permit()
 	}
 	if err == nil {
 		err = l.App.Commit()

@@ -88,7 +88,7 @@ func TestMessagesOfVersion3AreKept(t *testing.T) {
 		old := open(t, source, Options{})
 		run(t, old, `
 			DROP TABLE rove.gatherings; DROP TABLE rove.gathered;
-			ALTER TABLE rove.messages DROP COLUMN failures; ALTER TABLE rove.messages DROP COLUMN crashes;
+			ALTER TABLE rove.messages DROP COLUMN failures; ALTER TABLE rove.messages DROP COLUMN crashes; ALTER TABLE rove.messages DROP COLUMN redrives;
 			UPDATE rove.society SET version = 3`)
 		must(old.Exec(t.Context(), old.Expand(`
 			INSERT INTO rove.messages (queue, body, tag, rank, state, due, expires, created, attempts, turn, owner, cause)

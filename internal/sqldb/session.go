@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+
+	"modernc.org/sqlite"
 )
 
 const maxPrepared = 256
@@ -73,6 +75,14 @@ func (s *session) prepare(query string) (*sql.Stmt, error) {
 		s.prepared[query] = stmt
 	}
 	return stmt, err
+}
+
+// onCommit sets a function that turns a commit into a rollback unless it returns 0.
+func (s *session) onCommit(f sqlite.CommitHookFn) {
+	_ = s.conn.Raw(func(conn any) error { // it fails only on a connection that can commit nothing
+		conn.(sqlite.HookRegisterer).RegisterCommitHook(f)
+		return nil
+	})
 }
 
 func (s *session) forget() {

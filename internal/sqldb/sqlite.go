@@ -98,7 +98,13 @@ func (f *sqliteFile) lend(ctx context.Context) (loan, error) {
 	if err != nil {
 		return loan{}, err
 	}
-	l := loan{own: s, release: func() { f.writer <- s }}
+	// Some errors end an SQLite transaction, and the next statement would commit by itself.
+	s.onCommit(func() int32 { return 1 })
+	l := loan{own: s, permit: func() { s.onCommit(nil) }}
+	l.release = func() {
+		l.permit()
+		f.writer <- s
+	}
 	err = f.whileBusy(ctx, deadline, func() (err error) {
 		l.tx, err = s.conn.BeginTx(context.Background(), nil) // the end of a context could cost the session its connection
 		return err

@@ -36,7 +36,7 @@ const (
 	// maxAdvance bounds the work that a claim does for others.
 	maxAdvance = 1000
 
-	columns = `id, turn, tag, -rank, attempts, failures, crashes, @now - created, CASE WHEN state = 1 AND due > @now THEN due - @now ELSE 0 END,
+	columns = `id, turn, tag, -rank, attempts, failures, crashes, redrives, @now - created, CASE WHEN state = 1 AND due > @now THEN due - @now ELSE 0 END,
 		 CASE WHEN expires = 0 THEN 0 WHEN expires > @now THEN expires - @now ELSE -1 END, owner, cause`
 	expired = `expires BETWEEN 1 AND @now`
 
@@ -153,7 +153,7 @@ func collect(messages *[]Message) func(*sql.Rows) error {
 	return func(rows *sql.Rows) error {
 		var m Message
 		var age, delay, ttl int64
-		err := rows.Scan(&m.Body, &m.ID, &m.turn, &m.Tag, &m.Priority, &m.Attempts, &m.Failures, &m.Crashes, &age, &delay, &ttl, &m.Owner, &m.Cause)
+		err := rows.Scan(&m.Body, &m.ID, &m.turn, &m.Tag, &m.Priority, &m.Attempts, &m.Failures, &m.Crashes, &m.Redrives, &age, &delay, &ttl, &m.Owner, &m.Cause)
 		m.Age, m.Delay, m.TTL = duration(age), duration(delay), duration(ttl)
 		*messages = append(*messages, m)
 		return err

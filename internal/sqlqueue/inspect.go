@@ -45,7 +45,8 @@ const (
 		ORDER BY rank, id LIMIT $5 OFFSET $6`
 	browse  = `SELECT body, ` + columns + selected
 	purge   = `DELETE FROM rove.messages WHERE id @in(SELECT id` + selected + `)@`
-	redrive = `UPDATE rove.messages SET state = 0, attempts = 0, failures = 0, crashes = 0, expires = 0 WHERE id @in(SELECT id` + selected + `)@`
+	redrive = `UPDATE rove.messages SET state = 0, attempts = 0, failures = 0, crashes = 0, redrives = redrives + 1, expires = 0
+		WHERE id @in(SELECT id` + selected + `)@`
 )
 
 // Depths counts the messages of the queues whose names have a prefix, by name and

@@ -39,7 +39,7 @@ const (
 		crashes = CASE WHEN crashes > 2 THEN crashes - 1 ELSE crashes END` + ifHeld
 	accuse  = `UPDATE rove.messages SET crashes = crashes + 1` + ifHeld
 	release = endLease + crashed + `, state = 0, due = expires, cause = 'its owner ' || owner || ' is gone'
-		WHERE owner BETWEEN $1 AND $2 AND owner <> $3 AND owner <> ''`
+		WHERE id @in(SELECT id FROM rove.messages WHERE owner BETWEEN $1 AND $2 AND owner <> $3 AND owner <> '')@`
 	orphan = endLease + `state = 0, due = expires, cause = '` + CauseOrphaned + `',
 		attempts = CASE WHEN cause = '` + CauseOrphaned + `' THEN attempts ELSE attempts - 1 END WHERE owner = $1 AND owner <> ''`
 )
@@ -74,6 +74,7 @@ func (s *Store) Unclaim(tx *sqldb.Tx, leases ...Lease) (held []bool, err error) 
 }
 
 // Release ends all the leases of an owner that has died, in all queues, and returns how many.
+// One that the owner has locked, having frozen in a commit, is left to run out.
 func (s *Store) Release(tx *sqldb.Tx, owner string) (int64, error) {
 	if err := checkName("owner", owner); err != nil {
 		return 0, err

@@ -22,7 +22,7 @@ type Item struct {
 	// Delay keeps it from being claimed. With a TTL, it is dead if it still waits that long after the put.
 	Delay, TTL time.Duration
 	// Key, if set, makes the queue ignore later items with the same, even once this one is
-	// finished. It does so for at least KeyLife, which is an hour by default.
+	// finished. It does so for KeyLife, which is an hour by default.
 	Key     string
 	KeyLife time.Duration
 	// Lease, if set, has it claimed at once by the owner given to [Store.Add]. It can
@@ -38,11 +38,12 @@ const (
 			@now, (state = 2)::integer, 0, CASE WHEN state = 2 THEN $8 ELSE '' END, ''
 		FROM unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[]) AS i (queue, body, tag, rank, state, wait, ttl)`
 
-	insertKeys   = `INSERT INTO rove.message_keys (queue, name, expires) `
-	sqliteKeys   = insertKeys + `VALUES ($1, $2, @now + $3) ON CONFLICT DO NOTHING RETURNING queue, name`
+	insertKeys   = `INSERT INTO rove.message_keys AS known (queue, name, expires) `
+	unlessKnown  = ` ON CONFLICT (queue, name) DO UPDATE SET expires = excluded.expires WHERE known.expires <= @now RETURNING queue, name`
+	sqliteKeys   = insertKeys + `VALUES ($1, $2, @now + $3)` + unlessKnown
 	postgresKeys = insertKeys + `
-		SELECT queue, name, @now + life FROM unnest($1::text[], $2::text[], $3::bigint[]) AS k (queue, name, life)
-		ORDER BY queue, name ON CONFLICT DO NOTHING RETURNING queue, name`
+		SELECT queue, name, @now + max(life) FROM unnest($1::text[], $2::text[], $3::bigint[]) AS k (queue, name, life)
+		GROUP BY queue, name ORDER BY queue, name` + unlessKnown
 	forgetKeys = `
 		DELETE FROM rove.message_keys
 		WHERE @row @in(SELECT @row FROM rove.message_keys WHERE expires <= @now ORDER BY expires LIMIT $1)@`

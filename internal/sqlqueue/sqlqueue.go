@@ -62,6 +62,7 @@ type Message struct {
 	// Failures counts its retries. Crashes counts, since the last of those, its owners
 	// that vanished, but past [Suspect] only by [Store.Accuse].
 	Failures, Crashes int
+	Redrives          int
 	// Age is the time since it was put. TTL is what it has left: 0 for no limit, and
 	// negative once it has run out.
 	Age, TTL time.Duration

@@ -1,5 +1,6 @@
--- A message's attempts that ended in an error, and those whose owners vanished.
+-- A message's attempts that ended in an error, those whose owners vanished, and its returns from the dead.
 ALTER TABLE rove.messages ADD COLUMN failures integer NOT NULL DEFAULT 0, ADD COLUMN crashes integer NOT NULL DEFAULT 0;
+ALTER TABLE rove.messages ADD COLUMN redrives integer NOT NULL DEFAULT 0;
 
 -- A flow's scatter that waits for replies, and the replies that have come.
 CREATE TABLE rove.gatherings (

@@ -57,6 +57,7 @@ func (e *Engine) undo(b *batch, err error) {
 	}
 	for _, r := range b.results {
 		if r.job != nil && r.job.isRow() {
+			r.doubted = true
 			d.add(r)
 		} else {
 			e.fail(r, err)
@@ -68,7 +69,7 @@ func (e *Engine) applyClaim(b *batch, c *claim) {
 	for _, m := range c.got {
 		e.receive(b, &job{
 			stage: c.stage, class: classOf(m.Priority > 0), trace: m.Tag, body: m.Body,
-			lease: m.Lease, failures: m.Failures, crashes: m.Crashes, cause: m.Cause,
+			lease: m.Lease, failures: m.Failures, crashes: m.Crashes, redriven: m.Redrives > 0,
 		})
 	}
 	if len(c.got) == c.Limit {
@@ -86,7 +87,7 @@ func (e *Engine) receive(b *batch, j *job) {
 		d.wake()
 	}
 	j.renewAt, d.leased[j] = b.began.Add(j.stage.endpoint.settings.Lease/3), struct{}{}
-	if j.stage.rows[j.class]++; j.crashes >= sqlqueue.Suspect {
+	if j.crashes >= sqlqueue.Suspect {
 		d.suspects.Push(j)
 	} else {
 		e.hand(j)
@@ -98,6 +99,7 @@ func (e *Engine) hand(j *job) {
 	s := j.stage
 	waiting := &s.claimed[j.class]
 	j.since = time.Now()
+	s.rows[j.class]++
 	if waiting.Push(j); j == e.desk.accused {
 		for i := waiting.Len() - 1; i > 0; i-- {
 			*waiting.At(i), *waiting.At(i - 1) = *waiting.At(i - 1), j
@@ -136,9 +138,7 @@ func (e *Engine) applyResults(b *batch) {
 	for _, r := range b.results {
 		switch j := r.job; {
 		case b.late[r]:
-			if r.fate != untried {
-				e.account(&result{job: j, began: r.began, took: r.took, err: errLeaseLost})
-			}
+			e.settleLate(r)
 			continue
 		case repeated[r] && r.done != nil && len(r.rows) == 1 && len(r.after) == 0:
 			r.done(flow.ErrRepeated)

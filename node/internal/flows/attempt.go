@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
@@ -15,12 +14,8 @@ import (
 	"github.com/rove-agents/rove/proto/flowpb"
 )
 
-const (
-	// awayPause keeps a worker that could not reach the database from trying again at once.
-	awayPause = 250 * time.Millisecond
-	// expired ends the cause of a message that outlived its flow's time to live.
-	expired = "the flow's time to live had passed"
-)
+// awayPause keeps a worker that could not reach the database from trying again at once.
+const awayPause = 250 * time.Millisecond
 
 // trial is one attempt while it runs.
 type trial struct {
@@ -78,11 +73,11 @@ func (t *trial) load(j *job) error {
 	if t.In = j.envelope; j.crashes > maxCrashes {
 		return flowing.Refusal{Err: fmt.Errorf("%d nodes in a row ended while they had it, so it may be what crashes them", maxCrashes)}
 	}
-	if strings.HasSuffix(j.cause, expired) { // it has been redriven
+	if j.redriven {
 		t.In.Deadline = 0
 	}
 	if end := t.In.GetDeadline(); end != 0 && end <= t.Began.UnixNano() && j.stage.name != tellQueue {
-		return flowing.Refusal{Err: fault.Expired.New(expired)}
+		return flowing.Refusal{Err: fault.Expired.New("the flow's time to live had passed")}
 	}
 	if g := t.In.GetGathering(); j.isRow() && len(g.GetNames()) > 0 {
 		return t.readReplies(g)
@@ -152,7 +147,7 @@ func (e *Engine) conclude(t *trial, j *job, err error) {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for e.desk.full() && e.ctx.Err() == nil {
+	for (e.desk.bytes > maxUncommitted || j.stage.hooked > maxHooked) && e.ctx.Err() == nil {
 		e.desk.relief.Wait()
 	}
 	e.vacate(j, took)

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// Workers wait while results of so many bytes are uncommitted, or so many hooks are running.
-	maxUncommitted, maxAside = 64 << 20, 16_384
+	// Workers wait while results of so many bytes are uncommitted, and a stage's while the hooks
+	// of so many of its attempts are running. Those may be waiting for other stages.
+	maxUncommitted, maxHooked = 64 << 20, 4096
 	// surveyGap is the least time between two surveys.
 	surveyGap = 2 * time.Millisecond
 )
@@ -54,8 +55,6 @@ func (d *desk) wake() {
 	default:
 	}
 }
-
-func (d *desk) full() bool { return d.bytes > maxUncommitted || d.aside > maxAside }
 
 func (d *desk) add(r *result) {
 	if r.job != nil {

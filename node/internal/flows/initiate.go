@@ -116,7 +116,7 @@ func (e *Engine) answerCall(reply *flowpb.Envelope) {
 
 // Transact implements [flowing.Engine].
 func (e *Engine) Transact(ctx context.Context, f func(*sql.Tx) ([]flowing.Output, error)) error {
-	return e.outside(ctx, func(t *trial) error {
+	return e.outside(ctx, &result{whole: true}, func(t *trial) error {
 		tx, err := t.lend()
 		if err == nil {
 			t.Outputs.All, err = f(tx)
@@ -127,21 +127,21 @@ func (e *Engine) Transact(ctx context.Context, f func(*sql.Tx) ([]flowing.Output
 
 // Resume implements [flowing.Engine].
 func (e *Engine) Resume(ctx context.Context, stash *flowpb.Envelope, step flowing.Step) error {
-	return e.outside(ctx, func(t *trial) error {
+	return e.outside(ctx, new(result), func(t *trial) error {
 		t.In, t.Stages = stash, int(stash.GetStages())
 		return t.run(step)
 	})
 }
 
 // outside commits what f does on the caller's goroutine, and then runs its hooks.
-func (e *Engine) outside(ctx context.Context, f func(*trial) error) error {
+func (e *Engine) outside(ctx context.Context, r *result, f func(*trial) error) error {
 	if e.ctx.Err() != nil {
 		return e.errClosed()
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // which rolls back after a panic
 	defer context.AfterFunc(e.ctx, cancel)()
-	t, r := e.newTrial(ctx), new(result)
+	t := e.newTrial(ctx)
 	committed, err := t.close(r, f(t))
 	if err != nil {
 		return err
@@ -167,7 +167,7 @@ func (e *Engine) Join(ctx context.Context, app *sql.Tx, out flowing.Output) erro
 	if app == nil || out.Envelope.GetNonPersistent() {
 		return fault.Invalid.New("joining needs a transaction, and a persistent flow")
 	}
-	r := new(result)
+	r := &result{whole: true}
 	if err := e.sort(r, []flowing.Output{out}); err != nil {
 		return err
 	}
@@ -177,7 +177,7 @@ func (e *Engine) Join(ctx context.Context, app *sql.Tx, out flowing.Output) erro
 	}
 	tx, err := store.DB().Join(ctx, app)
 	if err == nil {
-		err = b.write(store, tx)
+		err = b.writeLent(store, tx)
 	}
 	if err == nil {
 		e.mu.Lock()

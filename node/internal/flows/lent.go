@@ -2,8 +2,10 @@ package flows
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/rove-agents/rove/agent/flow"
 	"github.com/rove-agents/rove/internal/sqldb"
 	"github.com/rove-agents/rove/internal/sqlqueue"
 )
@@ -20,10 +22,7 @@ func (e *Engine) commitLent(ctx context.Context, lent *sqldb.Lent, r *result) (*
 	}
 	e.mu.Unlock()
 	err = lent.Commit(func(tx *sqldb.Tx) error {
-		if err := b.write(store, tx); err != nil || !b.late[r] {
-			return err
-		}
-		return errLeaseLost
+		return b.writeLent(store, tx)
 	})
 	if err != nil {
 		e.mu.Lock()
@@ -32,6 +31,20 @@ func (e *Engine) commitLent(ctx context.Context, lent *sqldb.Lent, r *result) (*
 		return nil, err
 	}
 	return b, nil
+}
+
+// writeLent fails if the application's statements are not to be committed.
+func (b *batch) writeLent(store *sqlqueue.Store, tx *sqldb.Tx) error {
+	err := b.write(store, tx)
+	switch r := b.results[0]; {
+	case err != nil:
+		return err
+	case b.late[r]:
+		return errLeaseLost
+	case r.whole && slices.ContainsFunc(b.puts, func(p put) bool { return p.lease.ID == 0 }):
+		return flow.ErrRepeated
+	}
+	return nil
 }
 
 // lentBatch is for a result that does not pass the clerk.

@@ -21,8 +21,13 @@ const (
 	askQueue  = "@ask"  // questions for agents
 )
 
+const tellAttempts = 6
+
+// errCallerAway has a reply tried again, perhaps by another node: this may be the one that is cut off.
+var errCallerAway = errors.New("the caller's node has failed or is cut off")
+
 func (e *Engine) builtIn() []definition {
-	settings := flow.Settings{Workers: 1024}
+	settings := flow.Settings{Workers: 1024, Attempts: tellAttempts}
 	return []definition{
 		{Name: tellQueue, Steps: []flowing.Step{e.tellStep}, Settings: settings},
 		{Name: askQueue, Steps: []flowing.Step{e.askStep}, Settings: settings},
@@ -45,6 +50,10 @@ func (e *Engine) tellStep(r *flowing.Run) error {
 	e.mu.Unlock()
 	select {
 	case err := <-told:
+		if errors.Is(err, errCallerAway) && r.Attempt >= tellAttempts {
+			r.Logger().Warn("a reply is dropped", "to", flowing.Describe(r.In.GetTo()), "error", err)
+			return nil
+		}
 		return err
 	case <-r.Context.Done():
 		return r.Context.Err()
@@ -67,7 +76,13 @@ func (e *Engine) tell(envelope *flowpb.Envelope, done func(error)) {
 	case to.GetSort() == flowpb.Address_ANSWER:
 		e.port.post(answerTo(envelope, ended))
 	case to.GetName() != e.cfg.Node:
-		e.tellPort(to.GetName(), envelope, ended)
+		e.tellPort(to.GetName(), envelope, func(err error) {
+			if p := e.peers.all[to.GetName()]; err != nil && p != nil && p.failed {
+				done(errCallerAway)
+			} else {
+				ended(err)
+			}
+		})
 	default:
 		e.answerCall(envelope)
 		done(nil)

@@ -23,16 +23,16 @@ const (
 
 // peer is one run of another node that takes part in flows.
 type peer struct {
-	name, port string
-	run        uint64
-	live       bool
-	hearsay    bool // it has sent a signal, and its run is not known
-	encoded    string
-	offer      *flowpb.Offer
-	congested  []string
-	stranger   bool // it has another database
-	giveUp     *time.Timer
-	givenUp    bool // no mail waits for it any more
+	name, port   string
+	run          uint64
+	live, failed bool
+	hearsay      bool // it has sent a signal, and its run is not known
+	encoded      string
+	offer        *flowpb.Offer
+	congested    []string
+	stranger     bool // it has another database
+	giveUp       *time.Timer
+	givenUp      bool // no mail waits for it any more
 }
 
 // peers is under the engine's lock.
@@ -136,6 +136,7 @@ func (e *Engine) meet(m cluster.Member) (p *peer, changed bool) {
 			e.cfg.Logger.Error("a node has another database, and cannot take part in this one's persistent flows", "peer", m.Name, "database", e.cfg.Database.Source)
 		})
 	}
+	p.failed = m.Status == cluster.Failed
 	switch live := m.Status.Live(); {
 	case live == p.live:
 		return p, changed

@@ -27,7 +27,10 @@ const (
 	untried // given back, with no attempt counted
 )
 
-var errLeaseLost = errors.New("its lease had ended, so nothing that it did counts")
+var (
+	errLeaseLost = errors.New("its lease had ended, so nothing that it did counts")
+	errDoubted   = errors.New("the database did not confirm a stage's commit; it takes effect once, but its hooks are skipped and its result is not known")
+)
 
 // result is what one attempt or one initiation has to commit.
 type result struct {
@@ -45,7 +48,11 @@ type result struct {
 	gathering *flowpb.Gathering  // that the job ends
 	after     []flowing.Output   // those that are not stored
 	bytes     int
-	hooks     []func()
+	// doubted says that a commit of it has failed, and may have taken effect.
+	doubted bool
+	// whole refuses it if one of its keys is known.
+	whole bool
+	hooks []func()
 	// done, for an initiation, is called with the engine's lock.
 	done func(error)
 }
@@ -138,6 +145,21 @@ func (e *Engine) settle(r *result) {
 	}
 }
 
+// settleLate is for a result whose lease had ended.
+func (e *Engine) settleLate(r *result) {
+	if r.fate == untried {
+		return
+	}
+	err := errLeaseLost
+	if r.doubted {
+		err = errDoubted
+		for _, out := range r.after {
+			e.tellFailure(out.Envelope, err.Error())
+		}
+	}
+	e.account(&result{job: r.job, began: r.began, took: r.took, err: err})
+}
+
 // account counts, remembers and reports an attempt.
 func (e *Engine) account(r *result) {
 	j, s := r.job, r.job.stage
@@ -148,6 +170,8 @@ func (e *Engine) account(r *result) {
 	switch {
 	case errors.Is(r.err, errLeaseLost):
 		level, text = slog.LevelWarn, "a stage ended too late"
+	case errors.Is(r.err, errDoubted):
+		level, text = slog.LevelWarn, "a stage's outcome is not known"
 	case r.fate == finished:
 		s.handled++
 	case r.fate == retried:
@@ -161,7 +185,14 @@ func (e *Engine) account(r *result) {
 	if !logged && len(r.hooks) == 0 && len(e.cfg.Interceptors) == 0 {
 		return
 	}
+	s.hooked++
 	e.aside(func() {
+		defer func() {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			s.hooked--
+			e.desk.relief.Broadcast()
+		}()
 		if logged {
 			e.cfg.Logger.Log(context.Background(), level, text, "trace", attempt.TraceID, "stage", s.name, "attempt", attempt.Number, "took", r.took, "error", r.err)
 		}
@@ -169,7 +200,7 @@ func (e *Engine) account(r *result) {
 	})
 }
 
-// aside runs what may block, and holds up the workers if too much of it does.
+// aside runs what may block, such as a log. A shutdown waits for it.
 func (e *Engine) aside(f func()) {
 	e.desk.aside++
 	e.spawn(func() {
@@ -177,7 +208,6 @@ func (e *Engine) aside(f func()) {
 			e.mu.Lock()
 			defer e.mu.Unlock()
 			e.desk.aside--
-			e.desk.relief.Broadcast()
 		}()
 		f()
 	})

@@ -53,6 +53,7 @@ type stage struct {
 	turn                  bool // between claimed and volatile
 	shared                int  // counts volatile messages, so that it keeps its share of them when it is busy
 	pace                  time.Duration
+	hooked                int
 	handled, failed, dead uint64
 }
 
@@ -68,10 +69,10 @@ type job struct {
 	failures int
 
 	// These are for a row.
-	lease   sqlqueue.Lease
-	renewAt time.Time
-	crashes int
-	cause   string
+	lease    sqlqueue.Lease
+	renewAt  time.Time
+	crashes  int
+	redriven bool
 	// size is for any other: what it counts for in memory.
 	size int
 
