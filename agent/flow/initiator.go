@@ -82,13 +82,13 @@ func Call[R any](ctx context.Context, in *Initiator, traceID, to string, msg any
 		i.ReplyTo = replyTo
 		return s.Begin(ctx, i)
 	})
-	if err == nil {
-		err = flowing.Decode(reply, &result)
-	}
 	if err != nil {
-		err = fmt.Errorf("call %.256s: %w", to, err)
+		return result, fmt.Errorf("call %.256s: %w", to, err)
 	}
-	return result, err
+	if err := flowing.Decode(reply, &result); err != nil {
+		return result, fmt.Errorf("call %.256s: %w: %w", to, flowing.ErrReplied, err)
+	}
+	return result, nil
 }
 
 // Transact runs f in a transaction of the society's database, as [Context.Tx] gives

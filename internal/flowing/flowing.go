@@ -5,6 +5,7 @@ package flowing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -41,6 +42,9 @@ const (
 	// MaxTime bounds a delay, a time to live and a time-out.
 	MaxTime = 10 * 365 * 24 * time.Hour
 )
+
+// ErrReplied marks the failure of a call whose flow has run to its end.
+var ErrReplied = errors.New("the flow has replied")
 
 // Step runs one stage.
 type Step func(*Run) error

@@ -99,7 +99,10 @@ func fail(w http.ResponseWriter, err error) {
 		}
 	}
 	status, ok := statuses[classOf(err)]
-	if !ok {
+	if errors.Is(err, errWithdrawn) {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		status = http.StatusUnauthorized
+	} else if !ok {
 		status = http.StatusInternalServerError
 	}
 	failWith(w, status, err)

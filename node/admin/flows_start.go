@@ -86,6 +86,9 @@ func callFlow(ctx context.Context, n *node.Node, s FlowStart) (json.RawMessage, 
 	if errors.Is(err, flow.ErrRepeated) {
 		return nil, fault.Refused.New("%v", err)
 	}
+	if errors.Is(err, flowing.ErrReplied) { // the request was not at fault
+		return nil, acted{fault.Other.New("%v", err)}
+	}
 	if len(reply) == 0 {
 		reply = json.RawMessage("null")
 	}

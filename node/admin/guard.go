@@ -44,7 +44,7 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case guarded && !bears(r, secrets):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		failWith(w, http.StatusUnauthorized, errSecret)
-	case guarded && r.Method == http.MethodGet:
+	case guarded && (r.Method == http.MethodGet || r.URL.Path == root+takePath):
 		g.serveWhileAccepted(w, r)
 	default:
 		g.next.ServeHTTP(w, r)
@@ -54,15 +54,17 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // recheckEvery is how often a request that goes on, such as a stream, is checked again.
 const recheckEvery = time.Second
 
+var errWithdrawn = fault.Refused.New("the token is no longer accepted")
+
 // serveWhileAccepted ends a request whose token a rotation has withdrawn.
 func (g guard) serveWhileAccepted(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithCancel(r.Context())
+	ctx, cancel := context.WithCancelCause(r.Context())
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	defer cancel()
+	defer cancel(nil)
 	asked := r.Clone(ctx)
 	watching.Go(func() {
-		defer cancel()
+		defer cancel(errWithdrawn)
 		for ctx.Err() == nil && bears(asked, g.secrets()) {
 			select {
 			case <-ctx.Done():

@@ -36,12 +36,27 @@ func afterSending(n *node.Node, to string, err error) error {
 	receiver, known := n.Lookup(to)
 	passesOn := strings.HasPrefix(receiver.Kind, "rove/") && receiver.Kind != queue.Kind
 	switch class := fault.ClassOf(err); {
-	case class == fault.Full && errors.Is(err, context.DeadlineExceeded), // it never left
+	case neverLeft(err),
 		(class == fault.Full || class == fault.TooBig) && !passesOn,
 		(class == fault.UnknownName || class == fault.Stopped || class == fault.Invalid) && !known:
 		return err
 	}
 	return acted{err}
+}
+
+// afterAsking is afterSending for a question. A handler can act and then forward one, and
+// the asker gets that failure as it would its own, so the class alone proves nothing.
+func afterAsking(n *node.Node, to string, wasKnown bool, err error) error {
+	_, known := n.Lookup(to)
+	if class := fault.ClassOf(err); neverLeft(err) || !wasKnown && !known && (class == fault.UnknownName || class == fault.Invalid) {
+		return err
+	}
+	return acted{err}
+}
+
+// neverLeft reports whether a message ran out of time while it waited for room at this node.
+func neverLeft(err error) bool {
+	return fault.ClassOf(err) == fault.Full && errors.Is(err, context.DeadlineExceeded)
 }
 
 // afterBeginning is afterSending for a flow.

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/agent/flow"
@@ -107,6 +110,36 @@ func TestTheKeyOfAFlowOutlastsTheServer(t *testing.T) {
 	a.server = listen(t, "")
 	a.server.Attach(a.node)
 	a.post(t, "flow-call?timeout=1m", call, http.StatusConflict, "begun already", keyHeader, "k")
+}
+
+func TestAReplyThatCannotBeShownKeepsItsKey(t *testing.T) {
+	t.Parallel()
+	var runs atomic.Int64
+	age := flow.Single("age", func(*flow.Context, int) (*durationpb.Duration, error) {
+		runs.Add(1)
+		return &durationpb.Duration{Seconds: math.MaxInt64}, nil
+	})
+	a := start(t, listen(t, ""), "a", node.WithEndpoints(age), node.WithData(t.TempDir()))
+	for range 2 {
+		a.post(t, "flow-call?timeout=1m", `{"endpoint": "age", "trace": "t", "nonPersistent": true}`, http.StatusInternalServerError, "has replied", keyHeader, "k")
+	}
+	if got := runs.Load(); got != 1 {
+		t.Errorf("it ran %d times", got)
+	}
+}
+
+func TestAQuestionOverALimitKeepsItsKey(t *testing.T) {
+	t.Parallel()
+	a := start(t, listen(t, ""), "a", node.WithFileText("society.yaml", []byte("society: shop\nlimits: {grace: 100ms}\nnodes: [{name: a}]")))
+	question := `{"to": "jobs", "type": "string", "body": "` + strings.Repeat("x", 8<<10) + `"}`
+	a.post(t, "ask", question, http.StatusNotFound, "unknown_name", keyHeader, "ask")
+	must(t, a.node.SetQueue(t.Context(), "jobs", queue.Settings{Bytes: 4 << 10}))
+	for path, want := range map[string]string{"ask": "true", "send": ""} {
+		a.post(t, path, question, http.StatusRequestEntityTooLarge, "too_big", keyHeader, path)
+		if got := <-a.begin(t.Context(), path, question, path); got.status != http.StatusRequestEntityTooLarge || got.header.Get("Idempotent-Replayed") != want {
+			t.Errorf("the second %s got %+v", path, got)
+		}
+	}
 }
 
 func TestLimitsLeaveTheOperatorsRoutesOpen(t *testing.T) {

@@ -47,9 +47,10 @@ func ask(ctx context.Context, n *node.Node, m Message) (json.RawMessage, error) 
 	if err != nil {
 		return nil, err
 	}
+	_, known := n.Lookup(m.To)
 	reply, err := node.Ask[any](ctx, n, m.To, msg, sendOptions(m.Encrypted)...)
 	if err != nil {
-		return nil, afterSending(n, m.To, err)
+		return nil, afterAsking(n, m.To, known, err)
 	}
 	text, err := codec.ToJSON(reply)
 	if err != nil {

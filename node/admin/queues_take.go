@@ -14,6 +14,8 @@ import (
 	"github.com/rove-agents/rove/node/internal/taker"
 )
 
+const takePath = "queue-take"
+
 const (
 	maxTake                = 1000
 	defaultWait, maxWait   = 20 * time.Second, 5 * time.Minute
@@ -37,6 +39,8 @@ type (
 		Type    string `json:"type"`
 		Attempt int    `json:"attempt"`
 		Asked   bool   `json:"asked,omitempty"`
+		// Encrypted says that its sender allowed it only links that encrypt.
+		Encrypted bool `json:"encrypted,omitempty"`
 		// Body is missing if the node cannot read the message, and Error then says why.
 		Body  json.RawMessage `json:"body,omitempty"`
 		Error string          `json:"error,omitempty"`
@@ -62,7 +66,7 @@ type (
 // takeRoutes leaves receipts outside the limits: to refuse one would only have its work done again.
 func takeRoutes() []route {
 	return []route{
-		order("queue-take", "Wait for work from a queue, and hold it for a lease", take).as(polling),
+		order(takePath, "Wait for work from a queue, and hold it for a lease", take).as(polling),
 		order("queue-ack", "Finish work that was taken, with a reply if its sender asked", acknowledge),
 		order("queue-fail", "Fail work that was taken, which uses one of its attempts", failWork),
 		order("queue-extend", "Give work that was taken a new lease, from now", extend),
@@ -99,7 +103,7 @@ func take(ctx context.Context, n *node.Node, o takeOrder) (taken, error) {
 	}
 	batch, err := n.Takers().Take(ctx, o.Queue, max(o.Max, 1), wait, lease)
 	for _, w := range batch {
-		m := takenMessage{Receipt: w.Receipt, From: w.From, Type: w.Type, Attempt: w.Attempt, Asked: w.Asked}
+		m := takenMessage{Receipt: w.Receipt, From: w.From, Type: w.Type, Attempt: w.Attempt, Asked: w.Asked, Encrypted: w.Encrypted}
 		if w.Err == nil {
 			m.Body, w.Err = codec.ToJSON(w.Message)
 		}

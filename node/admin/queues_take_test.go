@@ -115,6 +115,20 @@ func TestEachMessageIsSettledByItselfAtAnyNode(t *testing.T) {
 	until(t, "no taker is left", func() bool { return len(a.node.Agents("taker-")) == 0 })
 }
 
+func TestTheCauseOfEncryptedWorkStaysAtItsNode(t *testing.T) {
+	t.Parallel()
+	a := start(t, listen(t, ""), "a")
+	must(t, a.node.SetQueue(t.Context(), "jobs", queue.Settings{Attempts: 1}))
+	a.post(t, "send", `{"to": "jobs", "type": "int", "encrypted": true}`, http.StatusOK, "")
+	taken := a.post(t, "queue-take", `{"queue": "jobs", "wait": "1m", "lease": "1h"}`, http.StatusOK, `"encrypted":true`)
+	a.settle(t, "fail", jobsIn(t, taken)[0], `, "error": "bad card"`, http.StatusOK)
+	a.untilJobs(t, "it is dead", func(q node.Queue) bool { return q.Dead == 1 })
+	_, dead := request(t, a.server, "GET /api/v1/queue-browse?queue=jobs&dead=true", "")
+	if strings.Contains(dead, "bad card") || !strings.Contains(dead, "the log of node a") {
+		t.Error(dead)
+	}
+}
+
 func TestALongPollEndsWithWorkItsCallerOrTheServer(t *testing.T) {
 	t.Parallel()
 	a := start(t, listen(t, ""), "a")

@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/pki"
@@ -93,6 +94,29 @@ func TestTheGuardFollowsARotation(t *testing.T) {
 	for _, bearer := range []string{oldSecret, keyring.AdminToken(oldSecret)} {
 		says(t, fetch("https://"+address+root+"node", newSecret, bearer, ""), "401")
 	}
+}
+
+func TestALongPollEndsWithItsToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		secrets := make(chan []string, 1)
+		secrets <- []string{oldSecret}
+		g := guard{loopback: true, secrets: func() []string {
+			select {
+			case first := <-secrets:
+				return first
+			default:
+				return []string{newSecret}
+			}
+		}, next: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			<-r.Context().Done()
+			fail(w, context.Cause(r.Context()))
+		})}
+		w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://127.0.0.1"+root+takePath, http.NoBody)
+		r.Header.Set("Authorization", "Bearer "+oldSecret)
+		if g.ServeHTTP(w, r); w.Code != http.StatusUnauthorized || !strings.Contains(w.Body.String(), "no longer") {
+			t.Errorf("got %d %s", w.Code, w.Body)
+		}
+	})
 }
 
 // farConn seems to lead to another machine.

@@ -2,7 +2,11 @@
 
 package console_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/rove-agents/rove/society"
+)
 
 const pair = `
 society: shop
@@ -46,7 +50,7 @@ func TestAskMoveStopAndDrain(t *testing.T) {
 	// A flight is brief, so the page notes it.
 	tab.press("Map")
 	tab.see(".events", "till")
-	tab.eval(`new MutationObserver(() => window.flown ||= document.querySelector('.flight')?.textContent.includes('worker'))
+	tab.eval(`new MutationObserver(() => window.flown ||= [...document.querySelectorAll('.flight')].some(f => f.textContent.includes('worker')))
 		.observe(document.body, { childList: true, subtree: true })`)
 	must(t, a.Move(t.Context(), "worker", "a"))
 	tab.await("window.flown")
@@ -101,7 +105,11 @@ func TestStepperAndRedriveOnAnotherNode(t *testing.T) {
 func TestConfigurationIsReviewedEditedAndRolledBack(t *testing.T) {
 	t.Parallel()
 	a, _ := startTwo(t, pair)
-	tab := newTab(t, "status of 422")
+	tab := newTab(t, "status of 422", "status of 412")
+	meanwhile := func(patch string) {
+		_, err := a.Configuration("b").Edit(t.Context(), society.Edit{Op: society.Patch, Type: society.TypeQueue, Name: "jobs", Body: []byte(patch)})
+		must(t, err)
+	}
 
 	tab.visit(a, "config?node=b")
 	tab.press("jobs")
@@ -120,14 +128,25 @@ func TestConfigurationIsReviewedEditedAndRolledBack(t *testing.T) {
 	tab.see(".card", "current", "attempts", "1 7")
 	tab.press("Roll back to this…")
 	tab.press("Review")
+	tab.see("dialog tr", "attempts", "7 1")
+	meanwhile("attempts: 8")
 	tab.press("Roll back")
-	tab.see(".card", "current", "attempts", "7 1")
+	tab.see("dialog [role=alert]", "read it again")
+	tab.press("Review")
+	tab.press("Roll back")
+	tab.see(".card", "current", "attempts", "8 1")
 
 	tab.press("Society file")
 	tab.see("h2", "All nodes as one file")
 	tab.eval(`(e => { e.value = e.value.replace('attempts: 1', 'attempts: 4'); e.dispatchEvent(new Event('input')) })(document.querySelector('textarea'))`)
 	tab.press("Show differences")
 	tab.see(".card", "Node b", "attempts", "1 4")
+	meanwhile("attempts: 2")
+	tab.press("Apply…")
+	tab.press("Apply")
+	tab.see("dialog [role=alert]", "nothing was applied")
+	tab.press("Cancel")
+	tab.see(".card", "Node b", "attempts", "2 4")
 	tab.press("Apply…")
 	tab.press("Apply")
 	tab.await("!document.querySelector('dialog')")

@@ -31,6 +31,8 @@ const (
 	// work that the queue said it had.
 	batchBytes          = 4 << 20
 	batchTime, nextWait = time.Second, 250 * time.Millisecond
+	// With less time than this left, a taker would leave just as its letter set out.
+	leastWait = 100 * time.Millisecond
 )
 
 // Load is what the takers of one node amount to. The zero value is none.
@@ -54,6 +56,8 @@ type Work struct {
 	Attempt             int
 	// Asked says that its sender waits for a reply.
 	Asked bool
+	// Encrypted says that it may cross only links that encrypt.
+	Encrypted bool
 	// Message is nil if this node cannot read it, and Err then says why.
 	Message any
 	Err     error
@@ -65,7 +69,7 @@ type Work struct {
 func (d Desk) Take(ctx context.Context, queue string, limit int, wait, lease time.Duration) (batch []Work, err error) {
 	var end time.Time
 	// A queue needs a moment to hear of a listener, even for a caller that will not wait.
-	for bytes, patience := 0, max(wait, nextWait); len(batch) < limit && bytes < batchBytes && patience > 0; patience = min(nextWait, time.Until(end)) {
+	for bytes, patience := 0, max(wait, nextWait); len(batch) < limit && bytes < batchBytes && patience >= leastWait; patience = min(nextWait, time.Until(end)) {
 		t := &Taker{load: d.Load, queue: queue, lease: lease, got: make(chan delivery, 1)}
 		var l *hosting.Letter
 		if l, err = d.await(ctx, t, patience); l == nil {
@@ -120,7 +124,7 @@ func (d Desk) await(ctx context.Context, t *Taker, patience time.Duration) (*hos
 
 func (d Desk) workOf(receipt string, l *hosting.Letter) Work {
 	attempt, _ := strconv.Atoi(l.Attributes[hosting.AttemptAttribute]) // the first has none
-	w := Work{Receipt: receipt, From: l.Caller, Type: l.Type, Attempt: max(attempt, 1), Asked: l.Request != 0}
+	w := Work{Receipt: receipt, From: l.Caller, Type: l.Type, Attempt: max(attempt, 1), Asked: l.Request != 0, Encrypted: l.Encrypted}
 	payload := codec.Encoded(d.Types.ByName(l.Type), l.Data)
 	if w.Message, w.Err = payload.Value(); w.Err != nil {
 		w.Message = nil

@@ -2,6 +2,8 @@ package taker
 
 import (
 	"encoding/json"
+	"fmt"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +15,8 @@ import (
 
 // quiet is how long a taker outlasts its work and its listening, to hand back what was
 // on its way. The queue could not tell what became of that, and would charge an attempt.
-const quiet = 50 * time.Millisecond
+// One that got nothing still had credit when it left, so it stays for longQuiet.
+const quiet, longQuiet = 50 * time.Millisecond, 2 * time.Second
 
 // The timers' messages.
 const leaseOver, quietOver = "lease over", "quiet over"
@@ -33,6 +36,8 @@ type Taker struct {
 
 	// The agent's own.
 	held            *hosting.Letter // without its data
+	served          bool
+	log             *slog.Logger
 	bytes           int64
 	timer, farewell uint64
 	listens, unseen bool // unseen: every node knows that it no longer listens
@@ -68,7 +73,7 @@ func (t *Taker) Receive(ctx *agent.Context, msg any) (err error) {
 	}
 	switch m := msg.(type) {
 	case agent.Started:
-		t.listens = true
+		t.listens, t.log = true, ctx.Logger()
 		if err = p.AddInterest(hosting.Interest{Sort: agentpb.Interest_QUEUE, Name: t.queue, Amount: 1}); err == nil {
 			_, err = p.Announce()
 		}
@@ -125,7 +130,7 @@ func (t *Taker) take(p hosting.Post, l *hosting.Letter) {
 		return
 	}
 	t.held = &hosting.Letter{ID: p.Hold(), Caller: l.Caller, Request: l.Request, Encrypted: l.Encrypted}
-	t.bytes, t.timer = size, p.After(t.lease, leaseOver)
+	t.served, t.bytes, t.timer = true, size, p.After(t.lease, leaseOver)
 }
 
 func (t *Taker) settle(p hosting.Post, err error) {
@@ -138,8 +143,12 @@ func (t *Taker) settle(p hosting.Post, err error) {
 }
 
 func (t *Taker) endIfIdle(p hosting.Post) {
-	if t.unseen && t.held == nil {
+	switch {
+	case !t.unseen || t.held != nil:
+	case t.served:
 		p.After(quiet, quietOver)
+	default:
+		p.After(longQuiet, quietOver)
 	}
 }
 
@@ -164,7 +173,7 @@ func (t *Taker) obey(p hosting.Post, o Order) error {
 		}
 		t.settle(p, nil)
 	case Fail:
-		t.settle(p, fault.HandlerFailed.New("%s", o.Cause))
+		t.settle(p, t.failure(p, o.Cause))
 	case Extend:
 		p.Cancel(t.timer)
 		t.lease, t.timer = o.Lease, p.After(o.Lease, leaseOver)
@@ -174,6 +183,15 @@ func (t *Taker) obey(p hosting.Post, o Order) error {
 		return fault.Invalid.New("a taker cannot %.20q", o.Verb)
 	}
 	return nil
+}
+
+// failure keeps a cause, which may quote an encrypted message, off the links.
+func (t *Taker) failure(p hosting.Post, cause string) error {
+	if !t.held.Encrypted {
+		return fault.HandlerFailed.New("%s", cause)
+	}
+	t.log.Warn("a message that required encryption failed", "queue", t.queue, "error", fmt.Sprintf("%.1024s", cause))
+	return fault.HandlerFailed.New("%s failed it; it required encryption, so the cause is in the log of node %s", t.name, p.Node())
 }
 
 func (t *Taker) reply(p hosting.Post, o Order) error {

@@ -18,7 +18,8 @@ export const differences = list => table(list, { none: 'Nothing changes', most: 
   ['Change', d => [value('del.bad', d.old), ' ', value('ins.good', d.new),
     d.next_start && tag('at the next start', 'warn'), d.overridden_by && tag(`overridden by ${d.overridden_by}`, 'warn')], 'prose']);
 
-// change opens a dialog that reviews before it applies. send(values, dryRun) makes the request.
+// change opens a dialog that reviews before it applies. send(values, dryRun, seen) makes the request;
+// seen is the node's version at the review.
 export function change(page, { title, fields, verb = 'Apply', danger, send }) {
   let reviewed; // what the present values would do
   let edits = 0;
@@ -31,7 +32,12 @@ export function change(page, { title, fields, verb = 'Apply', danger, send }) {
       edits++;
     },
     async submit(values) {
-      if (reviewed) return applied(await send(values, false));
+      if (reviewed) {
+        return applied(await send(values, false, reviewed.version).catch(error => {
+          if (error.class === 'stale') reviewed = null;
+          throw error;
+        }));
+      }
       const asked = edits;
       const outcome = await send(values, true);
       if (asked === edits) reviewed = outcome;

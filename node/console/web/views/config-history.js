@@ -2,7 +2,7 @@ import { call, get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clock, cut } from '../lib/format.js';
 import { button, card, nothing, tag } from '../ui/parts.js';
-import { change, differences, nodePath } from './config-change.js';
+import { change, differences, ifMatch, nodePath } from './config-change.js';
 
 export function historyTab(page, node) {
   const rollBack = version => change(page, {
@@ -10,7 +10,8 @@ export function historyTab(page, node) {
     fields: h('p', 'Its tree becomes what it was then, as a new version.'),
     verb: 'Roll back',
     danger: true,
-    send: (_, dryRun) => call('POST', `${nodePath(node)}/rollback`, { body: { version }, query: { dry_run: dryRun } }),
+    send: (_, dryRun, seen) => call('POST', `${nodePath(node)}/rollback`,
+      { body: { version }, query: { dry_run: dryRun }, headers: dryRun ? {} : ifMatch(seen) }),
   });
 
   return {
