@@ -30,7 +30,11 @@ func collect(l *lab) (url string, spans *transcript) {
 	spans = new(transcript)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var data tracepb.TracesData // which is encoded as the request is
-		if body, err := io.ReadAll(r.Body); err != nil || proto.Unmarshal(body, &data) != nil || r.URL.Path != "/v1/traces" {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // the node ended as it sent
+		}
+		if err := proto.Unmarshal(body, &data); err != nil || r.URL.Path != "/v1/traces" {
 			l.Errorf("the collector cannot read a request for %s: %v", r.URL, err)
 		}
 		for _, from := range data.GetResourceSpans() {
@@ -49,13 +53,13 @@ func collect(l *lab) (url string, spans *transcript) {
 	return server.URL, spans
 }
 
-func TestUpLogsJSONAndExportsItsLastSpans(t *testing.T) {
+func TestUpLogsJSONAndExportsItsSpans(t *testing.T) {
 	const id = "0af7651916cd43dd8448eb211c80319c"
 	l := newLab(t, pair)
 	url, spans := collect(l)
 	up := l.with("ROVE_LOG_FORMAT=text", "ROVE_LOG_LEVEL=debug", "OTEL_EXPORTER_OTLP_ENDPOINT="+url, "OTEL_EXPORTER_OTLP_HEADERS=key=sesame",
 		"OTEL_EXPORTER_OTLP_TIMEOUT=soon", // which is logged, and passed over
-		"OTEL_RESOURCE_ATTRIBUTES=site=north", "OTEL_TRACES_SAMPLER=parentbased_always_off", "OTEL_BSP_SCHEDULE_DELAY=3600000",
+		"OTEL_RESOURCE_ATTRIBUTES=site=north", "OTEL_TRACES_SAMPLER=parentbased_always_off", "OTEL_BSP_SCHEDULE_DELAY=10",
 	).start("rove up society.yaml --log-format json")
 	address := up.await(`"msg":"node a is ready: admin (\S+),`)[0]
 
@@ -65,6 +69,7 @@ func TestUpLogsJSONAndExportsItsLastSpans(t *testing.T) {
 	answer, err := http.DefaultClient.Do(ask)
 	l.must(err)
 	l.must(answer.Body.Close())
+	up.eventually("three spans", func() bool { return strings.Count(spans.String(), "\n") >= 3 })
 
 	output := up.signal(syscall.SIGTERM).exits(0)
 	l.match(output, `^\{"time":"\d{4}-.*"level":"INFO",.*"node":"b"`)
@@ -72,9 +77,6 @@ func TestUpLogsJSONAndExportsItsLastSpans(t *testing.T) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("this is not JSON: %s", line)
 		}
-	}
-	if strings.Contains(output, "the last spans may be lost") || strings.Contains(output, "was killed") {
-		t.Skip("the machine is too busy for a shutdown's limits")
 	}
 	from := "sesame shop north "
 	want := []string{from + "a " + id + " ask cli_test.Get\n", from + "b " + id + " handle cli_test.Get\n", from + "b " + id + " send int\n"}

@@ -79,8 +79,8 @@ func TestADelayOutlastsARestart(t *testing.T) {
 func (r *rig) stuckOnce(runs inbox[string], g gate, writes bool) flow.Endpoint {
 	var ran atomic.Bool
 	return flow.Single("work", func(c *flow.Context, _ int) (string, error) {
-		run := "second"
-		if runs.put(c.Node()); !ran.Swap(true) {
+		run, first := "second", !ran.Swap(true) // before the test can start another run
+		if runs.put(c.Node()); first {
 			run = "first"
 			g.wait()
 		}

@@ -64,8 +64,8 @@ func TestTransactCommitsStatementsAndFlowsTogether(t *testing.T) {
 	stored(t, func(t *testing.T, r *rig) {
 		r.makeTable()
 		seen := newInbox[string](t)
-		r.start("a")
 		r.start("b", seen.at("end"), flow.Subscription("news", func(c *flow.Context, _ *struct{}, m string) error { return seen.keep(c, m+" news") }))
+		r.start("a") // which learns of the subscription as it joins
 		var kept *flow.Initiator
 		transact := func(m string, then func() error) error {
 			return r.from("a").Transact(r.ctx, func(tx flow.Tx, in *flow.Initiator) error {

@@ -53,7 +53,7 @@ type cell struct {
 	phase    phase
 	started  bool
 	stopping bool
-	stepped  atomic.Int64 // the host's coarse time when its latest step began; anyone may read it
+	stepped  atomic.Int64 // the host's coarse time when its step began, or 0 between turns; anyone may read it
 
 	// The name and kind never change, and the spec only while the cell is held. The
 	// rest is the control agent's.
@@ -103,7 +103,7 @@ func (c *cell) turn(ctx actor.Context) {
 			c.ep.Done(fault.HandlerFailed.New("%s ended its goroutine", c.name))
 			c.ep.Acknowledge()
 		}
-		if !finished {
+		if c.stepped.Store(0); !finished {
 			c.Wake()
 		}
 	}()

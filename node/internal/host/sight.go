@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -63,10 +64,11 @@ func (r *reservation) problem(node string) string {
 // real one for each message would cost more than the message.
 func (h *Host) Tick() { h.coarse.Store(h.after(0)) }
 
-// Busy reports whether the agent has a turn, or is about to, and the last tick
-// before it began its latest message.
-func (s Sighting) Busy() (since time.Time, busy bool) {
-	return time.Unix(0, s.cell.stepped.Load()), s.cell.mailbox.Busy()
+// InTurn reports whether the agent is known to be in a turn, and if so the last
+// tick before it began its latest message. A turn that is only scheduled is none.
+func (s Sighting) InTurn() (since time.Time, ok bool) {
+	stepped := s.cell.stepped.Load()
+	return time.Unix(0, stepped), stepped != 0
 }
 
 // Types returns the wire names of the messages that the agent's kind lists.
@@ -85,12 +87,24 @@ type Wait struct {
 	Due  time.Time
 }
 
+// Gathering is a publication whose answers, or receipts, have yet to come.
+type Gathering struct {
+	Topic    string
+	Receipts bool
+	// Silent is how many subscribers have not been heard from, and First the first by name.
+	Silent int
+	First  string
+	Due    time.Time
+}
+
 // Waits is what an agent is waiting for, beside mail.
 type Waits struct {
 	// Timers and Requests are the first that are due.
 	Timers, Requests                     []Wait
 	TimerCount, RequestCount, Background int
-	Committing                           bool
+	Committing, Flushing                 bool
+	// Gathering is the first that is due, or nil.
+	Gathering *Gathering
 }
 
 // Waits calls done between two of the agent's messages, if that time comes.
@@ -109,7 +123,7 @@ func (s Sighting) Waits(limit int, done func(Waits)) {
 }
 
 func (ws *waits) list(into *Waits, limit int) {
-	into.Background = ws.working
+	into.Background, into.Flushing = ws.working, len(ws.flushes) > 0
 	byDue := slices.SortedFunc(slices.Values(ws.byDue), func(a, b *wait) int { return cmp.Compare(a.due, b.due) })
 	for _, w := range byDue {
 		switch w.sort {
@@ -120,6 +134,11 @@ func (ws *waits) list(into *Waits, limit int) {
 		case agentpb.Pending_REQUEST:
 			if into.RequestCount++; into.RequestCount <= limit {
 				into.Requests = append(into.Requests, Wait{w.to, time.Unix(0, w.due)})
+			}
+		case agentpb.Pending_GATHER:
+			if g := w.gathering; into.Gathering == nil && !g.over() {
+				first := slices.Min(slices.Collect(maps.Keys(g.open)))
+				into.Gathering = &Gathering{g.topic, g.receipts, len(g.open), first, time.Unix(0, w.due)}
 			}
 		default:
 		}

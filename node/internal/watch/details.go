@@ -7,6 +7,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/names"
+	"github.com/rove-agents/rove/node/internal/host"
 )
 
 // maxListed bounds each list of an agent's details.
@@ -43,7 +44,8 @@ type Details struct {
 	// Silent are the live nodes that did not answer.
 	Silent []string `json:"silent"`
 
-	relay bool
+	relay, flushing bool
+	gathering       *host.Gathering
 }
 
 // Handling is a handler that has not returned in a quarter of a second.
@@ -85,7 +87,7 @@ func (o *Observer) Details(ctx context.Context, name string) (Details, error) {
 		s = o.find(ctx, name)
 	}
 	d := s.Details
-	d.relay = s.Relay
+	d.relay, d.flushing, d.gathering = s.Relay, s.Flushing, s.Gathering
 	o.addTraces(ctx, &d, s.Next)
 	switch {
 	case ctx.Err() != nil:

@@ -53,9 +53,10 @@ func (o *Observer) events(_ context.Context, b bookmark) (page, error) {
 // Follow passes f the society's recent events, oldest first, and then new ones until f
 // fails or ctx ends. Those of one node are in order, and none comes twice. A node that
 // was silent is caught up with; what it had not told when it ended is lost. The first
-// call has the recent ones, and any call may have none.
+// call has the recent ones, a node that was silent then adds its own later, and any call
+// may have none.
 func (o *Observer) Follow(ctx context.Context, recent int, f func([]Event) error) error {
-	fo := follower{o: o, began: time.Now(), marks: map[string]bookmark{}, asked: map[string]bool{}, answers: make(chan answer[page])}
+	fo := follower{o: o, began: time.Now(), recent: recent, marks: map[string]bookmark{}, asked: map[string]bool{}, answers: make(chan answer[page])}
 	var past []Event
 	for _, a := range askEvents.putToAll(ctx, o, bookmark{Recent: recent, From: o.cfg.Node}) {
 		past = append(past, fo.take(a)...)
@@ -70,6 +71,7 @@ func (o *Observer) Follow(ctx context.Context, recent int, f func([]Event) error
 type follower struct {
 	o       *Observer
 	began   time.Time
+	recent  int
 	marks   map[string]bookmark
 	asked   map[string]bool // the nodes whose answer is to come
 	answers chan answer[page]
@@ -103,7 +105,7 @@ func (fo *follower) ask(ctx context.Context) {
 		}
 		fo.asked[m.Name] = true
 		b := fo.marks[m.Name]
-		b.Age, b.From = time.Since(fo.began)+tickEvery, fo.o.cfg.Node
+		b.Age, b.Recent, b.From = time.Since(fo.began)+tickEvery, fo.recent, fo.o.cfg.Node
 		fo.asking.Go(func() {
 			p, err := askEvents.put(ctx, fo.o, m.Name, b, 4*patience)
 			select {

@@ -98,6 +98,16 @@ func TestEventsOfASilentNodeComeLater(t *testing.T) {
 	})
 }
 
+func TestRecentEventsOfASilentNodeComeLater(t *testing.T) {
+	simulate(t, func(_ *testing.T, w world) {
+		w.Sever("c", "b")
+		a := w.follow(100)
+		a.once("ann started on a")
+		w.Heal()
+		a.once("bob started on b")
+	})
+}
+
 func TestBurstsAreSummedUp(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
 		a := w.follow(0)

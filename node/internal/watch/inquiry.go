@@ -50,6 +50,10 @@ func (q *inquiry) next() string {
 		r := q.Requests[0]
 		q.say(Reply, "waits for a reply from %s, for up to %v more", r.To, rounded(time.Until(r.Due)))
 		return q.follow(r.To)
+	case q.gathering != nil:
+		q.subscribers()
+	case q.flushing:
+		q.flush()
 	case q.Background > 0:
 		q.say(Background, "waits for %s that it runs in the background", counted(q.Background, "function"))
 		q.blame(q.Name, q.Node)

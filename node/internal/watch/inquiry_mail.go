@@ -1,6 +1,9 @@
 package watch
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // sending explains the agent's worst channel, and returns its receiver if the fault may lie there.
 func (q *inquiry) sending(c Channel) string {
@@ -39,4 +42,23 @@ func (q *inquiry) underWay(c Channel, from, to string) {
 		q.blame("", to)
 	}
 	q.x.add(q.Details, c.Trouble, text)
+}
+
+// subscribers blames nobody, since none of them owes an answer.
+func (q *inquiry) subscribers() {
+	g, awaited := q.gathering, "answers"
+	if g.Receipts {
+		awaited = "receipts"
+	}
+	q.say(Reply, "waits for %s on the topic %s, for up to %v more; it has not heard from %s, first %s",
+		awaited, g.Topic, rounded(time.Until(g.Due)), counted(g.Silent, "subscriber"), senderOf(g.First))
+}
+
+// flush is for mail that is making progress; any other has been explained.
+func (q *inquiry) flush() {
+	mail := ""
+	if len(q.Out) > 0 {
+		mail = fmt.Sprintf("; %s has yet to handle %s", senderOf(q.Out[0].To), counted(q.Out[0].Pending, "message"))
+	}
+	q.say(Reply, "waits for a flush of what it has sent%s", mail)
 }

@@ -20,6 +20,9 @@ type sighting struct {
 	Details Details `json:"details"`
 	// Next is the oldest unhandled number of each listed channel, by its sender's incarnation.
 	Next map[uint64]uint64 `json:"next"`
+	// Gathering and Flushing are for explanations.
+	Gathering *host.Gathering `json:"gathering,omitempty"`
+	Flushing  bool            `json:"flushing,omitempty"`
 }
 
 func (o *Observer) sight(ctx context.Context, name string) (sighting, error) {
@@ -37,7 +40,7 @@ func (o *Observer) sight(ctx context.Context, name string) (sighting, error) {
 		return s, nil
 	}
 	d.Types = first(seen.Types(), maxListed)
-	o.addWaits(ctx, d, seen)
+	o.addWaits(ctx, &s, seen)
 
 	ends := seen.Endpoint.Ends()
 	d.Backlog, d.Handled, d.Paused = ends.Waiting, ends.Handled, ends.Paused
@@ -53,23 +56,23 @@ func (o *Observer) sight(ctx context.Context, name string) (sighting, error) {
 }
 
 // addWaits asks the agent itself or, if that does not answer, says how long it has been busy.
-func (o *Observer) addWaits(ctx context.Context, d *Details, seen host.Sighting) {
-	asked, limit := time.Now(), handlerWait
-	_, wasBusy := seen.Busy()
-	if !wasBusy {
+func (o *Observer) addWaits(ctx context.Context, s *sighting, seen host.Sighting) {
+	d, asked, limit := &s.Details, time.Now(), handlerWait
+	if _, inTurn := seen.InTurn(); !inTurn {
 		limit *= 2 // it may only be waiting for a core
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	w, err := await(ctx, o, func(done func(host.Waits)) { seen.Waits(maxListed, done) })
 	if err != nil {
-		if since, _ := seen.Busy(); wasBusy && since.Before(asked) {
+		if since, inTurn := seen.InTurn(); inTurn && since.Before(asked) {
 			asked = since
 		}
 		d.Handling = &Handling{Seconds: time.Since(asked).Seconds()}
 		return
 	}
 	d.TimerCount, d.RequestCount, d.Background, d.Committing = w.TimerCount, w.RequestCount, w.Background, w.Committing
+	s.Gathering, s.Flushing = w.Gathering, w.Flushing
 	for _, t := range w.Timers {
 		d.Timers = append(d.Timers, Timer{t.Due, t.What})
 	}

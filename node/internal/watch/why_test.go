@@ -148,3 +148,24 @@ func TestWhyRequestsAndWork(t *testing.T) {
 		w.why("ann", watch.Cycle, "ann@", "reply from cy", "reply from ann", "^cy and ann wait for each other, in a circle of 2 agents$")
 	})
 }
+
+func TestWhySurvey(t *testing.T) {
+	simulate(t, func(_ *testing.T, w world) {
+		w.Probe("c", "cy").Do(func(ctx *agent.Context) error { return ctx.Subscribe("prices") })
+		time.Sleep(time.Second)
+		w.ann.Do(func(ctx *agent.Context) error {
+			_, err := ctx.Survey("prices", "well?", agent.All, time.Minute)
+			return err
+		})
+		time.Sleep(time.Second)
+		w.why("ann", watch.Reply, "@", "^ann on a waits for answers on the topic prices, for up to 59s more; it has not heard from 1 subscriber, first cy$")
+	})
+}
+
+func TestWhyFlush(t *testing.T) {
+	simulate(t, func(_ *testing.T, w world) {
+		w.ann.Send("bob", Nap{longNap})
+		w.ann.Do(func(ctx *agent.Context) error { ctx.Flush(); return nil })
+		w.why("ann", watch.Reply, "@", "^ann on a waits for a flush of what it has sent; bob has yet to handle 1 message$")
+	})
+}
