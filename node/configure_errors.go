@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/rove-agents/rove/internal/fault"
@@ -78,4 +79,13 @@ func decodeFailure(f *configpb.Failure) error {
 		e.is = append(e.is, faults)
 	}
 	return e
+}
+
+// onNode puts a node's name before each line of an error.
+func onNode(node string, err error) error {
+	if err == nil {
+		return nil
+	}
+	prefix := fmt.Sprintf("node %s: ", node)
+	return &configError{prefix + strings.ReplaceAll(err.Error(), "\n", "\n"+prefix), []error{err}}
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
@@ -31,17 +29,15 @@ func (n *Node) Diff(ctx context.Context, name string, text []byte) ([]Outcome, e
 	}
 	live := n.liveNodes()
 	nodes := slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed, live))))
-	outcomes := make([]Outcome, len(nodes))
-	atOnce(nodes, func(i int, node string) {
+	outcomes := inParallel(nodes, len(nodes), func(node string) Outcome {
 		if !slices.Contains(live, node) {
-			outcomes[i] = Outcome{Node: node, Err: fault.Unreachable.New("it is in the file, but is not running; start it, or take it out")}
-			return
+			return Outcome{Node: node, Err: fault.Unreachable.New("it is in the file, but is not running; start it, or take it out")}
 		}
 		o := n.applyTo(ctx, node, name, text, society.Request{DryRun: true})
 		if o.Err == nil && !o.Unlisted && !slices.Contains(listed, node) { // each would take it for itself
 			o.Err = &configError{"the file's node has no name, and several nodes run; name it", []error{society.ErrInvalid}}
 		}
-		outcomes[i] = o
+		return o
 	})
 	if !slices.ContainsFunc(outcomes, func(o Outcome) bool { return !o.Unlisted }) {
 		return nil, society.Faults{{Source: society.Source{Layer: society.FromFile, Name: name}, Message: "it names no node; give each its name"}}
@@ -72,10 +68,11 @@ func (n *Node) Apply(ctx context.Context, name string, text []byte, cause string
 		return nil, errors.Join(refusals...)
 	}
 	req := society.Request{Cause: cause}
-	atOnce(nodes, func(i int, node string) {
+	outcomes = inParallel(nodes, len(nodes), func(node string) (o Outcome) {
 		if node != n.Name() {
-			outcomes[i] = n.applyTo(ctx, node, name, text, req)
+			o = n.applyTo(ctx, node, name, text, req)
 		}
+		return o
 	})
 	// This node goes last, since the file may take its links away.
 	if i := slices.Index(nodes, n.Name()); i >= 0 {
@@ -120,12 +117,10 @@ type Export struct {
 // Export gathers the trees of the live nodes, and fails unless all answer.
 func (n *Node) Export(ctx context.Context, format society.Format) (e Export, err error) {
 	live := n.liveNodes()
-	parts, errs := make([][]byte, len(live)), make([]error, len(live))
-	atOnce(live, func(i int, node string) {
-		part, err := callConfig[json.RawMessage](ctx, n.Configuration(node), &configpb.Request{Verb: configpb.Request_EXPORT})
-		parts[i], errs[i] = part, onNode(node, err)
+	parts, err := askNodes(live, func(node string) ([]byte, error) {
+		return callConfig[json.RawMessage](ctx, n.Configuration(node), &configpb.Request{Verb: configpb.Request_EXPORT})
 	})
-	if err = errors.Join(errs...); err != nil {
+	if err != nil {
 		return e, err
 	}
 	e.File, e.Notes, err = society.Join(parts, format)
@@ -139,30 +134,4 @@ func (n *Node) Export(ctx context.Context, format society.Format) (e Export, err
 		}
 	}
 	return e, err
-}
-
-func (n *Node) liveNodes() (live []string) {
-	for _, m := range n.Members() {
-		if m.Status.Live() {
-			live = append(live, m.Name)
-		}
-	}
-	return live
-}
-
-// onNode puts a node's name before each line of an error.
-func onNode(node string, err error) error {
-	if err == nil {
-		return nil
-	}
-	prefix := fmt.Sprintf("node %s: ", node)
-	return &configError{prefix + strings.ReplaceAll(err.Error(), "\n", "\n"+prefix), []error{err}}
-}
-
-func atOnce(nodes []string, f func(i int, node string)) {
-	var calls sync.WaitGroup
-	for i, node := range nodes {
-		calls.Go(func() { f(i, node) })
-	}
-	calls.Wait()
 }

@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"slices"
 
 	"github.com/rove-agents/rove/agent/flow"
 	"github.com/rove-agents/rove/cluster"
@@ -14,11 +13,7 @@ import (
 // WithEndpoints gives the node endpoints of flows to serve. Of two with one name,
 // given in different calls, the later wins.
 func WithEndpoints(endpoints ...flow.Endpoint) Option {
-	return func(o *setup.Options) {
-		o.Endpoints = append(slices.DeleteFunc(o.Endpoints, func(old flow.Endpoint) bool {
-			return slices.ContainsFunc(endpoints, func(e flow.Endpoint) bool { return e.Name() == old.Name() })
-		}), endpoints...)
-	}
+	return func(o *setup.Options) { o.Endpoints = override(o.Endpoints, endpoints, flow.Endpoint.Name) }
 }
 
 // WithInterceptors wraps the stages that the node runs, and the flows that it begins.
@@ -33,7 +28,6 @@ func (n *Node) Initiator(from string) *flow.Initiator { return n.flows.Initiator
 // prepareFlows starts nothing: an endpoint, or the first initiation, does.
 func (s *starter) prepareFlows(context.Context) error {
 	n := s.n
-	n.profiling = make(chan struct{}, 1)
 	n.flows = flows.New(flows.Config{
 		Node: s.self.Name, Run: s.stored.Run, Endpoints: s.Endpoints, Interceptors: n.tracer.Around(s.Interceptors),
 		Database: s.queues.Database, Types: s.types, Logger: n.logger, MessageLimit: s.queues.MessageLimit,

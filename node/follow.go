@@ -8,7 +8,6 @@ import (
 
 	"github.com/rove-agents/rove/agent/flow"
 	"github.com/rove-agents/rove/cluster"
-	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/society"
 )
@@ -36,7 +35,7 @@ func (f follower) Prepare(ctx context.Context, c society.Change) (_ society.Prep
 	}()
 	ch := &change{n: n, Change: c, old: n.parts.Load(), agents: redeclaration(c)}
 	if n.ending.Err() != nil {
-		return nil, fault.Closed.New("node %s has shut down", n.Name())
+		return nil, n.errShutDown()
 	}
 	profile := n.cluster.Self().Profile
 	if profile.Labels = c.Next.Labels; profile.Check() != nil {
@@ -64,24 +63,6 @@ func (c *change) prepareAgents(ctx context.Context) error {
 	err := c.n.wait(ctx, func(done func(error)) { c.n.host.Prepare(c.agents, done) })
 	if err != nil {
 		c.n.host.Abort(c.agents)
-	}
-	return err
-}
-
-// whileRunning returns a context that also ends when the node begins to close.
-func (n *Node) whileRunning(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(n.ending, cancel)
-	return ctx, func() { stop(); cancel() }
-}
-
-// wait is await that also ends as soon as the node begins to close.
-func (n *Node) wait(ctx context.Context, start func(done func(error))) error {
-	ctx, cancel := n.whileRunning(ctx)
-	defer cancel()
-	err := n.await(ctx, start)
-	if err != nil && n.ending.Err() != nil {
-		return fault.Closed.New("node %s has shut down", n.Name())
 	}
 	return err
 }

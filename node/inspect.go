@@ -75,6 +75,10 @@ func (n *Node) Agents(prefix string) []Agent {
 	return agents
 }
 
+func (n *Node) agentsOfKind(kind string) []Agent {
+	return slices.DeleteFunc(n.Agents(""), func(a Agent) bool { return a.Kind != kind })
+}
+
 // Count returns how many names a node holds, as far as this one has heard. An
 // agent that has just moved may count for neither node until [Node.Sync].
 func (n *Node) Count(node string) int { return n.pages.Count(node) }
@@ -130,14 +134,11 @@ func (n *Node) Inspect(ctx context.Context, name string) ([]byte, error) {
 	return fetch(ctx, n, "inspect "+name, func(d time.Duration, done func([]byte, error)) { n.host.Inspect(name, d, done) })
 }
 
-// fetch is [Node.order] for one that has a result.
-func fetch[T any](ctx context.Context, n *Node, what string, start func(time.Duration, func(T, error))) (none T, err error) {
-	found := make(chan T, 1)
-	err = n.order(ctx, what, orderTimeout, func(d time.Duration, done func(error)) {
-		start(d, func(result T, err error) { found <- result; done(err) })
-	})
-	if err != nil {
-		return none, err
+func (n *Node) liveNodes() (live []string) {
+	for _, m := range n.Members() {
+		if m.Status.Live() {
+			live = append(live, m.Name)
+		}
 	}
-	return <-found, nil
+	return live
 }

@@ -2,52 +2,28 @@ package node
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/cluster"
-	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
+	"github.com/rove-agents/rove/node/internal/host"
 )
-
-const (
-	// orderTimeout bounds an operation whose context has no deadline, beyond
-	// the time that the limits give its moves.
-	orderTimeout = 30 * time.Second
-	// rebalanceAtOnce is how many moves a rebalancing has under way.
-	rebalanceAtOnce = 64
-)
-
-// order waits for an operation of the host, which gets a little less time than
-// the caller, so that a time-out can say what it was waiting for.
-func (n *Node) order(ctx context.Context, what string, otherwise time.Duration, start func(time.Duration, func(error))) error {
-	timeout := remaining(ctx, otherwise)
-	err := n.await(ctx, func(done func(error)) { start(timeout-min(timeout/20, 200*time.Millisecond), done) })
-	if errors.Is(err, context.DeadlineExceeded) { // the host was too busy to say it first
-		err = fault.Timeout.New("%s: timed out", what)
-	}
-	if _, bounded := ctx.Deadline(); bounded && errors.Is(err, agent.ErrTimeout) {
-		return deadlineError{err}
-	}
-	return err
-}
-
-// deadlineError is also [context.DeadlineExceeded].
-type deadlineError struct{ error }
-
-func (e deadlineError) Unwrap() []error { return []error{e.error, context.DeadlineExceeded} }
 
 // Spawn starts an agent, on this node unless [agent.On] says otherwise. After
 // nil it has its name, and any node can send to it.
 func (n *Node) Spawn(ctx context.Context, name, kind string, options ...agent.SpawnOption) error {
-	var o hosting.SpawnOptions
+	o := spawnOptions(options)
+	return n.order(ctx, "spawn "+name, orderTimeout, func(d time.Duration, done func(error)) { n.host.Spawn(name, kind, o, d, done) })
+}
+
+func spawnOptions(options []agent.SpawnOption) (o hosting.SpawnOptions) {
 	for _, option := range options {
 		option(&o)
 	}
-	return n.order(ctx, "spawn "+name, orderTimeout, func(d time.Duration, done func(error)) { n.host.Spawn(name, kind, o, d, done) })
+	return o
 }
 
 // Stop stops an agent on any node, after its present message and ahead of those
@@ -125,18 +101,9 @@ func (n *Node) Rebalance(ctx context.Context) ([]Relocation, error) {
 	if err := n.await(ctx, n.host.Sync); err != nil {
 		return nil, err
 	}
-	plan := n.host.PlanRebalance()
-	moves := make([]Relocation, len(plan))
-	slots := make(chan struct{}, rebalanceAtOnce)
-	var group sync.WaitGroup
-	for i, p := range plan {
-		slots <- struct{}{}
-		group.Go(func() {
-			moves[i] = Relocation{p.Agent, p.From, p.To, n.Move(ctx, p.Agent, p.To)}
-			<-slots
-		})
-	}
-	group.Wait()
+	moves := inParallel(n.host.PlanRebalance(), agentsAtOnce, func(p host.PlannedMove) Relocation {
+		return Relocation{p.Agent, p.From, p.To, n.Move(ctx, p.Agent, p.To)}
+	})
 	var first error
 	failed := 0
 	for _, m := range moves {

@@ -7,7 +7,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -24,7 +23,7 @@ import (
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/node/internal/flows"
 	"github.com/rove-agents/rove/node/internal/host"
-	"github.com/rove-agents/rove/node/internal/taker"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/tracing"
 	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/society"
@@ -38,8 +37,11 @@ const (
 	handlerWait = time.Second
 )
 
+type door = inside.Door
+
 // Node is a running node.
 type Node struct {
+	door
 	program    *program
 	logger     *slog.Logger
 	tracer     *tracing.Tracer
@@ -64,7 +66,6 @@ type Node struct {
 	flows    *flows.Engine
 	journal  *watch.Journal
 	observer *watch.Observer
-	taken    taker.Load
 	closers  []func() error
 	floor    *heapFloor
 
@@ -192,35 +193,4 @@ func (n *Node) release(ctx context.Context) {
 		_ = n.pool.Close(ctx) // a handler that never returns keeps its goroutine
 		n.system.Shutdown()
 	}
-}
-
-// remaining returns the time until ctx's deadline, or otherwise.
-func remaining(ctx context.Context, otherwise time.Duration) time.Duration {
-	if deadline, ok := ctx.Deadline(); ok {
-		return time.Until(deadline)
-	}
-	return otherwise
-}
-
-// await starts something that ends with a callback, and waits for that.
-func (n *Node) await(ctx context.Context, start func(done func(error))) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	ended := make(chan error, 1)
-	start(func(err error) { ended <- err })
-	var err error
-	select {
-	case err = <-ended:
-		return err
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-n.done:
-		err = cmp.Or(n.Err(), fault.Closed.New("node %s has shut down", n.Name()))
-	}
-	select {
-	case err = <-ended:
-	default:
-	}
-	return err
 }

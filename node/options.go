@@ -1,7 +1,9 @@
 package node
 
 import (
+	"cmp"
 	"log/slog"
+	"slices"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/mts"
@@ -16,7 +18,7 @@ type Option func(*setup.Options)
 // WithKinds gives the node kinds of agent to run. Of two with one name, given
 // in different calls, the later wins.
 func WithKinds(kinds ...agent.Kind) Option {
-	return func(o *setup.Options) { o.Kinds = overrideKinds(o.Kinds, kinds) }
+	return func(o *setup.Options) { o.Kinds = override(o.Kinds, kinds, agent.Kind.Name) }
 }
 
 // WithMessages lists message types that none of the node's kinds lists, such as
@@ -118,3 +120,22 @@ func WithAspects(aspects ...mts.Aspect) Option {
 
 // WithPolicy replaces the choice of the link with the lowest cost.
 func WithPolicy(policy mts.Policy) Option { return func(o *setup.Options) { o.Policy = policy } }
+
+// override adds values, each in place of any older one with its name. Those with no
+// name were not made properly, and stay to be reported.
+func override[T any](old, added []T, name func(T) string) []T {
+	return append(slices.DeleteFunc(old, func(v T) bool {
+		return name(v) != "" && slices.ContainsFunc(added, func(other T) bool { return name(other) == name(v) })
+	}), added...)
+}
+
+func overrideFlags(old, f society.Flags) society.Flags {
+	return society.Flags{
+		Society: cmp.Or(f.Society, old.Society), Data: cmp.Or(f.Data, old.Data), Name: cmp.Or(f.Name, old.Name),
+		Gossip: cmp.Or(f.Gossip, old.Gossip), Advertise: cmp.Or(f.Advertise, old.Advertise), Admin: cmp.Or(f.Admin, old.Admin),
+		Listen: cmp.Or(f.Listen, old.Listen), LinkAdvertise: cmp.Or(f.LinkAdvertise, old.LinkAdvertise),
+		Database: cmp.Or(f.Database, old.Database), Store: cmp.Or(f.Store, old.Store),
+		MTS: cmp.Or(f.MTS, old.MTS), Insecure: f.Insecure || old.Insecure,
+		Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
+	}
+}

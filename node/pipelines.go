@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -17,7 +15,7 @@ import (
 )
 
 const (
-	// pipelinesAtOnce is how many pipelines a listing asks at a time.
+	// pipelinesAtOnce is how many pipelines a listing asks at a time; each asks all its stages.
 	pipelinesAtOnce = 16
 	// stageWait is how long a status waits for a stage, which answers between two calls.
 	stageWait = 3 * time.Second
@@ -28,11 +26,7 @@ const (
 // stage is needed where its pipeline is declared or runs, and where it runs itself.
 // Of two with one name, given in different calls, the later wins.
 func WithStages(stages ...pipeline.Stage) Option {
-	return func(o *setup.Options) {
-		o.Stages = append(slices.DeleteFunc(o.Stages, func(old pipeline.Stage) bool {
-			return old.Name() != "" && slices.ContainsFunc(stages, func(s pipeline.Stage) bool { return s.Name() == old.Name() })
-		}), stages...)
-	}
+	return func(o *setup.Options) { o.Stages = override(o.Stages, stages, pipeline.Stage.Name) }
 }
 
 // SetPipeline declares a pipeline, on this node unless [agent.On] says otherwise, or
@@ -74,19 +68,10 @@ func (n *Node) Pipeline(ctx context.Context, name string) (pipeline.Status, erro
 
 // Pipelines returns the status of each of the society's pipelines, sorted by name.
 func (n *Node) Pipelines(ctx context.Context) []pipeline.Status {
-	agents := slices.DeleteFunc(n.Agents(""), func(a Agent) bool { return a.Kind != pipes.HeadKind })
-	all := make([]pipeline.Status, len(agents))
-	slots := make(chan struct{}, pipelinesAtOnce)
-	var group sync.WaitGroup
-	for i, a := range agents {
-		slots <- struct{}{}
-		group.Go(func() {
-			all[i], _ = n.Pipeline(ctx, a.Name) // the error is its problem
-			<-slots
-		})
-	}
-	group.Wait()
-	return all
+	return inParallel(n.agentsOfKind(pipes.HeadKind), pipelinesAtOnce, func(a Agent) pipeline.Status {
+		status, _ := n.Pipeline(ctx, a.Name) // the error is its problem
+		return status
+	})
 }
 
 func (n *Node) pipelineAsker(ctx context.Context) pipes.Asker {

@@ -1,11 +1,10 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -16,9 +15,6 @@ import (
 	"github.com/rove-agents/rove/proto/queuepb"
 	"github.com/rove-agents/rove/society"
 )
-
-// queuesAtOnce is how many queues are asked for their status at a time.
-const queuesAtOnce = 32
 
 // Queue is how a queue stands.
 type Queue struct {
@@ -76,21 +72,11 @@ func (n *Node) Queue(ctx context.Context, name string) (Queue, error) {
 // Queues returns the society's, sorted by name. One that does not answer has only
 // its Name, Node and Err.
 func (n *Node) Queues(ctx context.Context) []Queue {
-	agents := slices.DeleteFunc(n.Agents(""), func(a Agent) bool { return a.Kind != queue.Kind })
-	all, slots := make([]Queue, len(agents)), make(chan struct{}, queuesAtOnce)
-	var group sync.WaitGroup
-	for i, a := range agents {
-		slots <- struct{}{}
-		group.Go(func() {
-			var err error
-			if all[i], err = n.Queue(ctx, a.Name); err != nil {
-				all[i].Err = err
-			}
-			<-slots
-		})
-	}
-	group.Wait()
-	return all
+	return inParallel(n.agentsOfKind(queue.Kind), agentsAtOnce, func(a Agent) Queue {
+		q, err := n.Queue(ctx, a.Name)
+		q.Err = cmp.Or(err, q.Err)
+		return q
+	})
 }
 
 func (n *Node) askQueue(ctx context.Context, name string, r *queuepb.Request) (*queuepb.Answer, error) {

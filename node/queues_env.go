@@ -7,7 +7,10 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/sqldb"
 	"github.com/rove-agents/rove/internal/sqlqueue"
+	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/queue"
+	"github.com/rove-agents/rove/node/internal/taker"
 )
 
 func (p *program) queueKind() agent.Kind {
@@ -29,4 +32,14 @@ func (s *starter) prepareQueues(context.Context) error {
 	}
 	n.closers = append(n.closers, db.Close)
 	return nil
+}
+
+// serveTakers lets programs in other languages take work from queues.
+func (n *Node) serveTakers() {
+	inside.Of(n).Takers = taker.Desk{
+		Node: n.Name(), Load: new(taker.Load), Types: n.program.types, Command: n.command, Done: n.done,
+		Pin: func(name string, t *taker.Taker) error {
+			return n.await(context.Background(), func(done func(error)) { n.host.Pin(name, host.TapKind, t, done) })
+		},
+	}
 }

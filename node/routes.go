@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/agent/route"
@@ -15,9 +14,6 @@ import (
 	"github.com/rove-agents/rove/node/internal/setup"
 	"github.com/rove-agents/rove/society"
 )
-
-// routesAtOnce is how many routes a listing asks at a time.
-const routesAtOnce = 64
 
 // WithRouteFunc gives routes a function to choose by, under a name. Every node that
 // such a route may move to needs it.
@@ -58,25 +54,16 @@ func (n *Node) RouteAudit(ctx context.Context, name string) ([]route.Record, err
 // Routes returns the status of each of the society's routes, sorted by name. One that
 // does not answer has only its name, its node and a problem.
 func (n *Node) Routes(ctx context.Context) []route.Status {
-	agents := slices.DeleteFunc(n.Agents(""), func(a Agent) bool { return a.Kind != route.Kind })
-	all := make([]route.Status, len(agents))
-	slots := make(chan struct{}, routesAtOnce)
-	var group sync.WaitGroup
-	for i, a := range agents {
-		slots <- struct{}{}
-		group.Go(func() {
-			defer func() { <-slots }()
-			err := errors.New("it is " + string(a.Status))
-			if a.Status == Running {
-				all[i], err = n.Route(ctx, a.Name)
-			}
-			if err != nil {
-				all[i] = route.Status{Name: a.Name, Node: a.Node, Problem: err.Error()}
-			}
-		})
-	}
-	group.Wait()
-	return all
+	return inParallel(n.agentsOfKind(route.Kind), agentsAtOnce, func(a Agent) route.Status {
+		if a.Status != Running {
+			return route.Status{Name: a.Name, Node: a.Node, Problem: "it is " + string(a.Status)}
+		}
+		status, err := n.Route(ctx, a.Name)
+		if err != nil {
+			return route.Status{Name: a.Name, Node: a.Node, Problem: err.Error()}
+		}
+		return status
+	})
 }
 
 func (n *Node) askRoute(ctx context.Context, name, request string) (routing.Report, error) {

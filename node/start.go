@@ -40,8 +40,10 @@ func Start(ctx context.Context, options ...Option) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &starter{program: p, n: &Node{program: p, pool: stage.NewPool(), floor: holdHeapFloor(), done: make(chan struct{}), quit: make(chan error, 1)}}
-	s.n.following = make(chan struct{}, 1)
+	s := &starter{program: p, n: &Node{
+		program: p, pool: stage.NewPool(), floor: holdHeapFloor(),
+		done: make(chan struct{}), quit: make(chan error, 1), following: make(chan struct{}, 1), profiling: make(chan struct{}, 1),
+	}}
 	s.n.ending, s.n.end = context.WithCancel(context.Background())
 	if s.Network == nil {
 		s.Network = netx.System{}
@@ -222,6 +224,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 	})
 	n.late.Store(n.host)
 	n.observe()
+	n.serveTakers()
 	n.serveRoutes()
 	n.servePipelines()
 	n.store = s.store

@@ -63,12 +63,3 @@ func (n *Node) Aspects() (aspects []Aspect) {
 func (n *Node) Lanes() (blocking, compute mts.LaneUsage) {
 	return n.env.Lanes.Blocking.Usage(), n.env.Lanes.Compute.Usage()
 }
-
-// report waits for what the host passes to a callback.
-func report[T any](ctx context.Context, n *Node, ask func(func(T))) (none T, err error) {
-	found := make(chan T, 1)
-	if err := n.await(ctx, func(done func(error)) { ask(func(answer T) { found <- answer; done(nil) }) }); err != nil {
-		return none, err
-	}
-	return <-found, nil
-}

@@ -111,5 +111,3 @@ func (n *Node) Subscribe(ctx context.Context, pattern string, f func(Publication
 	}
 	return ctx.Err()
 }
-
-func (n *Node) errShutDown() error { return fault.Closed.New("node %s has shut down", n.Name()) }

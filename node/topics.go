@@ -2,12 +2,9 @@ package node
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -67,8 +64,12 @@ func (n *Node) Topics(ctx context.Context) ([]Topic, error) {
 		}
 		return all[name]
 	}
-	counts, err := n.topicCounts(ctx)
-	for _, c := range counts {
+	counts, err := askNodes(n.liveNodes(), func(node string) ([]*agentpb.TopicCount, error) {
+		return fetch(ctx, n, "count topics", func(d time.Duration, done func([]*agentpb.TopicCount, error)) {
+			n.host.TopicCounts(node, d, done)
+		})
+	})
+	for _, c := range slices.Concat(counts...) {
 		t := entry(c.GetName())
 		t.Published, t.Unheard, t.Dropped, t.Rate = t.Published+c.GetPublished(), t.Unheard+c.GetUnheard(), t.Dropped+c.GetDropped(), t.Rate+c.GetRate()
 	}
@@ -86,33 +87,4 @@ func (n *Node) Topics(ctx context.Context) ([]Topic, error) {
 		sorted = append(sorted, *all[name])
 	}
 	return sorted, err
-}
-
-func (n *Node) topicCounts(ctx context.Context) (all []*agentpb.TopicCount, err error) {
-	var mu sync.Mutex
-	var group sync.WaitGroup
-	for _, m := range n.Members() {
-		if !m.Status.Live() {
-			continue
-		}
-		group.Go(func() {
-			counts, failure := fetch(ctx, n, "count topics", func(d time.Duration, done func([]*agentpb.TopicCount, error)) {
-				n.host.TopicCounts(m.Name, d, done)
-			})
-			mu.Lock()
-			defer mu.Unlock()
-			if failure != nil {
-				err = errors.Join(err, fmt.Errorf("node %s: %w", m.Name, failure))
-			} else {
-				all = append(all, counts...)
-			}
-		})
-	}
-	group.Wait()
-	return all, err
-}
-
-// command has a relay of a kind, on any node, carry out a request.
-func (n *Node) command(ctx context.Context, name, kind string, request []byte) ([]byte, error) {
-	return fetch(ctx, n, name, func(d time.Duration, done func([]byte, error)) { n.host.Command(name, kind, request, d, done) })
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"sync"
 
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/proto/configpb"
 )
@@ -22,9 +23,6 @@ func (n *Node) Why(ctx context.Context, name string) (Explanation, error) {
 	return n.observer.Why(ctx, name)
 }
 
-// Observer is how package admin sees the society. It is not for other callers, and may change.
-func (n *Node) Observer() *watch.Observer { return n.observer }
-
 func (n *Node) observe() {
 	self := n.cluster.Self()
 	n.observer = watch.New(watch.Config{
@@ -34,6 +32,7 @@ func (n *Node) observe() {
 			return callConfig[json.RawMessage](ctx, n.Configuration(node), &configpb.Request{Verb: configpb.Request_WATCH, Name: question, Body: body})
 		},
 	})
+	inside.Of(n).Observer = n.observer
 	var running sync.WaitGroup
 	running.Go(func() { n.observer.Run(n.ending) })
 	n.closers = append(n.closers, func() error { running.Wait(); return nil })

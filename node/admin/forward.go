@@ -9,6 +9,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/watch"
 )
 
@@ -67,7 +68,7 @@ func (f forwarder) serve(w http.ResponseWriter, r *http.Request, query url.Value
 	if err != nil {
 		return err
 	}
-	answer, err := n.Observer().Forward(ctx, target, watch.Request{Method: r.Method, URI: r.URL.RequestURI(), Media: r.Header.Get("Content-Type"), Body: body})
+	answer, err := inside.Of(n).Observer.Forward(ctx, target, watch.Request{Method: r.Method, URI: r.URL.RequestURI(), Media: r.Header.Get("Content-Type"), Body: body})
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/internal/inside"
 )
 
 const (
@@ -58,6 +59,6 @@ func (h *health) ask(n *node.Node) <-chan struct{} {
 	}
 	answered := make(chan struct{})
 	h.answered = answered
-	n.Observer().Ping(func() { close(answered) })
+	inside.Of(n).Observer.Ping(func() { close(answered) })
 	return answered
 }

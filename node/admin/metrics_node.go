@@ -11,6 +11,7 @@ import (
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/internal/built"
 	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/node/internal/inside"
 )
 
 // series is the metrics of one scrape.
@@ -56,7 +57,7 @@ func (s *series) addStanding(n *node.Node) {
 		s.add("members", "The nodes that this one knows, itself included.", float64(members[status]), "status", status.String())
 	}
 	s.add("agents", "The agents on this node.", float64(n.Count(n.Name())))
-	totals := n.Observer().Totals()
+	totals := inside.Of(n).Observer.Totals()
 	s.add("agents_started_total", "Agents that have started here.", float64(totals[host.Spawned]))
 	s.add("agents_stopped_total", "Agents that have stopped here.", float64(totals[host.Stopped]))
 	s.add("moves_total", "Agents that have moved to this node.", float64(totals[host.Moved]))
@@ -72,7 +73,7 @@ func (s *series) addStanding(n *node.Node) {
 }
 
 func (s *series) addLoad(ctx context.Context, n *node.Node) error {
-	l, err := n.Observer().Local(ctx)
+	l, err := inside.Of(n).Observer.Local(ctx)
 	if err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func (s *series) addLoad(ctx context.Context, n *node.Node) error {
 }
 
 func (s *series) addDatabase(ctx context.Context, n *node.Node) error {
-	d, err := n.Observer().Durability(ctx)
+	d, err := inside.Of(n).Observer.Durability(ctx)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/nodetest"
 )
 
@@ -126,7 +127,7 @@ func TestHealthFailsOnlyForANodeThatIsStuckOrHasEnded(t *testing.T) {
 		s.AwaitMember("b", cluster.Failed, "a")
 		is(h, http.StatusOK, "alive")
 
-		s.Node("a").Observer().Ping(func() { <-stuck })
+		inside.Of(s.Node("a")).Observer.Ping(func() { <-stuck })
 		is(h, http.StatusServiceUnavailable, "control agent")
 		is(h, http.StatusServiceUnavailable, "control agent")
 		awaitSeries(t, s, "a", `rove_metrics_incomplete{part="load"} 1`, `rove_members{status="alive"} 1`)

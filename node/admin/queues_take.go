@@ -11,6 +11,7 @@ import (
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/params"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/taker"
 )
 
@@ -101,7 +102,7 @@ func take(ctx context.Context, n *node.Node, o takeOrder) (taken, error) {
 	if err := checkQueue(ctx, n, o.Queue); err != nil {
 		return out, err
 	}
-	batch, err := n.Takers().Take(ctx, o.Queue, max(o.Max, 1), wait, lease)
+	batch, err := inside.Of(n).Takers.Take(ctx, o.Queue, max(o.Max, 1), wait, lease)
 	for _, w := range batch {
 		m := takenMessage{Receipt: w.Receipt, From: w.From, Type: w.Type, Attempt: w.Attempt, Asked: w.Asked, Encrypted: w.Encrypted}
 		if w.Err == nil {
@@ -132,7 +133,7 @@ func checkQueue(ctx context.Context, n *node.Node, name string) error {
 func settle(ctx context.Context, n *node.Node, receipt string, o taker.Order) (nothing, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	return nothing{}, n.Takers().Settle(ctx, receipt, o)
+	return nothing{}, inside.Of(n).Takers.Settle(ctx, receipt, o)
 }
 
 func acknowledge(ctx context.Context, n *node.Node, o ackOrder) (nothing, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/internal/inside"
 )
 
 // How long a caller may take to send its header, and a body to go either way.
@@ -131,7 +132,7 @@ func (s *Server) Address() string { return s.address }
 // Attach gives the server its node, and makes it ready until that has ended.
 func (s *Server) Attach(n *node.Node) {
 	s.node.Store(n)
-	n.Observer().Serve(s.serveForwarded(n))
+	inside.Of(n).Observer.Serve(s.serveForwarded(n))
 }
 
 // Close stops listening, ends the subscriptions, and waits until the requests under way have been

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/watch"
 )
 
@@ -48,7 +49,7 @@ func watchRoutes() []route {
 }
 
 func overview(ctx context.Context, n *node.Node, _ url.Values) (watch.Overview, error) {
-	return n.Observer().Overview(ctx), nil
+	return inside.Of(n).Observer.Overview(ctx), nil
 }
 
 func search(_ context.Context, n *node.Node, q url.Values) (watch.Matches, error) {
@@ -56,11 +57,11 @@ func search(_ context.Context, n *node.Node, q url.Values) (watch.Matches, error
 	if err != nil {
 		return watch.Matches{}, err
 	}
-	return n.Observer().Search(watch.Query{Text: q.Get("text"), Node: q.Get("on"), Kind: q.Get("kind"), After: q.Get("after"), Limit: limit}), nil
+	return inside.Of(n).Observer.Search(watch.Query{Text: q.Get("text"), Node: q.Get("on"), Kind: q.Get("kind"), After: q.Get("after"), Limit: limit}), nil
 }
 
 func details(ctx context.Context, n *node.Node, q url.Values) (watch.Details, error) {
-	return n.Observer().Details(ctx, q.Get("agent"))
+	return inside.Of(n).Observer.Details(ctx, q.Get("agent"))
 }
 
 func why(ctx context.Context, n *node.Node, q url.Values) (node.Explanation, error) {
@@ -76,7 +77,7 @@ func events(ctx context.Context, n *node.Node, _ http.ResponseWriter, r *http.Re
 	s.deadline, _ = ctx.Deadline()
 	s.source = func(ctx context.Context, send func(event string, data any) error) error {
 		var wrote time.Time
-		return n.Observer().Follow(ctx, recent, func(events []watch.Event) (err error) {
+		return inside.Of(n).Observer.Follow(ctx, recent, func(events []watch.Event) (err error) {
 			switch {
 			case wrote.IsZero():
 				err = send(readyEvent, nothing{})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/node/internal/host"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/watch"
 )
 
@@ -25,7 +26,7 @@ func (w world) follow(recent int) *audience {
 	a := &audience{world: w}
 	var following sync.WaitGroup
 	following.Go(func() {
-		_ = w.Node("c").Observer().Follow(w.t.Context(), recent, func(events []watch.Event) error {
+		_ = inside.Of(w.Node("c")).Observer.Follow(w.t.Context(), recent, func(events []watch.Event) error {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			a.events = append(a.events, events...)
@@ -130,7 +131,7 @@ func TestBurstsAreSummedUp(t *testing.T) {
 func TestAFollowerIsToldWhatItMissed(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
 		c, started, missed := w.Node("c"), false, 0
-		_ = c.Observer().Follow(t.Context(), 0, func(events []watch.Event) error {
+		_ = inside.Of(c).Observer.Follow(t.Context(), 0, func(events []watch.Event) error {
 			for i := 0; i < 60 && !started; i++ { // more than a node keeps
 				for range 10 {
 					w.Spawn("c", "x", "clerk")

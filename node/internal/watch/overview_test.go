@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/watch"
 )
 
@@ -14,7 +15,7 @@ func TestOverviewCountsWithNoAspect(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
 		look := func() watch.Overview {
 			time.Sleep(time.Second)
-			return w.Node("c").Observer().Overview(t.Context())
+			return inside.Of(w.Node("c")).Observer.Overview(t.Context())
 		}
 		w.ann.Do(func(ctx *agent.Context) error {
 			for range 30 {
@@ -49,7 +50,7 @@ func TestOverviewNamesASilentNode(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
 		w.Sever("c", "b")
 		began := time.Now()
-		v := w.Node("c").Observer().Overview(t.Context())
+		v := inside.Of(w.Node("c")).Observer.Overview(t.Context())
 		if time.Since(began) > time.Second || v.Nodes[0].Silent != "" || v.Nodes[1].Silent == "" || v.Nodes[1].Agents != 1 || v.Nodes[2].Silent != "" {
 			t.Fatalf("after %v: %+v", time.Since(began), v)
 		}
@@ -64,7 +65,7 @@ func TestSearchPages(t *testing.T) {
 			w.Spawn([]string{"a", "b"}[i%2], want[i], "clerk")
 		}
 		must(t, w.Node("c").Sync(t.Context()))
-		o, q := w.Node("c").Observer(), watch.Query{Text: "cART", Limit: 3}
+		o, q := inside.Of(w.Node("c")).Observer, watch.Query{Text: "cART", Limit: 3}
 		for pages := 1; pages == 1 || q.After != ""; pages++ {
 			m := o.Search(q)
 			if q.After = m.Next; m.Total != 7 || pages > 3 {
@@ -95,7 +96,7 @@ func TestDetails(t *testing.T) {
 			return err
 		})
 		time.Sleep(2 * time.Second)
-		o := w.Node("c").Observer()
+		o := inside.Of(w.Node("c")).Observer
 		ann, err := o.Details(t.Context(), "ann")
 		must(t, err)
 		if ann.TimerCount != 60 || len(ann.Timers) != 50 || !ann.Timers[0].Due.Before(ann.Timers[1].Due) || ann.Requests[0].To != "bob" ||

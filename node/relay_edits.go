@@ -10,7 +10,6 @@ import (
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/fault"
-	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/params"
 	"github.com/rove-agents/rove/proto/agentpb"
 	"github.com/rove-agents/rove/society"
@@ -24,10 +23,7 @@ const relayEditTries = 32
 // otherwise. Of one that is declared it replaces the settings, and keeps the home,
 // and restart and requires unless they are given.
 func (n *Node) declareRelay(ctx context.Context, t society.Type, name string, settings any, options ...agent.SpawnOption) error {
-	var o hosting.SpawnOptions
-	for _, option := range options {
-		option(&o)
-	}
+	o := spawnOptions(options)
 	if o.Durable || o.Params != nil {
 		return fault.Invalid.New("%s %s: it takes neither agent.Durable nor agent.Params; all is in its settings", t, name)
 	}

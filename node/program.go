@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -116,24 +115,4 @@ func (p *program) load() (*society.Society, error) {
 		return society.Parse(p.File, p.FileText, o)
 	}
 	return society.Load(p.File, o)
-}
-
-func overrideKinds(old, added []agent.Kind) []agent.Kind {
-	old = slices.DeleteFunc(old, func(kind agent.Kind) bool {
-		return definition(kind) != nil && slices.ContainsFunc(added, func(other agent.Kind) bool {
-			return definition(other) != nil && other.Name() == kind.Name()
-		})
-	})
-	return append(old, added...)
-}
-
-func overrideFlags(old, f society.Flags) society.Flags {
-	return society.Flags{
-		Society: cmp.Or(f.Society, old.Society), Data: cmp.Or(f.Data, old.Data), Name: cmp.Or(f.Name, old.Name),
-		Gossip: cmp.Or(f.Gossip, old.Gossip), Advertise: cmp.Or(f.Advertise, old.Advertise), Admin: cmp.Or(f.Admin, old.Admin),
-		Listen: cmp.Or(f.Listen, old.Listen), LinkAdvertise: cmp.Or(f.LinkAdvertise, old.LinkAdvertise),
-		Database: cmp.Or(f.Database, old.Database), Store: cmp.Or(f.Store, old.Store),
-		MTS: cmp.Or(f.MTS, old.MTS), Insecure: f.Insecure || old.Insecure,
-		Join: slices.Concat(old.Join, f.Join), Labels: slices.Concat(old.Labels, f.Labels),
-	}
 }
