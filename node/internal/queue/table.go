@@ -60,7 +60,7 @@ func itemOf(m sqlqueue.Message, now int64) (*item, error) {
 	if it.letter.Deadline = 0; m.TTL != 0 {
 		it.letter.Deadline = now + int64(m.TTL)
 	}
-	if redriven := m.Attempts == 1 && m.Cause != "" && !it.suspect; redriven {
+	if m.Redrives > 0 { // its request failed when it died
 		it.letter.Request = 0
 	}
 	return it, err
