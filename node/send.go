@@ -53,15 +53,15 @@ func Ask[T any](ctx context.Context, n *Node, to string, msg any, options ...age
 // are. A copy whose channel is full becomes a dead letter if its receiver is
 // unreachable, or has handled nothing for 5 s. Otherwise it does when ctx ends, and that is the error.
 func (n *Node) Multicast(ctx context.Context, to agent.Audience, msg any, options ...agent.SendOption) (int, error) {
-	o := sendOptions(options)
-	span := n.tracer.Send(ctx, "multicast", hosting.Audience(to).Name, msg, &o)
-	count, err := n.host.Multicast(ctx, hosting.Audience(to), msg, &o)
+	o, audience := sendOptions(options), hosting.AudienceOf(hosting.Receivers(to))
+	span := n.tracer.Send(ctx, "multicast", audience.Name, msg, &o)
+	count, err := n.host.Multicast(ctx, audience, msg, &o)
 	return count, span.End(err)
 }
 
 // Audience returns, sorted, the agents that a multicast from this node would reach now.
 func (n *Node) Audience(of agent.Audience) ([]string, error) {
-	receivers, err := n.host.Audience(hosting.Audience(of))
+	receivers, err := n.host.Audience(hosting.AudienceOf(hosting.Receivers(of)))
 	return slices.Clone(receivers), err
 }
 

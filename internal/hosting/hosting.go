@@ -79,7 +79,16 @@ type SendOptions struct {
 	Receipt          bool
 }
 
-// Audience underlies agent.Audience.
+// Receivers underlies agent.Audience.
+type Receivers struct{ audience Audience }
+
+// NewReceivers wraps an audience.
+func NewReceivers(sort AudienceSort, name string) Receivers { return Receivers{Audience{sort, name}} }
+
+// AudienceOf is the inverse of [NewReceivers].
+func AudienceOf(r Receivers) Audience { return r.audience }
+
+// Audience is whom a multicast is for.
 type Audience struct {
 	Sort AudienceSort
 	Name string
