@@ -50,9 +50,7 @@ func one(t *testing.T, settings queue.Settings, test func(*world)) {
 }
 
 func (w *world) kind() agent.Kind {
-	d := *hosting.DefinitionOf(hosting.Kind(agent.NewKind[worker]("worker", Job{}, unlisten{})))
-	d.New = func() any { return &worker{world: w} }
-	return agent.Kind(hosting.NewKind(d))
+	return hosting.MadeBy(agent.NewKind[worker]("worker", Job{}, unlisten{}), func() any { return &worker{world: w} })
 }
 
 func (w *world) sleep(d time.Duration) {

@@ -151,6 +151,13 @@ func NewKind(d Definition) Kind { return Kind{&d} }
 // DefinitionOf is the inverse of [NewKind]. It returns nil for the zero Kind.
 func DefinitionOf(k Kind) *Definition { return k.definition }
 
+// MadeBy returns an agent.Kind whose agents come from f, which can give them their node's parts.
+func MadeBy[K ~struct{ definition *Definition }](kind K, f func() any) K {
+	d := *Kind(kind).definition
+	d.New = f
+	return K(NewKind(d))
+}
+
 // Address is that of every PID that stands for an agent's name.
 const Address = "rove"
 

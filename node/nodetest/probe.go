@@ -47,9 +47,7 @@ type probeAgent struct {
 }
 
 func (s *Society) probeKind() agent.Kind {
-	d := *hosting.DefinitionOf(hosting.Kind(agent.NewKind[probeAgent](probeKind, act{})))
-	d.New = func() any { return &probeAgent{s} }
-	return agent.Kind(hosting.NewKind(d))
+	return hosting.MadeBy(agent.NewKind[probeAgent](probeKind, act{}), func() any { return &probeAgent{s} })
 }
 
 func (a *probeAgent) Receive(ctx *agent.Context, msg any) error {

@@ -45,15 +45,9 @@ type Env struct {
 // Kinds returns those of heads and stages.
 func (e *Env) Kinds() []agent.Kind {
 	return []agent.Kind{
-		madeBy(agent.NewKind[head](HeadKind), func() any { return &head{env: e} }),
-		madeBy(agent.NewKind[stage](StageKind), func() any { return &stage{env: e} }),
+		hosting.MadeBy(agent.NewKind[head](HeadKind), func() any { return &head{env: e} }),
+		hosting.MadeBy(agent.NewKind[stage](StageKind), func() any { return &stage{env: e} }),
 	}
-}
-
-func madeBy(kind agent.Kind, f func() any) agent.Kind {
-	d := *hosting.DefinitionOf(hosting.Kind(kind))
-	d.New = f
-	return agent.Kind(hosting.NewKind(d))
 }
 
 var signalType = string(proto.MessageName(new(pipelinepb.Signal)))

@@ -96,9 +96,7 @@ func (s *spec) UnmarshalText(text []byte) error {
 
 // NewKind returns the kind of the queues of one node.
 func NewKind(env *Env) agent.Kind {
-	d := *hosting.DefinitionOf(hosting.Kind(agent.NewKind[Queue](queue.Kind)))
-	d.New = func() any { return &Queue{env: env, counters: new(queuepb.Counters)} }
-	return agent.Kind(hosting.NewKind(d))
+	return hosting.MadeBy(agent.NewKind[Queue](queue.Kind), func() any { return &Queue{env: env, counters: new(queuepb.Counters)} })
 }
 
 // configure notices a change of the settings, and makes the store.

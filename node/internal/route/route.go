@@ -25,9 +25,7 @@ type Env struct {
 
 // Kind returns the kind of routes. The environment must be complete before one runs.
 func Kind(env *Env) agent.Kind {
-	d := *hosting.DefinitionOf(hosting.Kind(agent.NewKind[Route](route.Kind)))
-	d.New = func() any { return &Route{env: env} }
-	return agent.Kind(hosting.NewKind(d))
+	return hosting.MadeBy(agent.NewKind[Route](route.Kind), func() any { return &Route{env: env} })
 }
 
 // Route holds each letter until its targets have acknowledged it.
