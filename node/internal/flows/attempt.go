@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/rove-agents/rove/internal/backoff"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/flowing"
 	"github.com/rove-agents/rove/internal/sqldb"
@@ -167,9 +168,9 @@ func (e *Engine) conclude(t *trial, j *job, err error) {
 
 // failure decides between another attempt and the dead letters.
 func (e *Engine) failure(j *job, err error) *result {
-	ep := j.stage.endpoint
-	r := &result{job: j, fate: retried, err: err, delay: ep.backoff(j.failures + 1)}
-	if _, refused := errors.AsType[flowing.Refusal](err); refused || j.failures+1 >= ep.settings.Attempts {
+	set := &j.stage.endpoint.settings
+	r := &result{job: j, fate: retried, err: err, delay: backoff.After(j.failures+1, set.Backoff, set.MaxBackoff)}
+	if _, refused := errors.AsType[flowing.Refusal](err); refused || j.failures+1 >= set.Attempts {
 		r.fate = buried
 	}
 	r.cause = fmt.Sprintf("attempt %d at stage %s on node %s: %v", j.failures+1, j.stage.name, e.cfg.Node, err)

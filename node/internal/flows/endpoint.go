@@ -48,15 +48,6 @@ func (ep *endpoint) configure(s flow.Settings) {
 	ep.settings, ep.stopped = s, *cmp.Or(s.Stopped, own.Stopped, new(false))
 }
 
-// backoff is the wait after a message has failed so many times.
-func (ep *endpoint) backoff(failures int) time.Duration {
-	d := ep.settings.Backoff
-	for ; failures > 1 && d < ep.settings.MaxBackoff; failures-- {
-		d *= 2
-	}
-	return min(d, ep.settings.MaxBackoff)
-}
-
 // Configure gives the settings of the node's configuration, by endpoint. Those that
 // it leaves out go back to the program's. Stages that are running finish.
 func (e *Engine) Configure(settings map[string]flow.Settings) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rove-agents/rove/internal/backoff"
 	"github.com/rove-agents/rove/internal/sqlqueue"
 	"github.com/rove-agents/rove/proto/queuepb"
 )
@@ -17,7 +18,8 @@ const (
 	// Counting reads every row, so it is given a bounded share of the time.
 	countEvery, countGap, countShare = 30 * time.Second, 100 * time.Millisecond, 20
 	commandShare                     = 4
-	maxRetryGap                      = 2 * time.Second
+	// After a failure it waits for a time that doubles between these.
+	firstPause, lastPause = 40 * time.Millisecond, 2 * time.Second
 )
 
 func (d *durable) prepare() bool {
@@ -163,7 +165,7 @@ func (d *durable) schedule(b *batch) {
 	}
 	if d.problem = b.err; b.err != nil {
 		d.failures++
-		d.retryAt, d.extendAt, d.pollAt = q.now+int64(min(20*time.Millisecond<<min(d.failures, 8), maxRetryGap)), 0, 0
+		d.retryAt, d.extendAt, d.pollAt = q.now+int64(backoff.After(d.failures, firstPause, lastPause)), 0, 0
 		return
 	}
 	if d.failures, d.pollAt = 0, q.now+pollEvery; d.stored.messages <= 0 {

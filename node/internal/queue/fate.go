@@ -5,6 +5,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/rove-agents/rove/internal/backoff"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/sqlqueue"
@@ -122,11 +123,7 @@ func (q *Queue) fail(it *item, err error) {
 		q.kill(it, err)
 		return
 	}
-	delay := q.settings.Backoff
-	for n := it.failures; n > 1 && delay < q.settings.MaxBackoff; n-- {
-		delay *= 2
-	}
-	it.due = q.now + int64(min(delay, q.settings.MaxBackoff))
+	it.due = q.now + int64(backoff.After(int(it.failures), q.settings.Backoff, q.settings.MaxBackoff))
 	q.counters.Retried++
 	q.store.retry(it, causeOf(err))
 }
