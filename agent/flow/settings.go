@@ -10,7 +10,7 @@ import (
 // 0 stands for the default.
 type Settings struct {
 	// Stopped keeps the node from taking more of its messages. They wait, or go to other
-	// nodes. Unless it is nil, it is true or false.
+	// nodes. It is a pointer so that a node's false can override the program's true.
 	Stopped *bool `json:"stopped,omitempty"`
 
 	// Workers is how many messages run at once: 8, or 1 for a subscription, and up to 10,000.

@@ -27,16 +27,16 @@ const Version = 1
 
 // The limits of a flow.
 const (
-	MaxDepth = 35
-	MaxCalls = 200
+	maxDepth = 35
+	maxCalls = 200
 	// MaxName is the most bytes in the name of an endpoint, a topic, a sender, a part, a
 	// sideload or a property, in a key, and in a trace id as it is given.
 	MaxName = 256
-	// MaxStages is for one endpoint, and MaxParts for one scatter.
+	// MaxStages is for one endpoint, and maxParts for one scatter.
 	MaxStages = 100
-	MaxParts  = 1000
-	// MaxOutputs and MaxOutputBytes bound what one stage or one transaction sends.
-	MaxOutputs     = 10_000
+	maxParts  = 1000
+	// maxOutputs and MaxOutputBytes bound what one stage or one transaction sends.
+	maxOutputs     = 10_000
 	MaxOutputBytes = 128 << 20
 	maxProperties  = 64 << 10
 	// MaxTime bounds a delay, a time to live and a time-out.
@@ -164,7 +164,7 @@ func Check(e *flowpb.Envelope) error {
 // unsound finds what the database would refuse, and with it a commit that others share.
 func unsound(a *flowpb.Address) bool {
 	if sort := a.GetSort(); sort == flowpb.Address_STAGE || sort == flowpb.Address_PART {
-		return !storable(a.GetName(), MaxName) || a.GetStage() >= MaxStages || a.GetPart() >= MaxParts
+		return !storable(a.GetName(), MaxName) || a.GetStage() >= MaxStages || a.GetPart() >= maxParts
 	}
 	return a.GetName() == ""
 }

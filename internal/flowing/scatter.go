@@ -44,8 +44,8 @@ func (r *Run) Scatter(timeout time.Duration, parts []Part) error {
 }
 
 func gatheringOf(parts []Part) (*flowpb.Gathering, error) {
-	if len(parts) > MaxParts {
-		return nil, fault.TooBig.New("it has %d parts; the limit is %d", len(parts), MaxParts)
+	if len(parts) > maxParts {
+		return nil, fault.TooBig.New("it has %d parts; the limit is %d", len(parts), maxParts)
 	}
 	g := &flowpb.Gathering{Number: rand.Uint64() >> 1} // which fits a signed column
 	for _, p := range parts {

@@ -148,10 +148,10 @@ func checkProperties(properties map[string]string) error {
 // checkGrowth ends a flow that would run for ever.
 func checkGrowth(e *flowpb.Envelope) error {
 	switch {
-	case len(e.GetStack()) > MaxDepth:
-		return Refusal{fault.Refused.New("the call stack is at its limit, a depth of %d; does an endpoint call itself for ever?", MaxDepth)}
-	case e.GetCalls() >= MaxCalls:
-		return Refusal{fault.Refused.New("the flow and its parents are at their limit of %d calls; does it loop or start itself for ever?", MaxCalls)}
+	case len(e.GetStack()) > maxDepth:
+		return Refusal{fault.Refused.New("the call stack is at its limit, a depth of %d; does an endpoint call itself for ever?", maxDepth)}
+	case e.GetCalls() >= maxCalls:
+		return Refusal{fault.Refused.New("the flow and its parents are at their limit of %d calls; does it loop or start itself for ever?", maxCalls)}
 	}
 	return nil
 }
@@ -170,8 +170,8 @@ type Outputs struct {
 
 // Add refuses what is over the limits.
 func (o *Outputs) Add(out Output) error {
-	if len(o.All) == MaxOutputs || o.Bytes+out.Size > MaxOutputBytes {
-		return fault.TooBig.New("one stage or transaction can send %d messages, and %d bytes", MaxOutputs, MaxOutputBytes)
+	if len(o.All) == maxOutputs || o.Bytes+out.Size > MaxOutputBytes {
+		return fault.TooBig.New("one stage or transaction can send %d messages, and %d bytes", maxOutputs, MaxOutputBytes)
 	}
 	o.All, o.Bytes = append(o.All, out), o.Bytes+out.Size
 	return nil

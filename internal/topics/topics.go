@@ -15,8 +15,8 @@ import (
 
 // The limits of a topic or a pattern.
 const (
-	MaxBytes = 512
-	MaxWords = 32
+	maxBytes = 512
+	maxWords = 32
 )
 
 const anyWord, anyRest = "*", ">"
@@ -39,16 +39,16 @@ func CheckPattern(text string) error {
 
 func check(text string, pattern bool) error {
 	switch {
-	case len(text) > MaxBytes:
-		return fmt.Errorf("has %d bytes; the limit is %d", len(text), MaxBytes)
+	case len(text) > maxBytes:
+		return fmt.Errorf("has %d bytes; the limit is %d", len(text), maxBytes)
 	case !utf8.ValidString(text):
 		return errors.New("is not valid UTF-8")
 	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || unicode.IsSpace(r) }):
 		return errors.New("holds a space or a control character")
 	}
 	left := strings.Count(text, ".") + 1
-	if left > MaxWords {
-		return fmt.Errorf("has %d words; the limit is %d", left, MaxWords)
+	if left > maxWords {
+		return fmt.Errorf("has %d words; the limit is %d", left, maxWords)
 	}
 	for word := range strings.SplitSeq(text, ".") {
 		switch left--; {

@@ -17,8 +17,8 @@ import (
 const (
 	// MaxShown is the longest envelope that is read for a list, and the longest value that is shown.
 	MaxShown = 256 << 10
-	// MaxListed is the most rows in a page, or of one flow.
-	MaxListed = 1000
+	// maxListed is the most rows in a page, or of one flow.
+	maxListed = 1000
 	// A page ends after pageBytes of envelopes. Of one flow's, traceBytes are read.
 	pageBytes, traceBytes = 1 << 20, 16 << 20
 )
@@ -67,16 +67,16 @@ func (e *Engine) Rows(ctx context.Context, trace string) (rows []Row, more bool,
 	if store == nil {
 		return nil, false, err
 	}
-	found, err := store.Tagged(ctx, queuePrefix, trace, "|", MaxListed+1)
+	found, err := store.Tagged(ctx, queuePrefix, trace, "|", maxListed+1)
 	left := traceBytes
-	for i := 0; i < min(len(found), MaxListed) && err == nil; i++ {
+	for i := 0; i < min(len(found), maxListed) && err == nil; i++ {
 		var row Row
 		if row, err = readRow(ctx, store, found[i], left); found[i].Size <= left {
 			left -= found[i].Size
 		}
 		rows = append(rows, row)
 	}
-	return rows, len(found) > MaxListed, err
+	return rows, len(found) > maxListed, err
 }
 
 // readRow reads an entry's envelope, unless that has more than so many bytes.

@@ -45,7 +45,7 @@ func (e *Engine) Browse(ctx context.Context, s Selection) (page []Row, more bool
 		return nil, false, err
 	}
 	first, last := s.states()
-	limit, most, read := min(cmp.Or(s.Limit, MaxListed), MaxListed), MaxShown, 0
+	limit, most, read := min(cmp.Or(s.Limit, maxListed), maxListed), MaxShown, 0
 	if s.ID != 0 {
 		most = sqlqueue.MaxBytes
 	}

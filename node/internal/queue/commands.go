@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxPage is the most items in the answer to a browse, which also ends at pageBytes.
-	MaxPage   = 1000
+	// maxPage is the most items in the answer to a browse, which also ends at pageBytes.
+	maxPage   = 1000
 	pageBytes = 1 << 20
 	// maxShown is the largest payload that a page has.
 	maxShown = 256 << 10
@@ -35,8 +35,8 @@ func check(r *queuepb.Request) error {
 		return fault.Refused.New("the request is of a later build than the queue's node")
 	case r.GetId() < 0 || r.GetSkip() < 0 || r.GetLimit() < 0:
 		return fault.Invalid.New("an id, a skip or a limit cannot be negative")
-	case r.GetVerb() == queuepb.Request_BROWSE && r.GetLimit() > MaxPage:
-		return fault.Invalid.New("a page has up to %d messages, not %d", MaxPage, r.GetLimit())
+	case r.GetVerb() == queuepb.Request_BROWSE && r.GetLimit() > maxPage:
+		return fault.Invalid.New("a page has up to %d messages, not %d", maxPage, r.GetLimit())
 	case r.GetVerb() != queuepb.Request_BROWSE && r.GetSkip() != 0:
 		return fault.Invalid.New("only browsing can skip messages")
 	case r.GetVerb() == queuepb.Request_REDRIVE && !r.GetDead():
@@ -88,7 +88,7 @@ type page struct {
 
 // add reports false, and notes that there is more, if the page is full.
 func (p *page) add(it *queuepb.Item) bool {
-	if p.More = int64(len(p.Items)) == cmp.Or(p.limit, MaxPage) || p.bytes >= pageBytes; p.More {
+	if p.More = int64(len(p.Items)) == cmp.Or(p.limit, maxPage) || p.bytes >= pageBytes; p.More {
 		return false
 	}
 	// The answer may cross a link that does not encrypt.
