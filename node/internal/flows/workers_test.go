@@ -161,6 +161,7 @@ func TestSlowWorkIsSharedAmongNodes(t *testing.T) {
 			time.Sleep(time.Second)
 			return done.keep(c, c.Node())
 		}).With(flow.Settings{Workers: 2}))
+		time.Sleep(time.Second) // or a might keep them all before it has heard of b
 		r.flood(20)
 		counts := map[string]int{}
 		for range 20 {
