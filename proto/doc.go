@@ -2,4 +2,4 @@
 // conversation. The generated Go is committed; "go generate ./proto" renews it.
 package proto
 
-//go:generate go tool -modfile=../internal/tools/go.mod buf generate
+//go:generate go -C ../internal/tools run . ../../proto ../../proto

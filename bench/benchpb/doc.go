@@ -1,4 +1,4 @@
 // Package benchpb holds the benchmarks' message.
 package benchpb
 
-//go:generate go -C ../../proto tool -modfile=../internal/tools/go.mod buf generate ../bench/benchpb --output ../bench/benchpb
+//go:generate go -C ../../internal/tools run . ../../bench/benchpb ../../bench/benchpb

@@ -52,7 +52,9 @@ func (p *Port) take(post hosting.Post) bool {
 			return true
 		}
 	default:
-		err = fault.Refused.New("%s takes no %s; begin a flow with package flow", post.Name(), l.Type)
+		if err == nil || errors.Is(err, fault.UnknownType) {
+			err = fault.Refused.New("%s takes no %s; begin a flow with package flow", post.Name(), l.Type)
+		}
 	}
 	post.Done(err)
 	return true

@@ -100,7 +100,9 @@ func (h *head) admit(p hosting.Post, first *piping.Definition, l *hosting.Letter
 	if first == nil || l.Type == h.accepted {
 		return nil
 	}
-	if item, err := p.Unpack(l); err != nil || !first.Takes(reflect.TypeOf(item)) {
+	if item, err := p.Unpack(l); err != nil {
+		return fault.Invalid.New("pipeline %s takes %v, and cannot read this %s: %v", p.Name(), first.In, l.Type, err)
+	} else if !first.Takes(reflect.TypeOf(item)) {
 		return fault.Invalid.New("pipeline %s takes %v, not %s", p.Name(), first.In, l.Type)
 	}
 	h.accepted = l.Type
