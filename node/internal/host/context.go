@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/flowing"
@@ -16,7 +15,7 @@ import (
 )
 
 // A cell is the [hosting.Host] of its agent. What the agent can wait for is in
-// timers.go, requests.go, background.go and watch.go.
+// timers.go, requests.go, gather.go, background.go and watch.go.
 
 // orderTimeout is how long an agent's spawn or stop of another may take.
 const orderTimeout = 30 * time.Second
@@ -145,20 +144,6 @@ func (c *cell) order(order *agentpb.Order) (uint64, error) {
 }
 
 func (c *cell) Stop() { c.stopping = true }
-
-func (c *cell) MoveTo(node string) {
-	if err := names.CheckNode(node); err != nil {
-		c.notices = append(c.notices, agent.MoveFailed{To: node, Err: fault.UnknownNode.New("move %s: no such node: %v", c.name, err)})
-		return
-	}
-	if c.traced != nil {
-		c.traced.wish.Store(c.traced.handler.Load())
-	}
-	asked := c.nextNode != ""
-	if c.nextNode = node; !asked {
-		c.h.do(func() { c.h.fetchWish(c) })
-	}
-}
 
 // refuse returns a message whose sender was given no error to check.
 func (c *cell) refuse(to string, msg any, cause error) {

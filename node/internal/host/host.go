@@ -211,14 +211,6 @@ func hash(a, b string) uint64 {
 	return x ^ x>>29
 }
 
-// do runs task on the control agent.
-func (h *Host) do(task func()) { h.control.post(task) }
-
-// later runs task on the control agent after d.
-func (h *Host) later(d time.Duration, task func()) clock.Timer {
-	return h.cfg.Clock.AfterFunc(d, func() { h.do(task) })
-}
-
 // Transport returns the node's transport.
 func (h *Host) Transport() *mts.Transport { return h.transport }
 
@@ -246,6 +238,9 @@ func (h *Host) Lookup(name string) (mts.Location, bool) {
 	_, onDemand := h.demand.rule(name)
 	return mts.Location{}, onDemand || !v.heard[h.cfg.Node] || h.db.unsure.Load()
 }
+
+// Closing reports whether the node has begun to shut down or close.
+func (h *Host) Closing() bool { return h.closing.Load() }
 
 func (h *Host) errClosed() error { return fault.Closed.New("node %s is shutting down", h.cfg.Node) }
 

@@ -16,13 +16,6 @@ func (h *Host) Inspect(name string, timeout time.Duration, done func(json []byte
 	h.submit(order, timeout, func(err error) { done(order.GetResult(), err) })
 }
 
-func (j *job) answer(result []byte, err error) {
-	if j.done != nil {
-		j.order.Result = result
-		j.finish(err)
-	}
-}
-
 func (h *Host) inspectCell(j *job, c *cell) {
 	j.waitsFor = "its handler to return"
 	c.post(func() {

@@ -78,11 +78,3 @@ func (j *journal) flush() {
 		j.flush()
 	})
 }
-
-// offControl runs work that may block, and then gives its result to the control agent.
-func (h *Host) offControl(work func() error, then func(error)) {
-	h.cfg.Runtime.Background(func() {
-		err := work()
-		h.do(func() { then(err) })
-	})
-}

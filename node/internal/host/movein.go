@@ -6,7 +6,6 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/fault"
-	"github.com/rove-agents/rove/node/internal/ledger"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
 
@@ -33,26 +32,6 @@ type moveIn struct {
 	began     time.Time
 	cell      *cell
 	wish      bool // the agent has asked to move on
-}
-
-func (m *moveIn) waitsFor() string {
-	switch m.step {
-	case offered:
-		return m.source + " to send its snapshot"
-	case restoring:
-		return "its state to be restored"
-	case committed:
-		return m.source + " to store the commit"
-	default:
-		return m.source + " to commit or call off the move"
-	}
-}
-
-func (m *moveIn) intent() ledger.Change {
-	if m.record == nil {
-		m.record = m.agent.record()
-	}
-	return putIntent(&agentpb.Intent{Move: m.id, Agent: m.record, Peer: m.source, PeerRun: m.sourceRun, Committed: m.step == committed})
 }
 
 func (h *Host) stepFromSource(from string, s *agentpb.MoveStep) {
@@ -232,34 +211,4 @@ func (h *Host) movingWith(node string) bool {
 		}
 	}
 	return false
-}
-
-// MoveStatus is a move that this node has a part in.
-type MoveStatus struct {
-	Agent, From, To string
-	// WaitsFor completes the sentence "the move is waiting for".
-	WaitsFor string
-	Began    time.Time
-}
-
-func (m *moveOut) status(here string) MoveStatus {
-	return MoveStatus{m.next.name, here, m.target, m.waitsFor(), m.began}
-}
-
-func (m *moveIn) status(here string) MoveStatus {
-	return MoveStatus{m.agent.name, m.source, here, m.waitsFor(), m.began}
-}
-
-// Moves passes the open moves to done.
-func (h *Host) Moves(done func([]MoveStatus)) {
-	h.do(func() {
-		var all []MoveStatus
-		for _, m := range h.outgoing.Values() {
-			all = append(all, m.status(h.cfg.Node))
-		}
-		for _, m := range h.incoming.Values() {
-			all = append(all, m.status(h.cfg.Node))
-		}
-		done(all)
-	})
 }

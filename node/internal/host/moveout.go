@@ -2,12 +2,9 @@ package host
 
 import (
 	"cmp"
-	"encoding/binary"
-	"fmt"
 	"sync/atomic"
 	"time"
 
-	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/fault"
@@ -56,87 +53,11 @@ type moveOut struct {
 	done      func(error)
 }
 
-func (m *moveOut) waitsFor() string {
-	switch {
-	case m.step == offering && !m.stored:
-		return "the intent to be stored"
-	case m.step == offering:
-		return m.target + " to accept it"
-	case m.step == pausing && m.cell.durable != nil:
-		return "its handler to finish, or its commit"
-	case m.step == pausing:
-		return "its handler or its snapshot to finish"
-	case m.step == preparing:
-		return m.target + " to restore it"
-	case m.step == settling:
-		return m.target + " to confirm the commit"
-	}
-	return m.target + " to say whether it took the agent"
-}
-
-func intentKey(id uint64) string { return string(binary.BigEndian.AppendUint64(nil, id)) }
-
-func dropIntent(id uint64) ledger.Change {
-	return ledger.Change{Table: ledger.Intents, Key: intentKey(id)}
-}
-
-func putIntent(i *agentpb.Intent) ledger.Change {
-	return ledger.Change{Table: ledger.Intents, Key: intentKey(i.GetMove()), Record: i}
-}
-
 func (m *moveOut) agent() *agentpb.Tenant {
 	if m.record == nil {
 		m.record = m.next.record()
 	}
 	return m.record
-}
-
-func (m *moveOut) intent() ledger.Change {
-	return putIntent(&agentpb.Intent{
-		Move: m.id, Agent: m.agent(), Peer: m.target, PeerRun: m.targetRun, Outgoing: true, Committed: m.step == settling,
-	})
-}
-
-// fetchWish starts the move that an agent has asked for. Until then the wish
-// stays in the cell, so that it follows the agent through another move.
-func (h *Host) fetchWish(c *cell) {
-	if h.cells.Get(c.name) != c {
-		return
-	}
-	if c.operation != nil {
-		c.operation.waiting = append(c.operation.waiting, func() { h.fetchWish(c) })
-		return
-	}
-	op := new(operation)
-	c.operation = op
-	c.post(func() {
-		node := c.nextNode
-		if c.nextNode = ""; c.durable != nil && node != "" {
-			c.durable.wish = node
-		}
-		h.do(func() {
-			if c.operation = nil; node != "" && h.cells.Get(c.name) == c {
-				h.moveCell(c, node, h.cfg.Clock.Now().Add(century), func(err error) { h.wishFailed(c, node, err) })
-			}
-			for _, next := range op.waiting {
-				next()
-			}
-		})
-	})
-}
-
-func (h *Host) wishFailed(c *cell, node string, err error) {
-	if c.durable != nil {
-		c.post(func() { c.durable.wish, c.durable.dirty = "", c.durable.dirty || c.phase == running })
-	}
-	if err != nil {
-		err = fmt.Errorf("move %s to %s: %w", c.name, node, err)
-		c.post(func() {
-			if c.phase != ended {
-				c.notices = append(c.notices, agent.MoveFailed{To: node, Err: err})
-			}
-		})
-	}
 }
 
 // moveCell moves an agent on which no other operation is under way.

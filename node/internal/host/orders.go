@@ -3,31 +3,14 @@ package host
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/rove-agents/rove/agent"
-	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/hosting"
 	"github.com/rove-agents/rove/internal/names"
 	"github.com/rove-agents/rove/proto/agentpb"
 )
-
-// job is an order that this node has taken on.
-type job struct {
-	order    *agentpb.Order
-	deadline time.Time
-	done     func(error)
-	timer    clock.Timer
-	// waitsFor says, for a time-out's message, what the job is waiting for.
-	waitsFor string
-	retries  int
-	synced   bool
-	searched bool // the database has been
-}
 
 // operation is the one thing that the control agent is doing to a cell.
 type operation struct {
@@ -79,64 +62,8 @@ func (h *Host) receiveAtControl(ctx *agent.Context, msg any) error {
 	return nil
 }
 
-// sooner returns a time shortly before a deadline, so that the one who knows
-// why something is late says so before the one who is waiting gives up.
-func (h *Host) sooner(deadline time.Time) time.Time {
-	return deadline.Add(-min(deadline.Sub(h.cfg.Clock.Now())/20, 200*time.Millisecond))
-}
-
 func (h *Host) take(order *agentpb.Order, deadline time.Time, done func(error)) {
 	h.work(h.newJob(order, deadline, done))
-}
-
-func (h *Host) newJob(order *agentpb.Order, deadline time.Time, done func(error)) *job {
-	j := &job{order: order, deadline: deadline, done: done, waitsFor: "its turn"}
-	j.timer = h.later(deadline.Sub(h.cfg.Clock.Now()), func() {
-		err := fault.Timeout.New("timed out waiting for %s", j.waitsFor)
-		if h.journal.err != nil {
-			err = fmt.Errorf("%w; node %s cannot write its ledger: %v", err, h.cfg.Node, h.journal.err)
-		}
-		j.finish(h.db.explain(err))
-	})
-	return j
-}
-
-func (j *job) finish(err error) {
-	if j.done == nil {
-		return
-	}
-	done := j.done
-	j.done = nil
-	j.timer.Stop()
-	if err != nil && !j.order.GetRelayed() {
-		err = fmt.Errorf("%s: %w", describe(j.order), err)
-	}
-	done(err)
-}
-
-func describe(o *agentpb.Order) string {
-	switch name := o.GetAgent().GetName(); o.GetVerb() {
-	case agentpb.Order_MOVE:
-		return fmt.Sprintf("move %s to %s", name, o.GetNode())
-	case agentpb.Order_SPAWN:
-		return "spawn " + name
-	case agentpb.Order_STOP:
-		return "stop " + name
-	case agentpb.Order_RESTART:
-		return "restart " + name
-	case agentpb.Order_INSPECT:
-		return "inspect " + name
-	case agentpb.Order_REDECLARE:
-		return "change " + name
-	case agentpb.Order_COMMAND:
-		return name
-	case agentpb.Order_ANNOUNCE:
-		return "announce"
-	case agentpb.Order_DRAIN:
-		return "drain " + o.GetNode()
-	default:
-		return "forget " + o.GetNode()
-	}
 }
 
 func (h *Host) work(j *job) {
@@ -233,12 +160,6 @@ func (h *Host) workOnAgent(j *job) {
 	}
 }
 
-func (h *Host) retry(j *job) {
-	j.retries++
-	j.waitsFor = "it to come to rest"
-	h.later(time.Millisecond<<min(j.retries, 7), func() { h.work(j) })
-}
-
 func (h *Host) workOnCell(j *job, c *cell) {
 	if j.order.GetVerb() == agentpb.Order_INSPECT {
 		h.inspectCell(j, c)
@@ -279,53 +200,5 @@ func (h *Host) endOperation(c *cell) {
 	c.operation = nil
 	for _, next := range op.waiting {
 		next()
-	}
-}
-
-func (h *Host) relay(j *job, node string, done func(error)) {
-	j.waitsFor = "node " + node
-	order := proto.CloneOf(j.order)
-	h.ask(node, order, h.sooner(j.deadline), func(err error) {
-		j.order.Result = order.GetResult()
-		done(err)
-	})
-}
-
-// ask has a node carry out an order itself, and fill in its result.
-func (h *Host) ask(node string, order *agentpb.Order, deadline time.Time, done func(error)) {
-	order.Relayed = true
-	if node == h.cfg.Node {
-		h.do(func() { h.take(order, deadline, done) })
-		return
-	}
-	if _, err := h.peer(node); err != nil {
-		done(err)
-		return
-	}
-	var id uint64
-	id = h.control.calls.beginWithin(h.cfg.Clock, deadline.Sub(h.cfg.Clock.Now()), "node "+node, func(reply any, err error) {
-		h.do(func() {
-			order.Result, _ = reply.([]byte)
-			h.asks.Delete(id)
-			done(asTimeout(err))
-		})
-	})
-	h.asks.Put(id, node)
-	h.sendWave()
-	if err := h.control.Send(controlName(node), order, &hosting.SendOptions{Request: id, Deadline: deadline, Encrypted: order.GetEncrypted()}); err != nil {
-		h.control.calls.end(id, nil, err)
-	}
-}
-
-// endAsks gives up on a node that has failed, or whose run is over.
-func (h *Host) endAsks(node string, over bool) {
-	err := fault.Unreachable.New("node %s failed before it answered", node)
-	if over {
-		err = fault.Elsewhere.New("node %s left or restarted before it answered", node)
-	}
-	for id, asked := range h.asks.All() {
-		if asked == node {
-			h.control.calls.end(id, nil, err)
-		}
 	}
 }

@@ -53,12 +53,6 @@ func (h *Host) Unpin(name string, done func(error)) {
 	})
 }
 
-// Turn calls done once the control agent has come to all that it was given before.
-func (h *Host) Turn(done func(error)) { h.do(func() { done(nil) }) }
-
-// Closing reports whether the node has begun to shut down or close.
-func (h *Host) Closing() bool { return h.closing.Load() }
-
 // tenants returns the cells that a drain has to move.
 func (h *Host) tenants() (cells []*cell) {
 	for _, c := range h.cells.Values() {

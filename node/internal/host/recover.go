@@ -3,7 +3,6 @@ package host
 import (
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/table"
-	"github.com/rove-agents/rove/proto/agentpb"
 )
 
 // Start learns what the live nodes know, and then starts the agents that are
@@ -102,39 +101,6 @@ func (h *Host) open() {
 	for _, m := range h.arriving.Values() {
 		h.nameChanged(m.agent.name)
 	}
-}
-
-func (h *Host) recoverMoves(intents []*agentpb.Intent, forgotten bool) (handedOff map[string]bool) {
-	handedOff = map[string]bool{}
-	for _, i := range intents {
-		t, now := h.tenantOf(i.GetAgent()), h.cfg.Clock.Now()
-		if forgotten {
-			h.journal.write(nil, dropIntent(i.GetMove()))
-			continue
-		}
-		if h.roster.entries.Get(i.GetPeer()) == nil {
-			h.enrolUnseen(i.GetPeer(), i.GetPeerRun(), 0)
-		}
-		if !i.GetOutgoing() {
-			m := &moveIn{id: i.GetMove(), agent: t, source: i.GetPeer(), sourceRun: i.GetPeerRun(), step: committed, began: now}
-			if h.incoming.Put(m.id, m); !i.GetCommitted() {
-				m.step = orphaned
-				h.arriving.Put(t.name, m)
-			}
-			continue
-		}
-		m := &moveOut{id: i.GetMove(), next: t, target: i.GetPeer(), targetRun: i.GetPeerRun(), step: inDoubt, began: now}
-		if h.outgoing.Put(m.id, m); i.GetCommitted() {
-			m.step, m.stored, handedOff[t.name] = settling, true, true
-			if h.reserved.Get(t.name) == nil {
-				h.cfg.Pages.HandOff(t.binding(m.target, m.targetRun, 0), m.id)
-			}
-		} else {
-			t.epoch--
-			h.reserve(t, doubtful, nil)
-		}
-	}
-	return handedOff
 }
 
 // startAgain starts afresh an agent that the ledger gives to this node, unless

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -172,104 +171,4 @@ func (h *Host) install(c *cell) {
 	}
 	h.reserved.Delete(c.name)
 	h.bind(c)
-}
-
-// dismiss ends a copy of an agent whose name has gone to another copy.
-func (h *Host) dismiss(c *cell) {
-	h.cfg.Logger.Warn("stopped a second copy of an agent", "agent", c.name)
-	if h.cells.Get(c.name) == c {
-		h.cells.Delete(c.name)
-	}
-	if c.operation != nil && c.operation.move != nil {
-		h.abort(c.operation.move, errGone)
-	}
-	c.post(func() { c.end(nil, nil) })
-}
-
-// cellEnded is told of every agent that has stopped.
-func (h *Host) cellEnded(c *cell, stopped bool) {
-	if h.cells.Get(c.name) != c {
-		return
-	}
-	h.cells.Delete(c.name)
-	if isPinned(c.kind) { // its start was neither news nor in the ledger
-		h.cfg.Pages.Unbind(c.name)
-		return
-	}
-	h.report(News{Kind: Stopped, Agent: c.name})
-	if stopped || h.cfg.Ledger == nil { // otherwise the node is shutting down, and will start it again
-		h.cfg.Pages.Unbind(c.name)
-		h.journal.write(nil, unhosted(c.name))
-	}
-	if c.operation != nil && c.operation.move != nil {
-		h.abort(c.operation.move, fault.Stopped.New("it stopped"))
-	}
-}
-
-func (h *Host) stopCell(j *job, c *cell) {
-	c.operation = new(operation)
-	h.undeclareAtHome(j, &c.tenant, func(err error) {
-		if err != nil {
-			j.finish(err)
-			h.endOperation(c)
-			return
-		}
-		j.waitsFor = "its handler to return"
-		c.post(func() {
-			c.end(fault.Stopped.New("agent %s was stopped", c.name), func() {
-				if h.endOperation(c); c.durable != nil && !c.durable.stopped {
-					h.retry(j)
-				} else {
-					h.journal.write(func() { j.finish(nil) })
-				}
-			})
-		})
-	})
-}
-
-// undeclareAtHome comes before the stop itself, so that a crash in between
-// leaves an agent that its home will stop, not one that it will start again.
-func (h *Host) undeclareAtHome(j *job, t *tenant, done func(error)) {
-	home := t.spec.GetHome()
-	if _, member := h.roster.view().members[home]; !member || !j.order.GetDeclare() {
-		done(nil)
-		return
-	}
-	j.waitsFor = "its home, " + home
-	h.ask(home, &agentpb.Order{Verb: agentpb.Order_UNDECLARE, Agent: &agentpb.Tenant{Name: t.name}}, h.sooner(j.deadline), func(err error) {
-		if err != nil {
-			err = fault.ClassOf(err).New("its home would start it again: %v", err)
-		}
-		done(err)
-	})
-}
-
-func (h *Host) undeclare(name string, done func(error)) {
-	h.offControl(func() error { return h.cfg.Store.Undeclare(name) }, func(err error) {
-		if err != nil {
-			err = fmt.Errorf("cannot store the configuration of %s: %w", h.cfg.Node, err)
-		}
-		done(err)
-	})
-}
-
-func (h *Host) restartCell(j *job, c *cell) {
-	c.operation = new(operation)
-	c.post(func() {
-		err := fault.Refused.New("its Snapshot or Restore ended its goroutine")
-		defer h.do(func() {
-			if err == nil && h.cells.Get(c.name) == c && c.durable == nil {
-				c.epoch++
-				h.bind(c)
-				h.journal.write(nil, hosted(&c.tenant))
-			}
-			if errors.Is(err, fault.Elsewhere) {
-				h.retry(j)
-			} else {
-				j.finish(err)
-			}
-			h.endOperation(c)
-		})
-		err = c.restart()
-	})
 }

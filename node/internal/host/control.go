@@ -1,0 +1,28 @@
+package host
+
+import (
+	"time"
+
+	"github.com/rove-agents/rove/internal/clock"
+)
+
+// These run work on the control agent, or off it.
+
+// do runs task on the control agent.
+func (h *Host) do(task func()) { h.control.post(task) }
+
+// later runs task on the control agent after d.
+func (h *Host) later(d time.Duration, task func()) clock.Timer {
+	return h.cfg.Clock.AfterFunc(d, func() { h.do(task) })
+}
+
+// offControl runs work that may block, and then gives its result to the control agent.
+func (h *Host) offControl(work func() error, then func(error)) {
+	h.cfg.Runtime.Background(func() {
+		err := work()
+		h.do(func() { then(err) })
+	})
+}
+
+// Turn calls done once the control agent has come to all that it was given before.
+func (h *Host) Turn(done func(error)) { h.do(func() { done(nil) }) }
