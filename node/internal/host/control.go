@@ -26,3 +26,20 @@ func (h *Host) offControl(work func() error, then func(error)) {
 
 // Turn calls done once the control agent has come to all that it was given before.
 func (h *Host) Turn(done func(error)) { h.do(func() { done(nil) }) }
+
+// pollEvery is how often a start, a drain or a shutdown looks at what it waits for.
+const pollEvery = 5 * time.Millisecond
+
+// until calls next once met says so, or after limit.
+func (h *Host) until(limit time.Duration, met func() bool, next func()) {
+	end := h.cfg.Clock.Now().Add(limit)
+	var look func()
+	look = func() {
+		if met() || !h.cfg.Clock.Now().Before(end) {
+			next()
+		} else {
+			h.later(pollEvery, look)
+		}
+	}
+	look()
+}

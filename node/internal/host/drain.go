@@ -19,8 +19,6 @@ const (
 	// slowMove is the age by which a move that waits for a handler, or for its
 	// commit to be confirmed, lets another begin in its place.
 	slowMove = 250 * time.Millisecond
-	// pollEvery is how often a drain or a shutdown looks at what it waits for.
-	pollEvery = 5 * time.Millisecond
 )
 
 // Drain has a node move all its agents away and then shut down. If some cannot
@@ -136,7 +134,7 @@ func (d *drain) finish() {
 		cause = h.errClosed()
 	}
 	for _, c := range h.tenants() {
-		if c.operation == nil || c.operation.move == nil {
+		if c.moving() == nil {
 			left.add(c.name, cmp.Or(d.stuck[c], cause))
 		}
 	}
@@ -190,7 +188,7 @@ func (d *drain) look() {
 		return
 	}
 	d.began = slices.DeleteFunc(d.began, func(m *drainMove) bool {
-		if op := m.cell.operation; m.counted && m.seen && (op == nil || op.move == nil || op.move.step == pausing) {
+		if move := m.cell.moving(); m.counted && m.seen && (move == nil || move.step == pausing) {
 			d.release(m)
 		}
 		m.seen = true

@@ -268,7 +268,7 @@ func (h *Host) durableEnded(c *cell, remnant bool) {
 
 // interrupt ends the move of a cell that is no more.
 func (h *Host) interrupt(c *cell) {
-	if c.operation != nil && c.operation.move != nil {
-		h.endHandOver(c.operation.move, errGone)
+	if m := c.moving(); m != nil {
+		h.endHandOver(m, errGone)
 	}
 }

@@ -50,9 +50,11 @@ func (h *Host) estate(node string) (estate []tenant) {
 	if h.roster.view().heard[node] {
 		return estate
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.foreigners())) {
-		if _, bound := h.cfg.Pages.Lookup(name); !bound && h.foreigners()[name].spec.GetHome() == node {
-			estate = append(estate, tenant{name: name, kind: h.foreigners()[name].kind, spec: h.foreigners()[name].spec})
+	foreigners := h.foreigners()
+	for _, name := range slices.Sorted(maps.Keys(foreigners)) {
+		d := foreigners[name]
+		if _, bound := h.cfg.Pages.Lookup(name); !bound && d.spec.GetHome() == node {
+			estate = append(estate, tenant{name: name, kind: d.kind, spec: d.spec})
 		}
 	}
 	return estate

@@ -174,8 +174,7 @@ func (g *gathering) save(types *codec.Registry) *agentpb.Gathering {
 		p, err := types.Pack(a.Message, false)
 		outcome := &agentpb.Returned{To: a.From, Fault: fault.Encode(err)}
 		if err == nil {
-			t, data := p.Encode(new([]byte))
-			outcome.Letter = &agentpb.Letter{Type: t.Name, Payload: data}
+			outcome.Letter = saveLetter(&p)
 		}
 		saved.Outcomes = append(saved.Outcomes, outcome)
 	}
@@ -192,7 +191,7 @@ func restoreGathering(saved *agentpb.Gathering, types *codec.Registry) *gatherin
 		var reply any
 		err := fault.Decode(o.GetFault())
 		if err == nil {
-			p := codec.Encoded(types.ByName(o.GetLetter().GetType()), o.GetLetter().GetPayload())
+			p := restoreLetter(o.GetLetter(), types)
 			reply, err = p.Value()
 		}
 		if err != nil {

@@ -92,8 +92,7 @@ func (h *Host) handedOver(m *moveOut, version uint64) {
 		h.cfg.Pages.HandOff(m.handedOff(c.ep.Incarnation(), c.published), m.id)
 		h.cfg.Pages.Settle(c.name, m.id, m.targetRun, version)
 	}
-	c.ep.Leave() // the cell is held, and does not touch it
-	c.post(c.discard)
+	c.vacate()
 	h.endHandOver(m, nil)
 }
 

@@ -44,10 +44,6 @@ func (h *Host) heirOf(head *vault.Head, t *tenant, overdue bool) string {
 	case head.Ended: // it needs no kind
 		return h.choose(t.name, func(m *cluster.Member) bool { return !h.db.isStranger(m.Name) })
 	}
-	return h.durableHeir(t)
-}
-
-func (h *Host) durableHeir(t *tenant) string {
 	return h.choose(t.name, func(m *cluster.Member) bool { return h.canHost(m, t) })
 }
 

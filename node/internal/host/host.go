@@ -8,7 +8,8 @@
 // ordering and retransmission, and need no locks.
 //
 // Nothing here starts a goroutine or reads the time, the disk or the network
-// except through the Config, so a simulation can run whole nodes from a seed.
+// except through the Config, so a simulation can run whole nodes from a seed. The
+// exception is a caller outside any agent, who waits for room in real time.
 package host
 
 import (
@@ -95,7 +96,7 @@ type Config struct {
 
 // Host is the agents of one node. Its exported methods are safe for concurrent
 // use. Those that take a callback call it once, on the control agent, which it
-// must not block.
+// must not block. Those that take a context may block until that ends.
 type Host struct {
 	cfg       Config
 	coarse    atomic.Int64 // the time of the last Tick, among fields that are only read

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,8 +19,8 @@ type job struct {
 	// waitsFor says, for a time-out's message, what the job is waiting for.
 	waitsFor string
 	retries  int
-	synced   bool
-	searched bool // the database has been
+	synced   bool // the white pages have been brought up to date for it
+	searched bool // the database has been asked for its agent
 }
 
 func (h *Host) newJob(order *agentpb.Order, deadline time.Time, done func(error)) *job {
@@ -58,6 +59,15 @@ func (h *Host) retry(j *job) {
 	j.retries++
 	j.waitsFor = "it to come to rest"
 	h.later(time.Millisecond<<min(j.retries, 7), func() { h.work(j) })
+}
+
+// finishOrFollow ends a job, unless the error says that its agent has gone elsewhere.
+func (h *Host) finishOrFollow(j *job, err error) {
+	if errors.Is(err, fault.Elsewhere) {
+		h.retry(j)
+	} else {
+		j.finish(err)
+	}
 }
 
 // sooner returns a time shortly before a deadline, so that the one who knows

@@ -136,6 +136,13 @@ func (c *cell) end(cause error, then func()) {
 	}
 }
 
+// vacate frees a held cell whose agent runs elsewhere, or nowhere. It is for the
+// control agent, which may use the endpoint since a held cell does not touch it.
+func (c *cell) vacate() {
+	c.ep.Leave()
+	c.post(c.discard)
+}
+
 // discard frees a cell whose endpoint has ended or left.
 func (c *cell) discard() {
 	defer c.h.cfg.Runtime.Stop(&c.mailbox)

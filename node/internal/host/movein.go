@@ -106,8 +106,7 @@ func (h *Host) restore(m *moveIn, snapshot *agentpb.Snapshot) {
 				m.step, m.cell = prepared, c
 				h.sendStep(m.source, m.id, agentpb.MoveStep_READY, nil, nil)
 			default:
-				c.ep.Leave()
-				c.post(c.discard)
+				c.vacate()
 			}
 		})
 	})
@@ -157,9 +156,8 @@ func (h *Host) drop(m *moveIn) {
 	h.incoming.Delete(m.id)
 	h.forgetArrival(m)
 	h.journal.write(nil, dropIntent(m.id))
-	if c := m.cell; c != nil {
-		c.ep.Leave()
-		c.post(c.discard)
+	if m.cell != nil {
+		m.cell.vacate()
 	}
 	m.step, m.cell = offered, nil
 }

@@ -172,8 +172,7 @@ func (h *Host) commit(m *moveOut) {
 	h.sendStep(m.target, m.id, agentpb.MoveStep_COMMIT, nil, nil)
 	h.journal.putOff()
 	h.handOff(m, c.ep.Incarnation(), c.published)
-	c.ep.Leave() // the cell is held, and does not touch it
-	c.post(c.discard)
+	c.vacate()
 	h.endOperation(c)
 }
 

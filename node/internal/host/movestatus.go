@@ -1,6 +1,9 @@
 package host
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // MoveStatus is a move that this node has a part in.
 type MoveStatus struct {
@@ -8,6 +11,22 @@ type MoveStatus struct {
 	// WaitsFor completes the sentence "the move is waiting for".
 	WaitsFor string
 	Began    time.Time
+}
+
+// Moves passes the open moves to done.
+func (h *Host) Moves(done func([]MoveStatus)) {
+	h.do(func() { done(h.openMoves(math.MaxInt)) })
+}
+
+// openMoves returns up to limit of them, the outgoing ones first.
+func (h *Host) openMoves(limit int) (open []MoveStatus) {
+	for _, m := range h.outgoing.Values()[:min(limit, h.outgoing.Len())] {
+		open = append(open, m.status(h.cfg.Node))
+	}
+	for _, m := range h.incoming.Values()[:min(limit-len(open), h.incoming.Len())] {
+		open = append(open, m.status(h.cfg.Node))
+	}
+	return open
 }
 
 func (m *moveOut) status(here string) MoveStatus {
@@ -47,18 +66,4 @@ func (m *moveIn) waitsFor() string {
 	default:
 		return m.source + " to commit or call off the move"
 	}
-}
-
-// Moves passes the open moves to done.
-func (h *Host) Moves(done func([]MoveStatus)) {
-	h.do(func() {
-		var all []MoveStatus
-		for _, m := range h.outgoing.Values() {
-			all = append(all, m.status(h.cfg.Node))
-		}
-		for _, m := range h.incoming.Values() {
-			all = append(all, m.status(h.cfg.Node))
-		}
-		done(all)
-	})
 }

@@ -18,6 +18,14 @@ type operation struct {
 	waiting []func()
 }
 
+// moving returns the move that is under way on a cell, or nil.
+func (c *cell) moving() *moveOut {
+	if c.operation == nil {
+		return nil
+	}
+	return c.operation.move
+}
+
 // Move moves an agent on any node. Success means that it runs on the new node,
 // and that both nodes have stored that.
 func (h *Host) Move(name, node string, timeout time.Duration, done func(error)) {
@@ -150,13 +158,7 @@ func (h *Host) workOnAgent(j *job) {
 	case e.Node == h.cfg.Node:
 		h.retry(j) // it is on its way here, or has just gone
 	default:
-		h.relay(j, e.Node, func(err error) {
-			if errors.Is(err, fault.Elsewhere) {
-				h.retry(j)
-			} else {
-				j.finish(err)
-			}
-		})
+		h.relay(j, e.Node, func(err error) { h.finishOrFollow(j, err) })
 	}
 }
 

@@ -74,9 +74,9 @@ func (h *Host) verifyOwner(c *cell) {
 	if !bound || e.Node == h.cfg.Node || h.cells.Get(c.name) != c {
 		return
 	}
-	if op := c.operation; op != nil && op.move != nil && op.move.step == preparing {
-		if e.Node == op.move.target && e.Incarnation == c.ep.Incarnation() && e.Epoch > c.epoch {
-			h.handedOver(op.move, 0)
+	if m := c.moving(); m != nil && m.step == preparing {
+		if e.Node == m.target && e.Incarnation == c.ep.Incarnation() && e.Epoch > c.epoch {
+			h.handedOver(m, 0)
 		}
 		return
 	}

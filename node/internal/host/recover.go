@@ -1,9 +1,14 @@
 package host
 
 import (
+	"time"
+
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/table"
 )
+
+// startWait bounds how long a node's start waits for its durable agents.
+const startWait = 10 * time.Second
 
 // Start learns what the live nodes know, and then starts the agents that are
 // this node's to run.
@@ -22,6 +27,15 @@ func (h *Host) Start(done func()) {
 			h.whenResumed(done)
 		})
 	})
+}
+
+// whenResumed calls done once the node runs the durable agents that it finds to
+// be its own at its start, or knows why it cannot.
+func (h *Host) whenResumed(done func()) {
+	h.until(startWait, func() bool {
+		busy := h.db.unsure.Load() || h.claims.pursuits.Len() > 0
+		return !busy || h.db.refusal() != nil || h.closing.Load()
+	}, done)
 }
 
 func (h *Host) recover(answered map[string]bool) {

@@ -3,7 +3,6 @@ package host
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"maps"
 
 	"github.com/rove-agents/rove/internal/fault"
@@ -21,11 +20,8 @@ func (h *Host) redeclareCell(j *job, c *cell) {
 	}
 	c.operation = new(operation)
 	end := func(err error) {
-		if h.endOperation(c); errors.Is(err, fault.Elsewhere) {
-			h.retry(j)
-		} else {
-			j.finish(err)
-		}
+		h.endOperation(c)
+		h.finishOrFollow(j, err)
 	}
 	c.post(func() {
 		err := c.setParams(changed)

@@ -45,17 +45,7 @@ func (h *Host) Shutdown(timeout time.Duration, done func(error)) {
 
 // until calls next once met says so, or after limit or half of the time left.
 func (s *shutdown) until(limit time.Duration, met func() bool, next func()) {
-	clock := s.h.cfg.Clock
-	end := clock.Now().Add(min(limit, s.deadline.Sub(clock.Now())/2))
-	var look func()
-	look = func() {
-		if met() || !clock.Now().Before(end) {
-			next()
-		} else {
-			s.h.later(pollEvery, look)
-		}
-	}
-	look()
+	s.h.until(min(limit, s.deadline.Sub(s.h.cfg.Clock.Now())/2), met, next)
 }
 
 func (s *shutdown) stopAgents() {
@@ -65,8 +55,7 @@ func (s *shutdown) stopAgents() {
 			h.drop(m)
 			h.refuse(m.source, m.id, h.errClosed())
 		} else if m.step == prepared { // the ledger keeps the intent for the next run
-			m.cell.ep.Leave()
-			m.cell.post(m.cell.discard)
+			m.cell.vacate()
 			m.step, m.cell = orphaned, nil
 		}
 	}

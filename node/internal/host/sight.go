@@ -158,13 +158,7 @@ type Activity struct {
 // Activity passes on the node's, with up to limit moves.
 func (h *Host) Activity(limit int, done func(Activity)) {
 	h.do(func() {
-		a := Activity{OpenMoves: h.outgoing.Len() + h.incoming.Len(), Database: h.db.refusal()}
-		for _, m := range h.outgoing.Values()[:min(limit, h.outgoing.Len())] {
-			a.Moves = append(a.Moves, m.status(h.cfg.Node))
-		}
-		for _, m := range h.incoming.Values()[:min(limit-len(a.Moves), h.incoming.Len())] {
-			a.Moves = append(a.Moves, m.status(h.cfg.Node))
-		}
+		a := Activity{OpenMoves: h.outgoing.Len() + h.incoming.Len(), Moves: h.openMoves(limit), Database: h.db.refusal()}
 		if h.draining {
 			a.DrainBegan, a.DrainMoved, a.DrainLeft = h.drained.began, h.drained.moved, len(h.tenants())
 		}

@@ -120,10 +120,18 @@ func (c *cell) saveWait(w *wait, now int64) *agentpb.Pending {
 		err = errors.Join(err, w.err)
 	}
 	if saved.Fault = fault.Encode(err); payload.Type != nil {
-		t, data := payload.Encode(new([]byte))
-		saved.Letter = &agentpb.Letter{Type: t.Name, Payload: data}
+		saved.Letter = saveLetter(&payload)
 	}
 	return saved
+}
+
+func saveLetter(p *codec.Payload) *agentpb.Letter {
+	t, data := p.Encode(new([]byte))
+	return &agentpb.Letter{Type: t.Name, Payload: data}
+}
+
+func restoreLetter(l *agentpb.Letter, types *codec.Registry) codec.Payload {
+	return codec.Encoded(types.ByName(l.GetType()), l.GetPayload())
 }
 
 func checkVersion(s *agentpb.Snapshot) error {
@@ -173,7 +181,7 @@ func (c *cell) restoreRest(s *agentpb.Snapshot, now int64) {
 func (c *cell) restoreWait(p *agentpb.Pending, now int64) {
 	w := &wait{id: p.GetId(), sort: p.GetSort(), index: -1, to: p.GetTo(), marks: p.GetMarks(), err: fault.Decode(p.GetFault())}
 	if letter := p.GetLetter(); letter != nil || w.sort == agentpb.Pending_TIMER {
-		w.payload = codec.Encoded(c.h.cfg.Types.ByName(letter.GetType()), letter.GetPayload())
+		w.payload = restoreLetter(letter, c.h.cfg.Types)
 	}
 	if w.sort == agentpb.Pending_WORK && w.payload.Type != nil {
 		result, err := w.payload.Value()

@@ -14,8 +14,8 @@ import (
 	"github.com/rove-agents/rove/whitepages"
 )
 
-// MaxSpec bounds an agent's parameters and required labels, which every node holds.
-const MaxSpec = 256 << 10
+// maxSpecBytes bounds an agent's parameters and required labels, which every node holds.
+const maxSpecBytes = 256 << 10
 
 // Spawn starts an agent. Success means that it has its name; a declared one is
 // also stored by then, and any other moments later.
@@ -47,8 +47,8 @@ func (h *Host) spawnOrder(name, kind string, o hosting.SpawnOptions) (*agentpb.O
 	switch {
 	case err != nil:
 		return nil, fault.Invalid.New("spawn %s: %v", name, err)
-	case len(encoded) > MaxSpec:
-		return nil, fault.TooBig.New("spawn %s: parameters of %d bytes are over the limit of %d; send them as a message", name, len(encoded), MaxSpec)
+	case len(encoded) > maxSpecBytes:
+		return nil, fault.TooBig.New("spawn %s: parameters of %d bytes are over the limit of %d; send them as a message", name, len(encoded), maxSpecBytes)
 	}
 	return &agentpb.Order{Verb: agentpb.Order_SPAWN, Node: node, Declare: o.Declare, Agent: &agentpb.Tenant{Name: name, Kind: kind, Spec: encoded}}, nil
 }

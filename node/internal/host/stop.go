@@ -1,7 +1,6 @@
 package host
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/rove-agents/rove/internal/fault"
@@ -65,11 +64,7 @@ func (h *Host) restartCell(j *job, c *cell) {
 				h.bind(c)
 				h.journal.write(nil, hosted(&c.tenant))
 			}
-			if errors.Is(err, fault.Elsewhere) {
-				h.retry(j)
-			} else {
-				j.finish(err)
-			}
+			h.finishOrFollow(j, err)
 			h.endOperation(c)
 		})
 		err = c.restart()
@@ -82,8 +77,8 @@ func (h *Host) dismiss(c *cell) {
 	if h.cells.Get(c.name) == c {
 		h.cells.Delete(c.name)
 	}
-	if c.operation != nil && c.operation.move != nil {
-		h.abort(c.operation.move, errGone)
+	if m := c.moving(); m != nil {
+		h.abort(m, errGone)
 	}
 	c.post(func() { c.end(nil, nil) })
 }
@@ -103,7 +98,7 @@ func (h *Host) cellEnded(c *cell, stopped bool) {
 		h.cfg.Pages.Unbind(c.name)
 		h.journal.write(nil, unhosted(c.name))
 	}
-	if c.operation != nil && c.operation.move != nil {
-		h.abort(c.operation.move, fault.Stopped.New("it stopped"))
+	if m := c.moving(); m != nil {
+		h.abort(m, fault.Stopped.New("it stopped"))
 	}
 }

@@ -27,8 +27,6 @@ const (
 	// dueWait is heirWait for an agent that is put away and due.
 	dueWait                    = 3 * time.Second
 	maxHomeless, complainEvery = 100, 60
-	// startWait bounds how long a node's start waits for its durable agents.
-	startWait = 10 * time.Second
 )
 
 // survey looks, every second, for rows whose owner is gone and for agents that
@@ -200,20 +198,4 @@ func (s *survey) checkReservations() {
 			}
 		})
 	}
-}
-
-// whenResumed calls done once the node runs the durable agents that it finds to
-// be its own at its start, or knows why it cannot.
-func (h *Host) whenResumed(done func()) {
-	end := h.cfg.Clock.Now().Add(startWait)
-	var look func()
-	look = func() {
-		busy := h.db.unsure.Load() || h.claims.pursuits.Len() > 0
-		if !busy || h.db.refusal() != nil || h.closing.Load() || !h.cfg.Clock.Now().Before(end) {
-			done()
-		} else {
-			h.later(pollEvery, look)
-		}
-	}
-	look()
 }
