@@ -118,7 +118,7 @@ func withFile(ctx context.Context, source Source, mode openMode, l limits, use f
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(&DB{source: source, engine: f, prefix: sqlitePrefix}, f), f.close())
+	return errors.Join(use(&DB{source: source, engine: f, prefix: source.prefix()}, f), f.close())
 }
 
 // exec runs a statement that may be long, and which ctx therefore interrupts.

@@ -10,7 +10,7 @@ func Present(ctx context.Context, source Source) (bool, error) {
 	if source.dialect() == SQLite {
 		return exists(source.File), nil
 	}
-	db := &DB{source: source, prefix: `"` + schemaName(source.Society) + `".`}
+	db := &DB{source: source, prefix: source.prefix()}
 	var err error
 	if db.engine, err = openPostgres(source.URL, Options{limits: limits{}.orDefault()}); err != nil {
 		return false, db.explain(err)

@@ -25,6 +25,14 @@ func (s Source) dialect() Dialect {
 	return SQLite
 }
 
+// prefix is what the names of Rove's tables begin with.
+func (s Source) prefix() string {
+	if s.dialect() == Postgres {
+		return `"` + schemaName(s.Society) + `".`
+	}
+	return sqlitePrefix
+}
+
 // String returns the file, or the URL without its password and parameters.
 func (s Source) String() string {
 	if s.URL == "" {

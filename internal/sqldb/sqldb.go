@@ -101,11 +101,10 @@ type runner interface {
 // may do so at once. After [ErrDamaged], [ErrForeign] or [ErrNewer] the database is
 // as it was. The context governs only this call.
 func Open(ctx context.Context, source Source, options Options) (*DB, error) {
-	db := &DB{source: source, prefix: sqlitePrefix}
+	db := &DB{source: source, prefix: source.prefix()}
 	options.limits = options.limits.orDefault()
 	var err error
 	if db.Dialect() == Postgres {
-		db.prefix = `"` + schemaName(source.Society) + `".`
 		db.engine, err = openPostgres(source.URL, options)
 	} else {
 		db.engine, err = openSQLite(ctx, source, options.limits)

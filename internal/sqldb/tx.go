@@ -47,10 +47,7 @@ type Tx struct {
 
 // Exec runs a statement, and returns how many rows it changed.
 func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
-	if err := tx.ended(); err != nil {
-		return 0, err
-	}
-	result, err := tx.runner.ExecContext(tx.ctx, query, args...)
+	result, err := tx.exec(query, args)
 	if err != nil {
 		return 0, err
 	}
@@ -59,14 +56,18 @@ func (tx *Tx) Exec(query string, args ...any) (changed int64, err error) {
 
 // Insert runs a statement that adds rows to an SQLite table, and returns the last one's id.
 func (tx *Tx) Insert(query string, args ...any) (id int64, err error) {
-	if err := tx.ended(); err != nil {
-		return 0, err
-	}
-	result, err := tx.runner.ExecContext(tx.ctx, query, args...)
+	result, err := tx.exec(query, args)
 	if err != nil {
 		return 0, err
 	}
 	return result.LastInsertId()
+}
+
+func (tx *Tx) exec(query string, args []any) (sql.Result, error) {
+	if err := tx.ended(); err != nil {
+		return nil, err
+	}
+	return tx.runner.ExecContext(tx.ctx, query, args...)
 }
 
 // Query runs a statement, and calls each for every row of its result. each must not use tx.

@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"unicode/utf8"
-
-	"github.com/rove-agents/rove/internal/sqldb"
 )
 
 // Entry is a message for someone to look at. Its lease does not hold, and its Body is
@@ -55,18 +53,4 @@ func collectEntries(found *[]Entry) func(*sql.Rows) error {
 		*found = append(*found, e)
 		return err
 	}
-}
-
-// Find is [Opener.Open] for one who only looks: it returns nil if the database has yet to be created.
-func (o *Opener) Find(ctx context.Context) (*Store, error) {
-	open, err := o.adopt(nil)
-	if err != nil || !o.Exists() {
-		return nil, err
-	}
-	if open == nil {
-		if present, err := sqldb.Present(ctx, o.Source); err != nil || !present {
-			return nil, err
-		}
-	}
-	return o.Open(ctx)
 }

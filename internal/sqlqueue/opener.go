@@ -23,8 +23,8 @@ type Opener struct {
 // Exists reports whether there is a database to open.
 func (o *Opener) Exists() bool { return o.Source.File != "" || o.Source.URL != "" }
 
-// Open does not hold its lock while it connects, so that each caller waits only for
-// as long as its context says.
+// Open returns the queues. It does not hold its lock while it connects, so that each
+// caller waits only for as long as its context says.
 func (o *Opener) Open(ctx context.Context) (*Store, error) {
 	if o.Away != nil {
 		if err := o.Away(); err != nil {
@@ -43,6 +43,20 @@ func (o *Opener) Open(ctx context.Context) (*Store, error) {
 		_ = db.Close() // nothing was written
 	}
 	return s, err
+}
+
+// Find is [Opener.Open] for one who only looks: it returns nil if the database has yet to be created.
+func (o *Opener) Find(ctx context.Context) (*Store, error) {
+	open, err := o.adopt(nil)
+	if err != nil || !o.Exists() {
+		return nil, err
+	}
+	if open == nil {
+		if present, err := sqldb.Present(ctx, o.Source); err != nil || !present {
+			return nil, err
+		}
+	}
+	return o.Open(ctx)
 }
 
 func (o *Opener) adopt(db *sqldb.DB) (*Store, error) {

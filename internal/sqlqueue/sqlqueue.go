@@ -1,9 +1,10 @@
 // Package sqlqueue keeps named queues of messages in a society's database.
 //
 // A message is put, claimed under a lease, and then finished, retried or buried.
-// Whatever writes takes the caller's transaction, so that one commit can finish
-// inputs, put outputs, claim more and change other tables. All times are measured
-// by the database's clock. Each user keeps to its own prefix of names, such as "link/".
+// Whatever writes, but for [Store.Pass], takes the caller's transaction, so that one
+// commit can finish inputs, put outputs, claim more and change other tables. All times
+// are measured by the database's clock. Each user keeps to its own prefix of names,
+// such as "link/".
 package sqlqueue
 
 import (

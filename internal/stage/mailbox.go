@@ -61,9 +61,6 @@ func (m *Mailbox) Wake() {
 	}
 }
 
-// Busy reports whether the actor is in a turn, or has one scheduled.
-func (m *Mailbox) Busy() bool { return m.state.Load() != idle }
-
 // Enter lets the caller act in the actor's place if it is idle, which means
 // that its queue is empty too. The caller must then call [Mailbox.Leave].
 func (m *Mailbox) Enter() bool { return m.state.CompareAndSwap(idle, running) }
