@@ -3,6 +3,7 @@ package faults
 import (
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 func TestAMoveThatCannotBeMadeSaysWhyAndLosesNothing(t *testing.T) {
 	fail := func(*world) error { return errors.New("the disk is full") }
 	explode := func(*world) error { panic("the disk is full") }
+	exit := func(*world) error { runtime.Goexit(); return nil }
 	for name, c := range map[string]struct {
 		to, method string
 		hook       func(*world) error
@@ -24,9 +26,11 @@ func TestAMoveThatCannotBeMadeSaysWhyAndLosesNothing(t *testing.T) {
 		"no such kind":    {to: "bare", identity: agent.ErrUnknownKind, says: `bare has no kind "hooked"`},
 		"Snapshot fails":  {"b", "Snapshot", fail, "", agent.ErrRefused, "cannot save its state"},
 		"Snapshot panics": {"b", "Snapshot", explode, "", agent.ErrRefused, "the disk is full"},
+		"Snapshot exits":  {"b", "Snapshot", exit, "", agent.ErrRefused, "its Snapshot ended its goroutine"},
 		"Snapshot hangs":  {"b", "Snapshot", (*world).hang, "its handler or its snapshot to finish", agent.ErrTimeout, "its snapshot"},
 		"Restore fails":   {"b", "Restore", fail, "", agent.ErrRefused, "b cannot restore it"},
 		"Restore panics":  {"b", "Restore", explode, "", agent.ErrRefused, "the disk is full"},
+		"Restore exits":   {"b", "Restore", exit, "", agent.ErrRefused, "its Restore ended its goroutine"},
 		"Restore hangs":   {"b", "Restore", (*world).hang, "b to restore it", agent.ErrTimeout, "b to restore it"},
 	} {
 		simulateCase(t, name, "a b", func(t *testing.T, w *world) {

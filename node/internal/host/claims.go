@@ -164,7 +164,7 @@ func (h *Host) resume(p *pursuit, row *vault.Row) {
 		value, p.value = p.value, nil
 	}
 	c.post(func() {
-		err, wish := fault.Refused.New("its Restore ended its goroutine"), false
+		err, wish := errRestoreExited, false
 		defer h.do(func() {
 			err := h.resumed(c, row.Ended, wish, err)
 			if err == nil && !row.Ended {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"time"
 
 	"github.com/rove-agents/rove/internal/clock"
@@ -16,11 +17,14 @@ func (h *Host) later(d time.Duration, task func()) clock.Timer {
 	return h.cfg.Clock.AfterFunc(d, func() { h.do(task) })
 }
 
+var errWorkExited = errors.New("its goroutine ended early")
+
 // offControl runs work that may block, and then gives its result to the control agent.
 func (h *Host) offControl(work func() error, then func(error)) {
 	h.cfg.Runtime.Background(func() {
-		err := work()
-		h.do(func() { then(err) })
+		err := errWorkExited
+		defer h.do(func() { then(err) })
+		err = work()
 	})
 }
 

@@ -17,8 +17,6 @@ import (
 // maxCulprits bounds those that have yet to come again. Some never do.
 const maxCulprits = 1024
 
-var errSnapshotExited = fault.Refused.New("its Snapshot ended its goroutine")
-
 // occasion identifies one call of a handler, in this cell and in the next.
 type occasion struct {
 	sender, number uint64

@@ -95,8 +95,8 @@ func (h *Host) restore(m *moveIn, snapshot *agentpb.Snapshot) {
 	c := h.newCell(m.agent)
 	m.step, m.wish = restoring, snapshot.GetNextNode() != ""
 	c.post(func() {
-		err := c.restore(snapshot)
-		h.do(func() {
+		err := errRestoreExited
+		defer h.do(func() {
 			switch wanted := h.incoming.Get(m.id) == m; {
 			case err != nil:
 				c.post(c.discard)
@@ -109,6 +109,7 @@ func (h *Host) restore(m *moveIn, snapshot *agentpb.Snapshot) {
 				c.vacate()
 			}
 		})
+		err = c.restore(snapshot)
 	})
 }
 

@@ -115,10 +115,13 @@ func (h *Host) pauseIfAgreed(m *moveOut) {
 	m.step = pausing
 	c := m.cell
 	c.post(func() {
-		if !m.calledOff.Load() {
-			snapshot, err := c.pause()
-			h.do(func() { h.paused(m, snapshot, err) })
+		if m.calledOff.Load() {
+			return
 		}
+		var snapshot *agentpb.Snapshot
+		err := errSnapshotExited
+		defer h.do(func() { h.paused(m, snapshot, err) })
+		snapshot, err = c.pause()
 	})
 }
 

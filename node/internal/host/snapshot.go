@@ -18,6 +18,12 @@ const (
 	maxSnapshot     = 960 << 20
 )
 
+// What a hook of the agent's is taken to have returned if it calls runtime.Goexit.
+var (
+	errSnapshotExited = fault.Refused.New("its Snapshot ended its goroutine")
+	errRestoreExited  = fault.Refused.New("its Restore ended its goroutine")
+)
+
 // pause holds the agent and returns all of it. After an error it runs on.
 func (c *cell) pause() (*agentpb.Snapshot, error) {
 	if c.phase != running {
