@@ -98,6 +98,7 @@ func saveNotice(notice any) *agentpb.Notice {
 	return nil
 }
 
+// restoreNotice returns nil for a sort that only a newer build knows.
 func restoreNotice(n *agentpb.Notice) any {
 	switch n.GetSort() {
 	case agentpb.Notice_STARTED:
@@ -106,9 +107,10 @@ func restoreNotice(n *agentpb.Notice) any {
 		return agent.Moved{From: n.GetFrom(), To: n.GetTo()}
 	case agentpb.Notice_MOVE_FAILED:
 		return agent.MoveFailed{To: n.GetTo(), Err: fault.Decode(n.GetFault())}
-	default:
+	case agentpb.Notice_RESTARTED:
 		return agent.Restarted{}
 	}
+	return nil
 }
 
 func (c *cell) saveWait(w *wait, now int64) *agentpb.Pending {
@@ -169,7 +171,9 @@ func (c *cell) restore(s *agentpb.Snapshot) error {
 func (c *cell) restoreRest(s *agentpb.Snapshot, now int64) {
 	c.nextNode, c.started = s.GetNextNode(), true
 	for _, n := range s.GetNotices() {
-		c.notices = append(c.notices, restoreNotice(n))
+		if notice := restoreNotice(n); notice != nil {
+			c.notices = append(c.notices, notice)
+		}
 		c.started = c.started && n.GetSort() != agentpb.Notice_STARTED
 	}
 	if s.GetLastId() != 0 {
