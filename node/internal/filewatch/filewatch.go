@@ -11,8 +11,6 @@ import (
 	"io"
 	"os"
 	"time"
-
-	"github.com/rove-agents/rove/society"
 )
 
 const (
@@ -93,7 +91,7 @@ func look(path string, last sight, settled bool) (s sight) {
 	case settled && last.err == nil && s.info.Size() >= large && s.sameFile(last):
 		return last
 	default:
-		s.text, s.err = society.ReadFinished(path)
+		s.text, s.err = readFinished(path)
 	}
 	return s
 }

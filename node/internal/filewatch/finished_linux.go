@@ -1,4 +1,4 @@
-package society
+package filewatch
 
 import (
 	"errors"

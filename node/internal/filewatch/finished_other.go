@@ -1,6 +1,6 @@
 //go:build !linux
 
-package society
+package filewatch
 
 import "os"
 

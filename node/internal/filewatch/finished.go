@@ -1,4 +1,4 @@
-package society
+package filewatch
 
 import (
 	"bytes"
@@ -9,13 +9,13 @@ import (
 	"os"
 )
 
-// ErrUnfinished is the error of [ReadFinished] for a file that is empty or being written.
-var ErrUnfinished = errors.New("it is empty, or still being written")
+// errUnfinished is the error of readFinished for a file that is empty or being written.
+var errUnfinished = errors.New("it is empty, or still being written")
 
-// ReadFinished reads a society file, unless it is blank or changes meanwhile. On
+// readFinished reads a society file, unless it is blank or changes meanwhile. On
 // Linux it also sees whether a program has the file open for writing, provided
 // that the file is the user's own and local.
-func ReadFinished(path string) ([]byte, error) {
+func readFinished(path string) ([]byte, error) {
 	before, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -28,11 +28,11 @@ func ReadFinished(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	unfinished := fmt.Errorf("%s: %w", path, ErrUnfinished)
+	unfinished := fmt.Errorf("%s: %w", path, errUnfinished)
 	if !holdOffWriters(f) {
 		return nil, unfinished
 	}
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(f, MaxRead))
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,11 @@
-package society_test
+package filewatch
 
 import (
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strings"
 	"sync"
@@ -14,10 +15,26 @@ import (
 	"github.com/rove-agents/rove/society"
 )
 
+func check(t *testing.T, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func openStore(t *testing.T, text string) *society.Store {
+	kinds := map[string]reflect.Type{"counter": reflect.TypeFor[struct{ Total int }]()}
+	s, err := society.Parse("s.yaml", []byte(text), society.Options{Catalog: society.Catalog{Kinds: kinds}})
+	check(t, err)
+	st, _, err := society.Open(t.Context(), s, society.StoreOptions{})
+	check(t, err)
+	t.Cleanup(func() { check(t, st.Close()) })
+	return st
+}
+
 // watchedVersion has two agents that agree. Its first half is a valid file too.
 func watchedVersion(n int) (first, second string) {
-	const agent = "{name: %s, kind: counter, params: {Total: %d}}"
-	return withAgents(fmt.Sprintf(agent, "x", n)), "  - " + fmt.Sprintf(agent, "y", n) + "\n"
+	const agent = "  - {name: %s, kind: counter, params: {Total: %d}}\n"
+	return "society: shop\nnodes:\n- name: a\n  agents:\n" + fmt.Sprintf(agent, "x", n), fmt.Sprintf(agent, "y", n)
 }
 
 func seesWriters(t *testing.T, path string) bool {
@@ -25,9 +42,9 @@ func seesWriters(t *testing.T, path string) bool {
 	check(t, err)
 	_, err = f.WriteString("a")
 	check(t, err)
-	_, err = society.ReadFinished(path)
+	_, err = readFinished(path)
 	check(t, f.Close())
-	return runtime.GOOS == "linux" && errors.Is(err, society.ErrUnfinished)
+	return runtime.GOOS == "linux" && errors.Is(err, errUnfinished)
 }
 
 func TestReadersSeeWholeVersions(t *testing.T) {
@@ -36,13 +53,19 @@ func TestReadersSeeWholeVersions(t *testing.T) {
 	halves := seesWriters(t, path)
 	t.Log("half-written files are tried:", halves)
 	first, second := watchedVersion(0)
-	st, _ := start(t, "", first+second)
+	st := openStore(t, first+second)
 	poll := func() error {
-		data, err := society.ReadFinished(path)
+		data, err := readFinished(path)
 		if err == nil {
-			reload(t, st, string(data))
+			_, err = st.Reload(t.Context(), data, society.Request{})
 		}
 		return err
+	}
+	unfinished := func() {
+		t.Helper()
+		if err := poll(); !errors.Is(err, errUnfinished) || !strings.Contains(err.Error(), path) {
+			t.Errorf("got %v, want that %s is unfinished", err, path)
+		}
 	}
 	var done atomic.Bool
 	var readers sync.WaitGroup
@@ -51,8 +74,8 @@ func TestReadersSeeWholeVersions(t *testing.T) {
 	for range 2 {
 		readers.Go(func() {
 			for ; !done.Load(); runtime.Gosched() {
-				if x, y, _ := strings.Cut(declared(st), " "); x[1:] != strings.TrimPrefix(y, "y") {
-					t.Errorf("a reader saw %s %s", x, y)
+				if agents := st.Node().Agents; len(agents) != 2 || string(agents[0].Params) != string(agents[1].Params) {
+					t.Errorf("a reader saw %+v", agents)
 					return
 				}
 			}
@@ -65,18 +88,20 @@ func TestReadersSeeWholeVersions(t *testing.T) {
 			check(t, errors.Join(os.WriteFile(target, []byte(first+second), 0o600), os.Symlink(target, path+".new"), os.Rename(path+".new", path)))
 		} else {
 			check(t, os.WriteFile(path, nil, 0o600))
-			isClass(t, poll(), society.ErrUnfinished, path)
+			unfinished()
 			f, err := os.Create(path)
 			check(t, err)
 			if _, err = f.WriteString(first); halves {
-				isClass(t, poll(), society.ErrUnfinished, path)
+				unfinished()
 			}
 			_, rest := f.WriteString(second)
 			check(t, errors.Join(err, rest, f.Close()))
 		}
 		check(t, poll())
 	}
-	equal(t, "version", st.Version(), 1001)
+	if got := st.Version(); got != 1001 {
+		t.Errorf("the version is %d, want 1001", got)
+	}
 }
 
 func TestAWriterMayMeetAReader(t *testing.T) {
@@ -90,7 +115,7 @@ func TestAWriterMayMeetAReader(t *testing.T) {
 	defer done.Store(true)
 	reader.Go(func() {
 		for ; !done.Load(); runtime.Gosched() {
-			if data, err := society.ReadFinished(path); err == nil && halves && string(data) != first+second {
+			if data, err := readFinished(path); err == nil && halves && string(data) != first+second {
 				t.Errorf("read %q", data)
 			}
 		}
