@@ -79,7 +79,7 @@ func (n *Node) Schema() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return society.Schema(config.Catalog()), nil
+	return config.Schema(), nil
 }
 
 func (c Configuration) change(ctx context.Context, req society.Request, r *configpb.Request) (society.Result, error) {

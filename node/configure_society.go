@@ -123,7 +123,7 @@ func (n *Node) Export(ctx context.Context, format society.Format) (e Export, err
 	if err != nil {
 		return e, err
 	}
-	e.File, e.Notes, err = society.Join(parts, format)
+	e.File, e.Notes, err = society.JoinExports(parts, format)
 	for _, m := range n.Members() {
 		switch {
 		case slices.Contains(live, m.Name):

@@ -9,6 +9,7 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/agent/pipeline"
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/internal/relaying"
 	pipes "github.com/rove-agents/rove/node/internal/pipeline"
 	"github.com/rove-agents/rove/node/internal/setup"
 	"github.com/rove-agents/rove/society"
@@ -45,7 +46,7 @@ func (n *Node) SetPipeline(ctx context.Context, name string, s pipeline.Settings
 	var waiting string
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		e, _ := n.pages.Lookup(name)
-		runs, why, err := n.pipelineAsker(ctx).Runs(name, string(society.Agent{Kind: e.Kind, Params: specOf(e).GetParams()}.Spec()))
+		runs, why, err := n.pipelineAsker(ctx).Runs(name, string(relaying.Spec(e.Kind, specOf(e).GetParams())))
 		if runs || err != nil && ctx.Err() == nil {
 			return err
 		} else if err == nil {
@@ -112,7 +113,7 @@ func (p *program) pipelineKinds() []agent.Kind {
 }
 
 // checkPipeline finds what [pipeline.Settings.Check] cannot know.
-func (p *program) checkPipeline(s pipeline.Settings, at society.Place) error {
+func (p *program) checkPipeline(s pipeline.Settings, at relaying.Place) error {
 	return p.piping.Catalog.Check(at.Name, s, func(name string) (pipeline.Settings, bool) {
 		if other, ok := at.Like(name).(*pipeline.Settings); ok && other != nil {
 			return *other, true

@@ -10,41 +10,42 @@ import (
 	"github.com/rove-agents/rove/agent/pipeline"
 	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/agent/route"
+	"github.com/rove-agents/rove/internal/relaying"
 	"github.com/rove-agents/rove/society"
 )
 
 // relays says how this program's queues, routes and pipelines are checked.
-func (p *program) relays() map[society.Type]society.Relay {
-	return map[society.Type]society.Relay{
-		society.TypeQueue:    relayOf(nil, checkQueueSize),
-		society.TypeRoute:    relayOf(routeWiring, func(s route.Settings, _ society.Place) error { return p.checkRoute(s) }),
-		society.TypePipeline: relayOf(pipelineWiring, p.checkPipeline),
-	}
+func (p *program) relays() society.Relays {
+	return society.Relays(relaying.NewTable(map[string]relaying.Relay{
+		relaying.Queue:    relayOf(nil, checkQueueSize),
+		relaying.Route:    relayOf(routeWiring, func(s route.Settings, _ relaying.Place) error { return p.checkRoute(s) }),
+		relaying.Pipeline: relayOf(pipelineWiring, p.checkPipeline),
+	}))
 }
 
 // relayOf describes settings of type S. Either function may be nil.
-func relayOf[S any](wire func(S) society.Wiring, check func(S, society.Place) error) society.Relay {
-	r := society.Relay{Settings: reflect.TypeFor[S]()}
+func relayOf[S any](wire func(S) relaying.Wiring, check func(S, relaying.Place) error) relaying.Relay {
+	r := relaying.Relay{Settings: reflect.TypeFor[S]()}
 	if wire != nil {
-		r.Wire = func(settings any) society.Wiring { return wire(*settings.(*S)) }
+		r.Wire = func(settings any) relaying.Wiring { return wire(*settings.(*S)) }
 	}
 	if check != nil {
-		r.Check = func(settings any, at society.Place) error { return check(*settings.(*S), at) }
+		r.Check = func(settings any, at relaying.Place) error { return check(*settings.(*S), at) }
 	}
 	return r
 }
 
-func checkQueueSize(s queue.Settings, at society.Place) error {
-	if at.Limits.Message == 0 { // that is at fault itself
+func checkQueueSize(s queue.Settings, at relaying.Place) error {
+	if at.MaxMessage == 0 { // that is at fault itself
 		return nil
 	}
-	_, err := s.Resolve(queue.Size(at.Limits.Message))
+	_, err := s.Resolve(queue.Size(at.MaxMessage))
 	return err
 }
 
-func routeWiring(s route.Settings) society.Wiring { return society.Wiring{Sends: s.Receivers()} }
+func routeWiring(s route.Settings) relaying.Wiring { return relaying.Wiring{Sends: s.Receivers()} }
 
-func pipelineWiring(s pipeline.Settings) (w society.Wiring) {
+func pipelineWiring(s pipeline.Settings) (w relaying.Wiring) {
 	for _, step := range s.Stages {
 		if step.Pipeline != "" {
 			w.Nests = append(w.Nests, step.Pipeline)
@@ -69,7 +70,7 @@ func (f follower) Survey(ctx context.Context) ([]society.Node, error) {
 	for _, m := range n.Members() {
 		homes[m.Name] = nil // also if it has failed, since stages wait for it
 	}
-	kinds := []string{society.TypeQueue.Kind(), society.TypeRoute.Kind(), society.TypePipeline.Kind()}
+	kinds := []string{relaying.Queue, relaying.Route, relaying.Pipeline}
 	for _, e := range n.pages.List("") {
 		if !slices.Contains(kinds, e.Kind) {
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/internal/relaying"
 	"github.com/rove-agents/rove/proto/agentpb"
 	"github.com/rove-agents/rove/society"
 	"github.com/rove-agents/rove/whitepages"
@@ -117,7 +118,7 @@ func relaySettings[S any](n *Node, t society.Type, name string) (settings S, err
 	if err != nil {
 		return settings, err
 	}
-	if err := params.Apply(society.Agent{Kind: e.Kind, Params: specOf(e).GetParams()}.Spec(), &settings); err != nil {
+	if err := params.Apply(relaying.Spec(e.Kind, specOf(e).GetParams()), &settings); err != nil {
 		return settings, fault.Invalid.New("cannot read the settings of %s %s: %v", t, name, err)
 	}
 	return settings, nil

@@ -39,7 +39,7 @@ func (s *starter) discover(ctx context.Context) (string, error) {
 	folders, _ := os.ReadDir(s.config.Data()) // one that cannot be read shows none
 	for _, folder := range folders {
 		candidate, _ := url.PathUnescape(folder.Name())
-		stored, bad := keyring.Open(society.Folder(s.config.Data(), candidate, s.self.Name), configured)
+		stored, bad := keyring.Open(society.NodeFolder(s.config.Data(), candidate, s.self.Name), configured)
 		if bad != nil || slices.Equal(stored.Secrets(), configured) {
 			continue
 		}

@@ -116,7 +116,7 @@ func (s *starter) openFolder(ctx context.Context) (err error) {
 	case s.Flags.Data == "":
 		s.stored = ledger.Blank(time.Now())
 	default:
-		s.n.folder = society.Folder(s.config.Data(), s.gossip.Society, s.self.Name)
+		s.n.folder = society.NodeFolder(s.config.Data(), s.gossip.Society, s.self.Name)
 		where.Folder = s.n.folder
 		s.ledger, s.stored, err = ledger.Open(s.n.folder, time.Now())
 	}

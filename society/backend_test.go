@@ -27,7 +27,7 @@ var kinds = []string{"memory", "file", "sqlite", "postgres"}
 func newPlace(t testing.TB, kind string) place {
 	data := t.TempDir()
 	p := place{kind: kind, env: []string{"ROVE_DATA=" + data, "ROVE_NAME=a"}}
-	switch p.Folder = society.Folder(data, "shop", "a"); kind {
+	switch p.Folder = society.NodeFolder(data, "shop", "a"); kind {
 	case "memory":
 		p.Memory = new(society.Memory)
 	case "postgres":

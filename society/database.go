@@ -22,9 +22,9 @@ func DatabaseFile(data, society string) string {
 	return filepath.Join(data, names.Folder(society), databaseStem+".db")
 }
 
-// Folder returns DATA/SOCIETY/NODE, where a node keeps its files. No name can
+// NodeFolder returns DATA/SOCIETY/NODE, where a node keeps its files. No name can
 // lead outside data, or to the database's files.
-func Folder(data, society, node string) string {
+func NodeFolder(data, society, node string) string {
 	folder := names.Folder(node)
 	if stem, rest, dotted := strings.Cut(folder, "."); dotted && strings.EqualFold(stem, databaseStem) {
 		folder = stem + "%2E" + rest

@@ -73,7 +73,9 @@ func TestReferenceTablesAreCurrent(t *testing.T) {
 
 func TestSchemaAgreesWithParse(t *testing.T) {
 	opts := withTLS("ROVE_SECRET=hush-and-long-enough", "N=1")
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(society.Schema(opts.Catalog)))
+	program, err := society.Load("", opts)
+	check(t, err)
+	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(program.Schema()))
 	check(t, err)
 	compiler := jsonschema.NewCompiler()
 	check(t, compiler.AddResource("society.json", doc))

@@ -148,7 +148,7 @@ func TestNoNodeHasTheDatabasesFiles(t *testing.T) {
 	database := society.DatabaseFile("data", "shop")
 	equal(t, "the database", database, filepath.Join("data", "shop", "society.db"))
 	for _, node := range []string{"society.db", "Society.DB", "society.db-wal", "society.db.old"} {
-		if folder := society.Folder("data", "shop", node); strings.HasPrefix(strings.ToLower(folder), database) {
+		if folder := society.NodeFolder("data", "shop", node); strings.HasPrefix(strings.ToLower(folder), database) {
 			t.Errorf("node %s has %s", node, folder)
 		}
 	}

@@ -215,7 +215,7 @@ func FuzzEdit(f *testing.F) {
 		again, _, err := open(t, where, labelled, options("T=hush"))
 		check(t, err)
 		equal(t, "export after a restart", string(again.Export()), string(st.Export()))
-		file, _, err := society.Join([][]byte{st.Export()}, society.YAML)
+		file, _, err := society.JoinExports([][]byte{st.Export()}, society.YAML)
 		check(t, err)
 		result, err := again.Apply(t.Context(), "x.yaml", file, society.Request{DryRun: true})
 		check(t, err)

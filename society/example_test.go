@@ -70,7 +70,7 @@ func ExampleStore_Edit() {
 		result, err := store.Edit(ctx, edit)
 		fmt.Println(result.Differences, err)
 	}
-	file, _, _ := society.Join([][]byte{store.Export()}, society.YAML)
+	file, _, _ := society.JoinExports([][]byte{store.Export()}, society.YAML)
 	fmt.Print(string(file))
 	// Output:
 	// [~ agent:till params.Total: unset -> 5] <nil>

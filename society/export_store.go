@@ -35,7 +35,7 @@ func (o *object) document(style referenceStyle) *value {
 	return doc
 }
 
-// Export returns a society file in JSON that has this node alone, for [Join].
+// Export returns a society file in JSON that has this node alone, for [JoinExports].
 // Variables stay as written, and a secret that was given otherwise is masked. Of
 // the node's flags it has only the labels, which its agents may require.
 func (st *Store) Export() []byte {

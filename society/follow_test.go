@@ -16,6 +16,7 @@ type follower struct {
 	st                *society.Store
 	log               []string
 	last              society.Change
+	peers             []society.Node
 	prepare, onCommit func() error
 }
 
@@ -33,6 +34,8 @@ func (f *follower) Prepare(_ context.Context, c society.Change) (society.Prepare
 	f.last = c
 	return f, f.prepare()
 }
+
+func (f *follower) Survey(context.Context) ([]society.Node, error) { return f.peers, nil }
 
 func (f *follower) Commit() error {
 	f.note("commit")

@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// Join makes one file of several nodes' exports, in their order. What is
+// JoinExports makes one file of several nodes' exports, in their order. What is
 // society-wide comes from the first that has it, and a node with other limits gets
 // them as its own. The notes say where else they disagree, and what was masked.
-func Join(exports [][]byte, format Format) (file []byte, notes []string, err error) {
+func JoinExports(exports [][]byte, format Format) (file []byte, notes []string, err error) {
 	if format != YAML && format != JSON {
 		return nil, nil, fmt.Errorf("unknown format %.60q; use yaml or json", format)
 	}

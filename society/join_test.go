@@ -33,7 +33,7 @@ func TestExportStartsTheSameSociety(t *testing.T) {
 	}
 	want[2].Join = nil
 	for _, format := range []society.Format{society.YAML, society.JSON} {
-		joined, notes, err := society.Join(exports, format)
+		joined, notes, err := society.JoinExports(exports, format)
 		check(t, err)
 		s := parse(t, "x."+string(format), string(joined), options("ROVE_SECRET=hush-and-long-enough"))
 		equal(t, "nodes", withoutSources(s.Nodes()), withoutSources(want))
@@ -52,12 +52,12 @@ func TestJoinNotesWhatNeedsAttention(t *testing.T) {
 	a, _ := start(t, "", "secret: hush-and-long-enough\nondemand: [{prefix: p, kind: echo}]\n"+withAgents("{name: w, kind: echo, count: 3}"))
 	b, _, err := open(t, society.StoreOptions{}, "{society: shop, ondemand: [{prefix: q, kind: echo}], nodes: [{name: b, agents: [{name: w-2, kind: echo}]}]}", options())
 	check(t, err)
-	_, notes, err := society.Join([][]byte{a.Export(), b.Export()}, society.YAML)
+	_, notes, err := society.JoinExports([][]byte{a.Export(), b.Export()}, society.YAML)
 	check(t, err)
 	equal(t, "notes", notes, []string{
 		"nodes a and b differ in ondemand; the file has that of a", "nodes a and b both declare w-2; remove one",
 		"secret is masked; set ROVE_SECRET when you start the file",
 	})
-	_, _, err = society.Join([][]byte{[]byte("{}")}, society.JSON)
+	_, _, err = society.JoinExports([][]byte{[]byte("{}")}, society.JSON)
 	failsWith(t, err, "not that of one node")
 }

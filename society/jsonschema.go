@@ -20,10 +20,11 @@ var scalarTypes = []string{"string", "number", "boolean"}
 
 func matching(pattern string) jsonMap { return jsonMap{"type": "string", "pattern": pattern} }
 
-// Schema returns a JSON Schema (draft 2020-12) of a society file, for a program with
-// this catalogue. Each [Type] but the society has an entry of its name under $defs.
-// It checks the form of each value, and none of the rules that span objects.
-func Schema(c Catalog) []byte {
+// Schema returns a JSON Schema (draft 2020-12) of a society file, for the program that
+// s was checked against. Each [Type] but the society has an entry of its name under
+// $defs. It checks the form of each value, and none of the rules that span objects.
+func (s *Society) Schema() []byte {
+	c := s.in.catalog
 	root, defs := typeSchema(societyType, c), jsonMap{}
 	for _, t := range allTypes()[1:] {
 		defs[string(t.id)] = typeSchema(t, c)
@@ -54,7 +55,7 @@ func typeSchema(t *objectType, c Catalog) jsonMap {
 	s := jsonMap{"type": "object", "properties": properties, "required": required, "additionalProperties": t.open}
 	switch {
 	case t.relay:
-		settings := structSchema(c.Relays[t.id].Settings, nil, t.keys()...)
+		settings := structSchema(c.relay(t).Settings, nil, t.keys()...)
 		maps.Copy(settings["properties"].(jsonMap), properties)
 		maps.Copy(s, settings)
 		s["type"] = "object"

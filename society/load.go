@@ -38,8 +38,7 @@ type Catalog struct {
 	Aspects map[string]reflect.Type
 	// Unsaved has the kinds whose state cannot be saved, each with the cause.
 	Unsaved map[string]error
-	// Relays has [TypeQueue], [TypeRoute] and [TypePipeline].
-	Relays map[Type]Relay
+	Relays  Relays
 	// Endpoints has the settings that the program gives each endpoint of flows, as a
 	// struct. An entry is checked against its type.
 	Endpoints map[string]any
@@ -178,5 +177,5 @@ func (c Catalog) plugins(t *objectType) map[string]reflect.Type {
 }
 
 func (c Catalog) clone() Catalog {
-	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects), maps.Clone(c.Unsaved), maps.Clone(c.Relays), maps.Clone(c.Endpoints)}
+	return Catalog{maps.Clone(c.Kinds), maps.Clone(c.Links), maps.Clone(c.Aspects), maps.Clone(c.Unsaved), c.Relays, maps.Clone(c.Endpoints)}
 }

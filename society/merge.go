@@ -14,6 +14,7 @@ type Conflict struct {
 	File      string `json:"file"`                // what holds now
 }
 
+// String returns a line that says what the file overrode.
 func (c Conflict) String() string {
 	what := c.Object
 	if c.Attribute != "" {

@@ -1,41 +1,19 @@
 package society
 
 import (
-	"cmp"
-	"encoding/json"
 	"iter"
-	"reflect"
 	"strings"
+
+	"github.com/rove-agents/rove/internal/relaying"
 )
 
-// Relay tells a [Catalog] about queues, routes or pipelines. Each of those
-// declares an agent of the kind [Type.Kind], whose only parameter, Spec, is its
-// settings in JSON. The functions may be nil. They get pointers to Settings that
-// have passed their own Check.
-type Relay struct {
-	Settings reflect.Type
-	// Wire returns the names that the settings mention.
-	Wire func(settings any) Wiring
-	// Check applies the rules that need the program or the society. No circle leads
-	// through what the settings nest. Each line of an error that begins with a path,
-	// such as "stages.2:", is traced to its place.
-	Check func(settings any, at Place) error
-}
+// Relays tells a [Catalog] how queues, routes and pipelines are checked. Only package
+// node makes one. With the zero value, a file may declare none of them.
+type Relays relaying.Table
 
-// Place is where a queue, a route or a pipeline stands in its society.
-type Place struct {
-	Name string
-	// Limits are its home's, or 0 where they are not known or not valid.
-	Limits Limits
-	// Like returns the settings of another of its type, or nil.
-	Like func(name string) any
-}
-
-// Wiring is what one queue, route or pipeline depends on.
-type Wiring struct {
-	Sends []string // the agents to which it passes mail
-	Nests []string // those of its own type that are part of it
-	Nodes []string // where parts of it run
+// relay returns how objects of a type are checked. It has no Settings if the program lacks the type.
+func (c Catalog) relay(t *objectType) relaying.Relay {
+	return relaying.Find(relaying.Table(c.Relays), t.id.Kind())
 }
 
 const (
@@ -50,8 +28,13 @@ const (
 
 // Kind returns the kind of agent that a queue, a route or a pipeline is, and "" for other types.
 func (t Type) Kind() string {
-	if t == TypeQueue || t == TypeRoute || t == TypePipeline {
-		return builtinKinds + string(t)
+	switch t {
+	case TypeQueue:
+		return relaying.Queue
+	case TypeRoute:
+		return relaying.Route
+	case TypePipeline:
+		return relaying.Pipeline
 	}
 	return ""
 }
@@ -127,15 +110,6 @@ func viewRelay(o *object) Agent {
 	}
 }
 
-// Spec returns the settings of a queue, a route or a pipeline, and nil for another agent.
-func (a Agent) Spec() json.RawMessage {
-	var params struct{ Spec string }
-	if relayOfKind(a.Kind) == nil || json.Unmarshal(a.Params, &params) != nil {
-		return nil
-	}
-	return json.RawMessage(cmp.Or(params.Spec, "{}"))
-}
-
 func relayOfKind(kind string) *objectType {
 	for _, t := range relayTypes {
 		if t.id.Kind() == kind {
@@ -147,8 +121,8 @@ func relayOfKind(kind string) *objectType {
 
 // checkRelay applies the rules that concern a relay alone.
 func checkRelay(o *object, catalog Catalog, r *report) {
-	known, ok := catalog.Relays[o.typ.id]
-	if !ok {
+	known := catalog.relay(o.typ)
+	if known.Settings == nil {
 		r.add(o.at, "the program has no %s; remove this one", o.typ.key)
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rove-agents/rove/internal/relaying"
 	"github.com/rove-agents/rove/society"
 )
 
@@ -30,7 +31,7 @@ type pipelineSettings struct {
 }
 
 // checkStages knows no stage "bad", and lets none that is "first" be nested.
-func checkStages(s *pipelineSettings, at society.Place, nested bool) error {
+func checkStages(s *pipelineSettings, at relaying.Place, nested bool) error {
 	for i, step := range s.Stages {
 		inner, _ := at.Like(step.Pipeline).(*pipelineSettings)
 		if step.Stage == "bad" || step.Stage == "first" && nested || step.Pipeline != "" && (inner == nil || checkStages(inner, at, true) != nil) {
@@ -40,23 +41,23 @@ func checkStages(s *pipelineSettings, at society.Place, nested bool) error {
 	return nil
 }
 
-func relays() map[society.Type]society.Relay {
-	return map[society.Type]society.Relay{
-		society.TypeQueue: {Settings: reflect.TypeFor[queueSettings](), Check: func(s any, at society.Place) error {
-			if int64(s.(*queueSettings).Bytes) > at.Limits.Message {
+func relays() society.Relays {
+	return society.Relays(relaying.NewTable(map[string]relaying.Relay{
+		relaying.Queue: {Settings: reflect.TypeFor[queueSettings](), Check: func(s any, at relaying.Place) error {
+			if int64(s.(*queueSettings).Bytes) > at.MaxMessage {
 				return errors.New("bytes: it could not move")
 			}
 			return nil
 		}},
-		society.TypeRoute: {
+		relaying.Route: {
 			Settings: reflect.TypeFor[routeSettings](),
-			Wire:     func(s any) society.Wiring { return society.Wiring{Sends: s.(*routeSettings).Targets} },
+			Wire:     func(s any) relaying.Wiring { return relaying.Wiring{Sends: s.(*routeSettings).Targets} },
 		},
-		society.TypePipeline: {
+		relaying.Pipeline: {
 			Settings: reflect.TypeFor[pipelineSettings](),
-			Check:    func(s any, at society.Place) error { return checkStages(s.(*pipelineSettings), at, false) },
-			Wire: func(s any) society.Wiring {
-				w := society.Wiring{Sends: []string{s.(*pipelineSettings).To}}
+			Check:    func(s any, at relaying.Place) error { return checkStages(s.(*pipelineSettings), at, false) },
+			Wire: func(s any) relaying.Wiring {
+				w := relaying.Wiring{Sends: []string{s.(*pipelineSettings).To}}
 				for _, step := range s.(*pipelineSettings).Stages {
 					if w.Nests = append(w.Nests, step.Pipeline); step.Node != "" {
 						w.Nodes = append(w.Nodes, step.Node)
@@ -65,7 +66,7 @@ func relays() map[society.Type]society.Relay {
 				return w
 			},
 		},
-	}
+	}))
 }
 
 const wired = `society: shop
@@ -83,7 +84,7 @@ nodes:
 func specs(n society.Node) string {
 	var all []string
 	for _, a := range n.Agents {
-		all = append(all, fmt.Sprintf("%s %s %s %v", a.Name, a.Kind, a.Spec(), a.Restart))
+		all = append(all, fmt.Sprintf("%s %s %s %v", a.Name, a.Kind, relaying.Spec(a.Kind, a.Params), a.Restart))
 	}
 	return strings.Join(all, "\n")
 }

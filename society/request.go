@@ -105,6 +105,11 @@ type Follower interface {
 	// edit begins until Commit or Abort has returned, except that [Store.Declare]
 	// and [Store.Remove] may during Commit. Reads never wait.
 	Prepare(ctx context.Context, c Change) (Prepared, error)
+	// Survey returns the nodes of the society, each with a name and, for Agents, the
+	// queues, routes and pipelines whose home it is, or that it runs with no home.
+	// Those that this node declares are left out. For a node that it does not return,
+	// the store goes by its own node's file.
+	Survey(ctx context.Context) ([]Node, error)
 }
 
 // Prepared is a change that is ready. Exactly one of its methods is called.

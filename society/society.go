@@ -1,11 +1,20 @@
-// Package society reads society files and keeps each node's configuration.
+// Package society reads society files and keeps each node's configuration, which
+// is a tree of objects: the society with its limits and rules, its nodes, and their
+// links, aspects, agents and so on.
 //
-// [Load] turns a YAML, TOML or JSON file into a tree of objects (society, rule,
-// node, key store, trust store, link, aspect, agent, queue, route, pipeline, endpoint),
-// layers variables and flags over it, and returns
-// either a [Society] or every fault that it found. A [Store] holds one node's
-// part of that tree together with the edits made while the node runs, which a
-// [Follower] carries out.
+// A program that runs nodes needs only the names that package node takes and returns:
+//
+//   - [Flags], [Limits] and [OnDemand], to start a node;
+//   - [Society] with its [Node] values, or else [Faults], from node.Check;
+//   - [Type], [Object], [Edit], [Request], [Result], [Revision], [Format] and the
+//     errors, to read and change a running node's configuration;
+//   - [Describe], for the attributes of each type;
+//   - [DatabaseFile] and [NodeFolder], to find a node's data.
+//
+// The rest is what package node is built on. [Load] and [Parse] check a YAML, TOML
+// or JSON file against a [Catalog], and layer variables and flags over it. A [Store]
+// holds one node's part of the tree together with the edits made while the node
+// runs, which a [Follower] carries out. [JoinExports] makes one file of many stores.
 package society
 
 import (
@@ -99,9 +108,6 @@ func (s *Society) Name() string { return s.resolved.text("society") }
 
 // File returns the name of the society file, or "" if there is none.
 func (s *Society) File() string { return s.declared.at.Name }
-
-// Catalog returns what the society was checked against.
-func (s *Society) Catalog() Catalog { return s.in.catalog.clone() }
 
 // Secret returns the first of [Society.Secrets], or "" if there is none.
 func (s *Society) Secret() string { return cmp.Or(s.Secrets()...) }

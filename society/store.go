@@ -36,7 +36,7 @@ type Store struct {
 
 // StoreOptions says where a store is kept.
 type StoreOptions struct {
-	// Folder is the node's [Folder]. With none, the store is in memory.
+	// Folder is the node's [NodeFolder]. With none, the store is in memory.
 	Folder string
 	// Society is the society's name, which a node with no file learns from a peer.
 	Society string

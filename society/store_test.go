@@ -77,7 +77,7 @@ func remove(t *testing.T, st *society.Store, name string) {
 }
 
 func TestEditsOutliveTheProcess(t *testing.T) {
-	dir := society.Folder(t.TempDir(), "shop", "a")
+	dir := society.NodeFolder(t.TempDir(), "shop", "a")
 	file := withAgents("{name: w, kind: echo, count: 3}")
 	st, _ := start(t, dir, file)
 	remove(t, st, "w-1")

@@ -41,7 +41,7 @@ func FuzzStored(f *testing.F) {
 			_, _ = st.Get(TypeSociety, "")
 			_, _ = st.Reload(t.Context(), []byte(file), Request{})
 			st.Node()
-			if _, _, err := Join([][]byte{st.Export()}, JSON); err != nil {
+			if _, _, err := JoinExports([][]byte{st.Export()}, JSON); err != nil {
 				t.Error(err)
 			}
 			if _, err := decodeState(st.current.Load().encode(), "config.json", ""); err != nil {

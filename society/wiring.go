@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/internal/relaying"
 	"github.com/rove-agents/rove/internal/suggest"
 )
 
@@ -26,7 +27,7 @@ type relay struct {
 
 	decoded  bool
 	settings any // nil unless they are valid
-	wiring   Wiring
+	wiring   relaying.Wiring
 }
 
 func newNetwork(catalog Catalog) *network {
@@ -60,7 +61,7 @@ func (n *network) get(name string) *relay {
 		}
 		x.spec = v.appendJSON(nil, asResolved)
 	}
-	known := n.catalog.Relays[x.typ.id]
+	known := n.catalog.relay(x.typ)
 	if known.Settings == nil || len(x.spec) > maxRelaySpec {
 		return x
 	}
@@ -77,8 +78,8 @@ func (n *network) get(name string) *relay {
 	return x
 }
 
-// names returns the relays that w may lead to, the nested ones first.
-func (w Wiring) names() []string { return slices.Concat(w.Nests, w.Sends) }
+// reached returns the relays that w may lead to, the nested ones first.
+func reached(w relaying.Wiring) []string { return slices.Concat(w.Nests, w.Sends) }
 
 // mention returns where x's settings have a name.
 func (x *relay) mention(name string) (at Source, shown string) {
@@ -113,7 +114,7 @@ func (n *network) checkOne(x *relay, r *report) {
 			r.add(at, "%s %q: the society has no node %.60q; %s", x.typ.name, x.name, shown, suggest.Hint(shown, slices.Compact(slices.Sorted(slices.Values(n.nodes)))))
 		}
 	}
-	check := n.catalog.Relays[x.typ.id].Check
+	check := n.catalog.relay(x.typ).Check
 	if check == nil {
 		return
 	}
@@ -123,7 +124,8 @@ func (n *network) checkOne(x *relay, r *report) {
 		}
 		return nil
 	}
-	switch cause := guarded(func() error { return check(x.settings, Place{x.name, x.limits, like}) }); {
+	place := relaying.Place{Name: x.name, MaxMessage: x.limits.Message, Like: like}
+	switch cause := guarded(func() error { return check(x.settings, place) }); {
 	case cause == nil:
 	case x.declared == nil:
 		r.add(inEdit(""), "%s %q of node %s: %v", x.typ.name, x.name, x.home, cause)
@@ -148,7 +150,7 @@ func (w *walker) visit(x *relay) bool {
 	}
 	sound := x.settings != nil
 	w.depth[x], w.path = len(w.path), append(w.path, x)
-	for i, name := range x.wiring.names() {
+	for i, name := range reached(x.wiring) {
 		next := w.get(name)
 		if first, onPath := w.depth[next]; onPath {
 			sound = false

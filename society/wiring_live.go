@@ -6,16 +6,8 @@ import (
 	"slices"
 
 	"github.com/rove-agents/rove/internal/params"
+	"github.com/rove-agents/rove/internal/relaying"
 )
-
-// Surveyor is a [Follower] that knows what the other nodes have. Without one, a
-// store goes by its node's file.
-type Surveyor interface {
-	// Survey returns the nodes of the society, each with a name and, for Agents, the
-	// queues, routes and pipelines whose home it is, or that it runs with no home.
-	// Those that this node declares are left out.
-	Survey(ctx context.Context) ([]Node, error)
-}
 
 // verifyRelays checks the steps that lead from old to next against the rest of the society.
 func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step, p *plan) error {
@@ -31,11 +23,9 @@ func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step,
 	}
 	var peers []Node
 	if f := st.follower.Load(); f != nil {
-		if surveyor, ok := (*f).(Surveyor); ok {
-			var err error
-			if peers, err = surveyor.Survey(ctx); err != nil {
-				return err
-			}
+		var err error
+		if peers, err = (*f).Survey(ctx); err != nil {
+			return err
 		}
 	}
 	before, after := st.network(old, peers, nil), st.network(next, peers, p)
@@ -44,7 +34,7 @@ func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step,
 	}
 	slices.Sort(after.nodes)
 	after.nodes = slices.Compact(after.nodes)
-	nesters := after.users(func(w Wiring) []string { return w.Nests })
+	nesters := after.users(func(w relaying.Wiring) []string { return w.Nests })
 	r := new(report)
 	var touched []*relay
 	for _, s := range steps {
@@ -64,7 +54,7 @@ func (st *Store) verifyRelays(ctx context.Context, old, next part, steps []step,
 	if after.check(touched, r); len(r.faults) > 0 {
 		return r.err()
 	}
-	return after.recheck(dependents(touched, after.users(Wiring.names)), before)
+	return after.recheck(dependents(touched, after.users(reached)), before)
 }
 
 // verifyLimits refuses limits that are too low for one of the node's queues.
@@ -110,7 +100,7 @@ func (st *Store) network(tree part, peers []Node, p *plan) *network {
 		replaced := coming && p.file == nil && file.child(nodeType, peer.Name) != nil // by apply; a reload lets edits stand
 		for _, a := range peer.Agents {
 			if t := relayOfKind(a.Kind); t != nil && !replaced && (!coming || st.homes[a.Name] == "") {
-				n.relays[a.Name] = &relay{identity: identity{t, a.Name}, home: peer.Name, spec: a.Spec()}
+				n.relays[a.Name] = &relay{identity: identity{t, a.Name}, home: peer.Name, spec: relaying.Spec(a.Kind, a.Params)}
 			}
 		}
 	}
@@ -137,7 +127,7 @@ func (x *relay) isDurable() bool {
 }
 
 // users returns, for each relay, those of its type that use it in some way, sorted by name.
-func (n *network) users(uses func(Wiring) []string) map[identity][]*relay {
+func (n *network) users(uses func(relaying.Wiring) []string) map[identity][]*relay {
 	all := map[identity][]*relay{}
 	for _, name := range slices.Sorted(maps.Keys(n.relays)) {
 		outer := n.get(name)

@@ -1,24 +1,15 @@
 package society_test
 
 import (
-	"context"
 	"strings"
 	"testing"
 
 	"github.com/rove-agents/rove/society"
 )
 
-// surveyor is a follower that has heard of some nodes.
-type surveyor struct {
-	*follower
-	peers []society.Node
-}
-
-func (s surveyor) Survey(context.Context) ([]society.Node, error) { return s.peers, nil }
-
 func hear(t *testing.T, st *society.Store, nodes string) {
 	t.Helper()
-	st.Follow(surveyor{follow(st), parse(t, "peers.yaml", "society: shop\nnodes: "+nodes, options()).Nodes()})
+	follow(st).peers = parse(t, "peers.yaml", "society: shop\nnodes: "+nodes, options()).Nodes()
 }
 
 func refusedEdit(t *testing.T, st *society.Store, line string, class error, text string) {

@@ -87,7 +87,7 @@ func (p *program) schemaCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printJSONText(p.stdout, society.Schema(config.Catalog()))
+			return printJSONText(p.stdout, config.Schema())
 		},
 	}
 }

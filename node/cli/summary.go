@@ -76,7 +76,7 @@ func (s *supervisor) listAgents(ctx context.Context, config *society.Society) (*
 			continue
 		}
 		secrets := config.Secrets()
-		if rotated, err := keyring.Open(society.Folder(config.Data(), config.Name(), c.name), secrets); err == nil {
+		if rotated, err := keyring.Open(society.NodeFolder(config.Data(), config.Name(), c.name), secrets); err == nil {
 			secrets = rotated.Secrets()
 		}
 		client := admin.NewClient(c.admin, strings.Join(secrets, ","))
