@@ -10,6 +10,10 @@ import (
 	"github.com/rove-agents/rove/internal/netx"
 )
 
+// Network opens the gossip port and dials others. It has the methods Listen(addr),
+// ListenPacket(addr) and Dial(ctx, addr), with the results that they have in package net.
+type Network = netx.Network
+
 // Config describes a node to Start. Name is required, and Society or Seeds.
 type Config struct {
 	// Society is learned from the first seed that answers if it is empty.
@@ -42,7 +46,7 @@ type Config struct {
 	// return, and a message can come just before its sender is in Members.
 	Receive func(from string, msg []byte)
 	// Network is the operating system's by default.
-	Network netx.Network
+	Network Network
 	// Logger is told of members that come and go, and of refusals. By default
 	// nothing is logged.
 	Logger *slog.Logger

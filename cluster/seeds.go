@@ -6,13 +6,6 @@ import (
 	"sync"
 )
 
-// AddSeeds adds addresses to join through. They are tried in the background,
-// now and whenever no live member is known to be behind them.
-func (c *Cluster) AddSeeds(addrs ...string) {
-	c.seeds.add(addrs)
-	wake(c.table.changed)
-}
-
 // seeds remembers which run last answered at each seed, since a seed's address
 // need not be the one that the run advertises.
 type seeds struct {

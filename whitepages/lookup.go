@@ -21,16 +21,7 @@ func (d *Directory) Lookup(name string) (Entry, bool) {
 // reads every name, whatever the prefix.
 func (d *Directory) List(prefix string) []Entry {
 	var entries []Entry
-	d.mu.RLock()
-	for name, first := range d.names {
-		if !strings.HasPrefix(name, prefix) {
-			continue
-		}
-		if it := winner(first); it != nil {
-			entries = append(entries, d.entry(it))
-		}
-	}
-	d.mu.RUnlock()
+	d.Scan(func(name string) bool { return strings.HasPrefix(name, prefix) }, func(e Entry) { entries = append(entries, e) })
 	return sortedByName(entries)
 }
 

@@ -79,13 +79,20 @@ type Network interface {
 	Send(node string, msg []byte)
 }
 
+// Clock has the methods Now() time.Time and AfterFunc(time.Duration, func()) [Timer].
+// AfterFunc never runs the function inside the call.
+type Clock = clock.Clock
+
+// Timer has the method Stop() bool, which reports whether it prevented the call.
+type Timer = clock.Timer
+
 // Config says whose replica a [Directory] is, and what it runs on.
 type Config struct {
 	Node    string
 	Run     uint64
 	Network Network
 	// Clock defaults to the system's.
-	Clock clock.Clock
+	Clock Clock
 	// Rand must have no other user. The default is seeded from Node and Run.
 	Rand *rand.Rand
 	// Logger defaults to one that discards.

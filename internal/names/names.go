@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// Longest names, in bytes. A node's and its society's name travel together in
-// gossip metadata, which is small.
+// Longest names, in bytes. A node's and its society's are also those of folders,
+// where a byte may take three.
 const (
 	MaxAgent = 512
 	MaxNode  = 64
