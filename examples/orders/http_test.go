@@ -8,7 +8,7 @@ import (
 
 func TestTheServiceAnswers(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, database string) {
-		p, client := launch(t, settings{name: "a", data: t.ArtifactDir(), database: database}), newClient(t)
+		p, client := launch(t, newSettings(t, database)), newClient(t)
 		ask := func(request, body string) (int, answer) {
 			code, a, err := p.ask(t.Context(), client, request, body)
 			must(t, err)

@@ -44,12 +44,12 @@ func TestOrdersEndOnceThoughNodesAreKilled(t *testing.T) {
 // newTrial takes a seed, which fixes the orders and the kills but not what each interrupts.
 func newTrial(t *testing.T, database string, seed uint64, orders int) *trial {
 	t.Log("seed", seed)
-	r := &trial{t: t, set: settings{data: t.ArtifactDir(), database: database}, random: rand.New(rand.NewPCG(seed, 0)), client: newClient(t)}
+	r := &trial{t: t, set: newSettings(t, database), random: rand.New(rand.NewPCG(seed, 0)), client: newClient(t)}
 	for i := range r.nodes {
 		r.start(i)
 	}
 	var err error
-	r.db, err = sqldb.Open(t.Context(), sqldb.Source{URL: database, File: society.DatabaseFile(r.set.data, societyName), Society: societyName}, sqldb.Options{})
+	r.db, err = sqldb.Open(t.Context(), sqldb.Source{URL: database, File: society.DatabaseFile(r.set.data, r.set.society), Society: r.set.society}, sqldb.Options{})
 	must(t, err)
 	t.Cleanup(func() { must(t, r.db.Close()) })
 	fill(t, r.db, orders)

@@ -29,12 +29,11 @@ import (
 	"github.com/rove-agents/rove/node"
 )
 
-const societyName = "orders"
-
-type settings struct{ name, http, join, data, database string }
+type settings struct{ society, name, http, join, data, database string }
 
 func main() {
 	var set settings
+	flag.StringVar(&set.society, "society", "orders", "the society's name")
 	flag.StringVar(&set.name, "name", "a", "the node's name")
 	flag.StringVar(&set.http, "http", "127.0.0.1:8080", "the `address` to serve at; it asks for no password")
 	flag.StringVar(&set.join, "join", "", "the gossip `addresses` of other nodes, with commas between them")
@@ -61,7 +60,7 @@ func run(ctx context.Context, out io.Writer, set settings) (err error) {
 	}
 	defer func() { _ = listener.Close() }() // the server may have closed it
 	n, err := node.Start(ctx,
-		node.WithSociety(societyName), node.WithName(set.name), node.WithData(set.data), node.WithDatabase(set.database),
+		node.WithSociety(set.society), node.WithName(set.name), node.WithData(set.data), node.WithDatabase(set.database),
 		node.WithJoin(strings.Fields(strings.ReplaceAll(set.join, ",", " "))...),
 		node.WithEndpoints(fulfil, notify),
 	)

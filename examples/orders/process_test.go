@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
@@ -61,6 +62,12 @@ func onBothDatabases(t *testing.T, test func(t *testing.T, database string)) {
 	})
 }
 
+// newSettings gives a shop a name of its own. A node goes on calling a seed that has
+// been killed, and would join another test's shop if that had got the port since.
+func newSettings(t *testing.T, database string) settings {
+	return settings{society: fmt.Sprint("orders_", rand.Uint32()), name: "a", data: t.ArtifactDir(), database: database}
+}
+
 // process is one run of the service.
 type process struct {
 	cmd         *exec.Cmd
@@ -76,7 +83,7 @@ func launch(t *testing.T, set settings) *process {
 	must(t, err)
 	defer func() { must(t, log.Close()) }()
 	p := &process{cmd: exec.Command(program,
-		"--name", set.name, "--http", "127.0.0.1:0", "--join", set.join, "--data", set.data, "--database", set.database)}
+		"--society", set.society, "--name", set.name, "--http", "127.0.0.1:0", "--join", set.join, "--data", set.data, "--database", set.database)}
 	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), nodeVariable+"=1"), log
 	_, err = p.cmd.StdinPipe()
 	must(t, err)
