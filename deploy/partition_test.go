@@ -12,6 +12,7 @@ import (
 // Streams cross the cut in both directions, and reach the durable ledger from both sides.
 const partitioned = `
 society: partition
+limits: {grace: 1m} # a stream may begin long before its receiver's node is up
 nodes:
   - name: a
     agents:

@@ -38,6 +38,7 @@ func TestUnitRunsReloadsAndDrains(t *testing.T) {
 	must(t, c.node.Process.Signal(syscall.SIGHUP))
 	b.awaitAgent("late", "c")
 
+	a.awaitAgent("greeter", "a")
 	a.terminate()
 	b.awaitAgent("greeter", "b", "c")
 	await(t, func() error { return b.rove(nil, "ask", "greeter", "string", `"hello"`) })
@@ -61,6 +62,9 @@ func TestStatefulSetRollsUnderTraffic(t *testing.T) {
 	}
 	for i := range n.machines {
 		schedule(i)
+	}
+	for _, m := range n.machines {
+		m.awaitProbes()
 	}
 	n.awaitAllAlive()
 	first := n.machines[0]
