@@ -168,7 +168,10 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestVersions(t *testing.T) {
-	st, _ := start(t, "", labelled)
+	opts := options("ROVE_NAME=a")
+	opts.Catalog.Endpoints = nil // which are shown without being stored
+	st, _, err := open(t, society.StoreOptions{}, labelled, opts)
+	check(t, err)
 	ifVersion := func(line string, version uint64) error {
 		e := editOf(line)
 		e.IfVersion = version
