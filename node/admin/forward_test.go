@@ -50,5 +50,6 @@ func TestANodeWithNoAPIAnswersForNoOther(t *testing.T) {
 	b, err := node.Start(t.Context(), node.WithName("b"), node.WithJoin(a.node.GossipAddress()), node.WithLogger(slog.New(slog.DiscardHandler)))
 	must(t, err)
 	defer b.Close()
+	until(t, "a knows b", func() bool { return len(a.node.Members()) == 2 })
 	(&described{T: t, server: a.server}).want("GET /api/v1/status?node=b", "", http.StatusConflict, "node b serves no admin API")
 }

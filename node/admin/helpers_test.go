@@ -80,7 +80,9 @@ func start(t *testing.T, server *admin.Server, name string, options ...node.Opti
 func startTwo(t *testing.T, second string) (a, b site) {
 	t.Helper()
 	a = start(t, listen(t, ""), "a")
-	return a, start(t, listen(t, ""), second, node.WithJoin(a.node.GossipAddress()))
+	b = start(t, listen(t, ""), second, node.WithJoin(a.node.GossipAddress()))
+	until(t, "a knows the second node", func() bool { return len(a.node.Members()) == 2 })
+	return a, b
 }
 
 // request makes a call such as "GET /readyz" by hand. The headers are in pairs.

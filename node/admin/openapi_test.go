@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -176,6 +175,10 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 
 	d.want("GET /api/v1/subscribe?pattern=t&timeout=1ms", "", http.StatusOK, "event: end\ndata: ")
 	ok("POST ask", `{"to": "x", "type": "string", "body": "t"}`)
+	until(t, "x subscribes", func() bool {
+		topics, err := a.Topics(t.Context(), "t")
+		return err == nil && len(topics) == 1 && slices.Equal(topics[0].Subscribers, []string{"x"})
+	})
 	d.want("POST /api/v1/publish", `{"topic": "t", "type": "Fail", "bodies": [{}, {}]}`, http.StatusOK, `"index":1,"agent":"x"`)
 	d.want("POST /api/v1/survey", `{"topic": "t", "type": "Name"}`, http.StatusOK, `{"from":"x","body":"x"}`)
 	d.want("GET /api/v1/topics?pattern=t", "", http.StatusOK, `"subscribers":["x"],"published":3`)
@@ -245,15 +248,11 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	ok("POST drain", `{"node": "b"}`)
 	c := start(t, listen(t, ""), "c", node.WithJoin(a.node.GossipAddress()), node.WithData(t.TempDir()))
 	must(t, c.Spawn(t.Context(), admin.Declaration{Name: "stays", Kind: "clerk"}))
-	left := make(chan struct{})
-	hasLeft := sync.OnceFunc(func() { close(left) })
-	defer a.node.WatchMembers(func(m cluster.Member) {
-		if m.Name == "c" && !m.Status.Live() {
-			hasLeft()
-		}
-	})()
+	until(t, "a knows the agent of c", func() bool { return a.node.Count("c") == 1 })
 	must(t, c.node.Shutdown(t.Context()))
-	<-left
+	until(t, "a knows that c has left", func() bool {
+		return slices.ContainsFunc(a.node.Members(), func(m cluster.Member) bool { return m.Name == "c" && !m.Status.Live() })
+	})
 	ok("POST forget", `{"node": "c"}`)
 	double := flow.Single("double", func(_ *flow.Context, n int) (int, error) { return 2 * n, nil })
 	d.server = start(t, listen(t, ""), "d", node.WithSecret("a secret that is old"), node.WithData(t.TempDir()), node.WithEndpoints(double)).server

@@ -24,10 +24,10 @@ func awaitTaps(t *testing.T, n *node.Node, count int, meanwhile func()) {
 
 func TestStreamThatIsNotReadIsCutOff(t *testing.T) {
 	a := start(t, listen(t, ""), "a")
-	a.server.SetStreamPatience(50 * time.Millisecond)
 	response := roundTrip(t, a.server, "GET /api/v1/subscribe?pattern=t", "")
 	defer response.Body.Close()
 	awaitTaps(t, a.node, 1, func() {})
+	a.server.SetStreamPatience(50 * time.Millisecond) // not sooner, or a slow first write would end it unseen
 	big := strings.Repeat("x", 64<<10)
 	awaitTaps(t, a.node, 0, func() { _, _ = a.node.PublishConfirmed(t.Context(), "t", big) }) // the last may find it gone
 }

@@ -127,7 +127,7 @@ func TestScripts(t *testing.T) {
 			e.Setenv("ROVE_REGISTRY", e.WorkDir+string(os.PathSeparator)+"registry")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"until": until, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"until": until, "capture": capture, "met": met},
 	})
 }
 

@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,6 +35,12 @@ func newLab(t *testing.T, society string) *lab {
 	l.env = append(l.env, "ROVE_REGISTRY="+filepath.Join(l.dir, "registry"))
 	l.must(os.WriteFile(filepath.Join(l.dir, "society.yaml"), []byte(society), 0o600))
 	return l
+}
+
+// apart gives a file's society a name of its own. A node goes on dialling the addresses
+// that its peers once had, and another test's node may be given one of those.
+func apart(file string) string {
+	return regexp.MustCompile(`(?m)^society: \w+`).ReplaceAllString(file, "$0-"+strings.ToLower(rand.Text()[:8]))
 }
 
 func (l *lab) must(err error) {
@@ -121,6 +128,13 @@ func (l *lab) until(line, pattern string) {
 	l.match(output, pattern)
 }
 
+// met is awaitMeeting for the lab's nodes.
+func (l *lab) met(least int) {
+	l.Helper()
+	_, err := awaitMeeting(filepath.Join(l.dir, "registry"), least)
+	l.must(err)
+}
+
 // await returns the pattern's groups once the output has a match.
 func (p *process) await(pattern string) (groups []string) {
 	p.Helper()
@@ -134,16 +148,21 @@ func (p *process) await(pattern string) (groups []string) {
 
 // exits returns the output once the process has ended with that code, or -1 for a kill.
 func (p *process) exits(code int) string {
+	if p.Helper(); p.exitCode() != code {
+		p.Fatalf("%v: %v, want %d", p.cmd.Args, p.cmd.ProcessState, code)
+	}
+	return p.output.String()
+}
+
+// exitCode waits until the process has ended.
+func (p *process) exitCode() int {
 	p.Helper()
 	select {
 	case <-p.ended:
 	case <-time.After(patience):
 		p.Fatalf("%v has not ended", p.cmd.Args)
 	}
-	if p.cmd.ProcessState.ExitCode() != code {
-		p.Fatalf("%v: %v, want %d", p.cmd.Args, p.cmd.ProcessState, code)
-	}
-	return p.output.String()
+	return p.cmd.ProcessState.ExitCode()
 }
 
 // signal signals the process's whole group, as a terminal does.
@@ -166,7 +185,10 @@ func (l *lab) node(line string, seeds ...*running) *running {
 		line += " --join " + seed.gossip
 	}
 	p := l.start(line)
-	addresses := p.await(`msg=ready .* gossip=(\S+) admin=(\S+)`)
+	addresses := p.await(`msg=ready .* gossip=(\S+) admin=(\S+) `)
+	if len(seeds) > 0 {
+		l.met(len(seeds) + 1)
+	}
 	return &running{p, admin.NewClient(addresses[1], ""), addresses[0], addresses[1]}
 }
 

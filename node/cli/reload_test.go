@@ -83,6 +83,7 @@ func TestWalkThroughOfTheManual(t *testing.T) {
 		if strings.HasPrefix(want, "rove: ") {
 			status = 1
 		}
+		l.met(2) // a label that the last step set travels by gossip
 		got := l.start(line).exits(status)
 		if file != "" {
 			l.must(os.WriteFile(filepath.Join(l.dir, file), []byte(got), 0o600))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -24,14 +25,14 @@ func newTourLab(t *testing.T) *lab {
 		t.Fatal(err)
 	}
 	// At its full rate, the tour is more than a busy machine can do under the race detector.
-	return newLab(t, strings.Replace(string(text), "Rate: 20000", "Rate: 2000", 1))
+	return newLab(t, apart(strings.Replace(string(text), "Rate: 20000", "Rate: 2000", 1)))
 }
 
 // children returns the process ids of the nodes a, b and c of an up.
 func (p *process) children() (pids []int) {
 	p.Helper()
-	for _, text := range p.await(`a is ready.* (\d+)\n.*b is ready.* (\d+)\n.*c is ready.* (\d+)\n`) {
-		pid, err := strconv.Atoi(text)
+	for _, name := range []string{"a", "b", "c"} { // what the agents print may come in between
+		pid, err := strconv.Atoi(p.await(`^node ` + name + ` is ready.* (\d+)\n`)[0])
 		p.must(err)
 		pids = append(pids, pid)
 	}
@@ -104,11 +105,12 @@ nodes:
 	up := l.start("rove up society.yaml")
 	l.must(syscall.Kill(up.children()[2], syscall.SIGKILL))
 	up.await(`^node c died`)
+	l.until("rove agents sender", `unreachable$`) // the summary would wait only so long for that
 	l.match(up.signal(syscall.SIGINT).exits(1), `sender did not say what it sent: its node c is unreachable\nhandled \d+ lost 0 duplicated 0 reordered 0\n\z`)
 }
 
 func TestUpCarriesOnUntilNoNodeIsLeft(t *testing.T) {
-	l := newLab(t, shop)
+	l := newLab(t, apart(shop))
 	up := l.start("rove up society.yaml")
 	pids := up.children()
 	l.must(syscall.Kill(pids[1], syscall.SIGKILL))
@@ -119,7 +121,7 @@ func TestUpCarriesOnUntilNoNodeIsLeft(t *testing.T) {
 }
 
 func TestUpLeavesAgentsWhereTheyAre(t *testing.T) {
-	l := newLab(t, shop+"    agents: [{name: spare, kind: echo, restart: true}]\n")
+	l := newLab(t, apart(shop)+"    agents: [{name: spare, kind: echo, restart: true}]\n")
 	for range 3 {
 		up := l.start("rove up society.yaml")
 		up.children()
@@ -129,7 +131,7 @@ func TestUpLeavesAgentsWhereTheyAre(t *testing.T) {
 }
 
 func TestUpEndsANodeThatHangs(t *testing.T) {
-	l := newLab(t, shop)
+	l := newLab(t, apart(shop))
 	up := l.start("rove up society.yaml")
 	pids := up.children()
 	l.start("rove send counter Hang")
@@ -159,15 +161,15 @@ func TestUpEndsAllIfANodeCannotStart(t *testing.T) {
 }
 
 func TestUpEndsWithGoRun(t *testing.T) {
-	l := newLab(t, shop)
+	l := newTourLab(t)
 	source, err := filepath.Abs("../../cmd/node")
 	l.must(err)
-	text, err := os.ReadFile("../../examples/tour/society.yaml")
-	l.must(errors.Join(err, os.WriteFile(filepath.Join(l.dir, "tour.yaml"), text, 0o600)))
-	line := fmt.Sprintf("go -C %s run . up %[2]s/tour.yaml --data %[2]s", source, l.dir)
-	l.run(fmt.Sprintf("go -C %s run . version", source))
+	// With nothing in the build cache, this takes longer than a test waits for anything else.
+	if output, err := exec.CommandContext(t.Context(), "go", "-C", source, "run", ".", "version").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 
-	up := l.start(line)
+	up := l.start(fmt.Sprintf("go -C %s run . up %[2]s/society.yaml --data %[2]s", source, l.dir))
 	pids := up.children()
 	up.await(`has counted [1-9]`)
 	l.must(up.cmd.Process.Kill()) // go alone, which tells its child nothing

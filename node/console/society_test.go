@@ -117,7 +117,7 @@ func startTwo(t *testing.T, file string) (a, b site) {
 	t.Helper()
 	a = start(t, file, "a", "")
 	b = start(t, file, "b", "", node.WithJoin(a.GossipAddress()))
-	eventually(t, "the nodes to meet", func() bool { return len(a.Members()) == 2 && a.Sync(t.Context()) == nil })
+	eventually(t, "the nodes to meet", func() bool { return len(a.Members()) == 2 && a.Sync(t.Context()) == nil && b.Sync(t.Context()) == nil })
 	return a, b
 }
 
