@@ -15,6 +15,12 @@ import (
 // "slow-handler", and Culprit and Node are the agent and the node at fault, if any.
 type Explanation = watch.Explanation
 
+// WaitReason is one step of an [Explanation]: an Agent, its Node, a Cause and a Text.
+type WaitReason = watch.Reason
+
+// WaitCause is the kind of thing that an agent waits for. Later releases may have more.
+type WaitCause = watch.Cause
+
 // Why explains what an agent on any node is waiting for. It waits for no handler,
 // and passes over a node that is silent for a second or so.
 func (n *Node) Why(ctx context.Context, name string) (Explanation, error) {

@@ -135,16 +135,6 @@ type Usage struct {
 	DeadLetters       uint64 `json:"deadLetters"`
 }
 
-// OpenMove is a move that has begun and not yet ended.
-type OpenMove struct {
-	Agent string `json:"agent"`
-	From  string `json:"from"`
-	To    string `json:"to"`
-	// WaitsFor is its step: it completes "the move is waiting for".
-	WaitsFor string    `json:"waitsFor"`
-	Began    time.Time `json:"began"`
-}
-
 // Outcome is what a change of configuration did to one node, or would do.
 type Outcome struct {
 	Node string `json:"node"`

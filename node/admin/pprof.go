@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"runtime/trace"
-	"strconv"
 	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
@@ -54,8 +53,8 @@ func snapshot(w http.ResponseWriter, r *http.Request, p *pprof.Profile) error {
 	if r.URL.Query().Has("seconds") {
 		return fault.Invalid.New("only profile and trace take seconds; for a difference, give pprof an earlier profile as -base")
 	}
-	debug, err := wholeParam(r, "debug", 0, 0, 2)
-	gc, gcErr := wholeParam(r, "gc", 0, 0, 1)
+	debug, err := numberIn(r.URL.Query(), "debug", 0, 0, 2)
+	gc, gcErr := numberIn(r.URL.Query(), "gc", 0, 0, 1)
 	if err = cmp.Or(err, gcErr); err != nil {
 		return err
 	}
@@ -76,7 +75,7 @@ func snapshot(w http.ResponseWriter, r *http.Request, p *pprof.Profile) error {
 
 // record ends early, with what it has, if the server closes.
 func (s *Server) record(w http.ResponseWriter, r *http.Request, usual int, start func(io.Writer) error, stop func()) error {
-	seconds, err := wholeParam(r, "seconds", usual, 1, maxRecording)
+	seconds, err := numberIn(r.URL.Query(), "seconds", usual, 1, maxRecording)
 	if err != nil {
 		return err
 	}
@@ -93,13 +92,4 @@ func (s *Server) record(w http.ResponseWriter, r *http.Request, usual int, start
 	case <-s.streams.closing.Done():
 	}
 	return nil
-}
-
-func wholeParam(r *http.Request, name string, usual, least, most int) (int, error) {
-	text := r.URL.Query().Get(name)
-	n, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(usual)))
-	if err != nil || n < least || n > most {
-		return 0, fault.Invalid.New("%s: %.20q is not a whole number from %d to %d", name, text, least, most)
-	}
-	return n, nil
 }

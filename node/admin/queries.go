@@ -62,7 +62,7 @@ func status(ctx context.Context, n *node.Node, _ url.Values) (Status, error) {
 		Transport: Usage{u.Outbound, u.Inbound, u.Endpoints, u.DestinationQueues, u.Backlogs, u.Cursors, u.DeadLetters},
 	}
 	for _, m := range found.Moves {
-		s.Moves = append(s.Moves, OpenMove{m.Agent, m.From, m.To, m.WaitsFor, m.Began})
+		s.Moves = append(s.Moves, OpenMove{Agent: m.Agent, From: m.From, To: m.To, WaitsFor: m.WaitsFor, Began: m.Began})
 	}
 	for name, report := range found.Aspects {
 		if s.Aspects[name], err = codec.ToJSON(report); err != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
@@ -127,6 +128,18 @@ func withTimeout(ctx context.Context, query url.Values) (context.Context, contex
 	}
 	ctx, cancel := context.WithTimeout(ctx, min(timeout, maxTimeout))
 	return ctx, cancel, nil
+}
+
+// numberIn reads a parameter that is a whole number.
+func numberIn(q url.Values, name string, otherwise, least, most int) (int, error) {
+	if !q.Has(name) {
+		return otherwise, nil
+	}
+	n, err := strconv.Atoi(q.Get(name))
+	if err != nil || n < least || n > most {
+		return 0, fault.Invalid.New("%s: %.20q is not a number from %d to %d", name, q.Get(name), least, most)
+	}
+	return n, nil
 }
 
 func respond(w http.ResponseWriter, status int, body any) {

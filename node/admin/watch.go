@@ -5,10 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
-	"strconv"
 	"time"
 
-	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/node/internal/watch"
@@ -75,7 +73,7 @@ func events(ctx context.Context, n *node.Node, _ http.ResponseWriter, r *http.Re
 	}
 	s := stream{node: n}
 	s.deadline, _ = ctx.Deadline()
-	s.source = func(ctx context.Context, send func(event string, data any) error) error {
+	s.source = func(ctx context.Context, send sendFunc) error {
 		var wrote time.Time
 		return inside.Of(n).Observer.Follow(ctx, recent, func(events []watch.Event) (err error) {
 			switch {
@@ -95,15 +93,4 @@ func events(ctx context.Context, n *node.Node, _ http.ResponseWriter, r *http.Re
 		})
 	}
 	return s, nil
-}
-
-func numberIn(q url.Values, name string, otherwise, least, most int) (int, error) {
-	if !q.Has(name) {
-		return otherwise, nil
-	}
-	n, err := strconv.Atoi(q.Get(name))
-	if err != nil || n < least || n > most {
-		return 0, fault.Invalid.New("%s: %.20q is not a number from %d to %d", name, q.Get(name), least, most)
-	}
-	return n, nil
 }

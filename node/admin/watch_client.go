@@ -1,16 +1,10 @@
 package admin
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"net/http"
 	"net/url"
 	"strconv"
 
-	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/internal/watch"
 )
@@ -19,8 +13,22 @@ import (
 type (
 	// Overview has each node's counts, queues and traffic, and the busiest agents.
 	Overview = watch.Overview
+	// NodeLoad is what one node of an [Overview] has done and holds.
+	NodeLoad = watch.NodeLoad
+	// StationQueues counts the messages that wait at a node's stations.
+	StationQueues = watch.StationQueues
+	// DrainProgress counts the agents that a drain has moved, and those that are left.
+	DrainProgress = watch.DrainProgress
+	// Traffic is what a node has transmitted to one node, which may be itself.
+	Traffic = watch.Traffic
+	// AgentLoad is what one agent has handled on its present node, and has yet to.
+	AgentLoad = watch.AgentLoad
+	// OpenMove is a move that has begun and not yet ended. WaitsFor completes "the move is waiting for".
+	OpenMove = watch.OpenMove
 	// Event is something that has happened in the society.
 	Event = watch.Event
+	// EventKind says what, such as "joined" or "moved". Later releases may have more.
+	EventKind = watch.EventKind
 )
 
 // Overview returns the society's. A node that is silent for 0.7 s is marked so.
@@ -36,32 +44,5 @@ func (c *Client) Why(ctx context.Context, agent string) (node.Explanation, error
 // Events calls f with up to 1000 recent events, and then with each new one, until f
 // fails, ctx ends or the node ends the stream. It returns why.
 func (c *Client) Events(ctx context.Context, recent int, f func(Event) error) error {
-	r := request{method: http.MethodGet, path: root + "events", query: url.Values{"recent": {strconv.Itoa(recent)}}}
-	cut := fault.Unreachable.New("the events from %s broke off: the node has gone, or they were not read for %v", c.address, streamPatience)
-	return c.exchange(ctx, r, r.query, func(response *http.Response) error {
-		if response.Header.Get("Content-Type") != eventMedia {
-			return c.decode(ctx, r, response, nil)
-		}
-		var event string
-		for lines := bufio.NewScanner(response.Body); lines.Scan() && ctx.Err() == nil; {
-			switch field, value, _ := bytes.Cut(lines.Bytes(), []byte(": ")); {
-			case string(field) == "event":
-				event = string(value)
-			case string(field) != "data":
-			case event == eventEvent:
-				var e Event
-				if json.Unmarshal(value, &e) != nil {
-					return cut
-				} else if err := f(e); err != nil {
-					return err
-				}
-			case event == endEvent:
-				var why failure
-				if json.Unmarshal(value, &why) == nil {
-					return why.err()
-				}
-			}
-		}
-		return cmp.Or(ctx.Err(), cut)
-	})
+	return follow(ctx, c, "events", url.Values{"recent": {strconv.Itoa(recent)}}, listener[Event]{item: eventEvent, each: f})
 }

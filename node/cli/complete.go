@@ -42,12 +42,19 @@ func (p *program) addNodeFlag(cmd *cobra.Command, node *string, usage string) {
 	})
 }
 
-func agentNames(ctx context.Context, r *remote) (names []string) {
-	agents, _ := r.Agents(ctx, "") // a shell has no place for an error
-	for _, a := range agents {
-		names = append(names, a.Name)
+func agentNames(ctx context.Context, r *remote) []string { return agentsOfKind("")(ctx, r) }
+
+// agentsOfKind takes "" for any kind.
+func agentsOfKind(kind string) source {
+	return func(ctx context.Context, r *remote) (names []string) {
+		agents, _ := r.Agents(ctx, "") // a shell has no place for an error
+		for _, a := range agents {
+			if kind == "" || a.Kind == kind {
+				names = append(names, a.Name)
+			}
+		}
+		return names
 	}
-	return names
 }
 
 func liveNodeNames(_ context.Context, r *remote) []string { return r.liveNodes() }

@@ -68,10 +68,7 @@ func gist(differences []society.Difference) string {
 	if len(differences) == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("%.72s", differences[0])
-	if text != differences[0].String() {
-		text += "…"
-	}
+	text := abridged(differences[0].String(), 72)
 	if len(differences) > 1 {
 		text += fmt.Sprintf(" and %d more", len(differences)-1)
 	}

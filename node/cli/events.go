@@ -2,12 +2,7 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os/signal"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,36 +26,19 @@ database. Beyond twenty of a kind in a second, a node's events are summed up.`,
 	cmd.Flags().Var(&lasts, "for", "end after so long")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each as a line of JSON")
 	return p.client(cmd, listTime, func(_ context.Context, r *remote, _ []string) error {
-		signal.Ignore(syscall.SIGPIPE)
-		signalled, _, release := watchSignals(cmd.Context(), false)
-		var watchers sync.WaitGroup
-		defer watchers.Wait()
-		ctx, end := context.WithCancel(signalled)
-		defer end()
-		watchers.Go(func() {
-			awaitHangUp(ctx)
-			end()
-			release() // a second signal kills it, should it be stuck in a write
+		return untilEnough(cmd.Context(), func(ctx context.Context, end context.CancelCauseFunc) error {
+			if lasts > 0 {
+				defer time.AfterFunc(time.Duration(lasts), func() { end(errEnough) }).Stop()
+			}
+			return r.Events(ctx, recent, func(e admin.Event) error { return p.printEvent(e, asJSON) })
 		})
-		if lasts > 0 {
-			defer time.AfterFunc(time.Duration(lasts), end).Stop()
-		}
-		err := r.Events(ctx, recent, func(e admin.Event) error { return p.printEvent(e, asJSON) })
-		if ctx.Err() != nil || errors.Is(err, errBrokenPipe) {
-			return nil
-		}
-		return err
 	})
 }
 
 func (p *program) printEvent(e admin.Event, asJSON bool) error {
-	if !asJSON {
-		_, err := fmt.Fprintf(p.stdout, "%s  %s\n", e.Time.Local().Format("15:04:05.000"), printable(e.Text))
-		return err
+	if asJSON {
+		return printJSONLine(p.stdout, e)
 	}
-	text, err := json.Marshal(e)
-	if err != nil {
-		return err
-	}
-	return printJSONText(p.stdout, text)
+	_, err := fmt.Fprintf(p.stdout, "%s  %s\n", e.Time.Local().Format("15:04:05.000"), printable(e.Text))
+	return err
 }

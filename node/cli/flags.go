@@ -89,3 +89,7 @@ func addNodeFlags(cmd *cobra.Command, f *society.Flags) {
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
 }
+
+func addEncryptedFlag(cmd *cobra.Command, encrypted *bool) {
+	cmd.Flags().BoolVar(encrypted, "encrypted", false, "keep the message off links that do not encrypt")
+}

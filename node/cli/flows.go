@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -50,14 +49,6 @@ The commands under "queues" browse, redrive and purge a stage's messages.`,
 	})
 }
 
-// fineSpan is span for what may take less than a millisecond.
-func fineSpan(seconds float64) string {
-	if seconds > 0 && seconds < 0.01 {
-		return time.Duration(seconds * float64(time.Second)).Round(time.Microsecond).String()
-	}
-	return span(seconds)
-}
-
 // noteProblems names what did not answer, and then fails.
 func (p *program) noteProblems(problems []string) (failed error) {
 	for _, problem := range problems {
@@ -71,15 +62,6 @@ func endpointNames(ctx context.Context, r *remote) (names []string) {
 	all, _ := r.Flows(ctx) // a shell has no place for an error
 	for _, s := range all.Stages {
 		names = append(names, s.Endpoint)
-	}
-	return names
-}
-
-func queueAndStageNames(ctx context.Context, r *remote) []string {
-	names := queueNames(ctx, r)
-	all, _ := r.Flows(ctx)
-	for _, s := range all.Stages {
-		names = append(names, s.Name)
 	}
 	return names
 }
@@ -125,7 +107,7 @@ func (p *program) printTrace(id string, t admin.FlowTrace) error {
 	var text strings.Builder // which takes any write
 	if len(t.Hops) > 0 {
 		_ = printTable(&text, "TIME TRACE STAGE NODE TOOK FAILURE", t.Hops, func(h admin.FlowHop) []any {
-			return []any{h.Began.Format("2006-01-02T15:04:05.000Z07:00"), h.Trace, cmp.Or(h.Stage, "(begun)"), h.Node, fineSpan(h.TookSeconds), h.Failure}
+			return []any{h.Began.Format(fineTime), h.Trace, cmp.Or(h.Stage, "(begun)"), h.Node, fineSpan(h.TookSeconds), h.Failure}
 		})
 		text.WriteString("\n")
 	}
@@ -141,12 +123,4 @@ func (p *program) printTrace(id string, t admin.FlowTrace) error {
 	}
 	_, err := fmt.Fprintf(p.stdout, "%sflow %s: %s%s\n", &text, printable(id), printable(string(t.Status)), verdicts[t.Status])
 	return err
-}
-
-// firstLine leaves out a panic's stack.
-func firstLine(cause string) string {
-	if line, _, more := strings.Cut(cause, "\n"); more {
-		return line + " …"
-	}
-	return cause
 }

@@ -13,14 +13,6 @@ import (
 	"github.com/rove-agents/rove/node/admin"
 )
 
-// onlyOr returns the nodes for [fromEach], given the value of --node.
-func onlyOr(node string) []string {
-	if node == "" {
-		return nil
-	}
-	return []string{node}
-}
-
 func (p *program) linksCommand() *cobra.Command {
 	var asJSON bool
 	var node string
@@ -56,11 +48,4 @@ func linkRow(l admin.Link) []any {
 		cost = strconv.Itoa(*l.Cost)
 	}
 	return []any{l.Node, l.Peer, l.Type, l.State, cost, yesOrNo(l.Encrypted), strings.Join(l.Streams, ","), l.Messages, l.Bytes, l.Written, l.Read, l.Problem}
-}
-
-func yesOrNo(is bool) string {
-	if is {
-		return "yes"
-	}
-	return "no"
 }

@@ -43,7 +43,3 @@ are not handled become dead letters.` + messageHelp,
 		return err
 	})
 }
-
-func addEncryptedFlag(cmd *cobra.Command, encrypted *bool) {
-	cmd.Flags().BoolVar(encrypted, "encrypted", false, "keep the message off links that do not encrypt")
-}

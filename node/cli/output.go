@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -46,11 +44,16 @@ func printJSONText(w io.Writer, text []byte) error {
 	return err
 }
 
-func printJSON(w io.Writer, v any) error {
+func printJSON(w io.Writer, v any) error { return encodeJSON(w, v, "  ") }
+
+// printJSONLine is printJSON for an item of a stream.
+func printJSONLine(w io.Writer, v any) error { return encodeJSON(w, v, "") }
+
+func encodeJSON(w io.Writer, v any, indent string) error {
 	var text bytes.Buffer
 	enc := json.NewEncoder(&text)
 	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
+	enc.SetIndent("", indent)
 	if err := enc.Encode(v); err != nil {
 		return err
 	}
@@ -87,18 +90,13 @@ func printList[T any](w io.Writer, asJSON bool, header string, items []T, row fu
 	return printTable(w, header, items, row)
 }
 
-func pairs(m map[string]string) string {
-	var list []string
-	for _, key := range slices.Sorted(maps.Keys(m)) {
-		list = append(list, key+"="+m[key])
+// printSection adds a table, if it has rows.
+func (p *program) printSection(header string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
 	}
-	return strings.Join(list, ",")
-}
-
-// counted returns "1 agent" or "2 agents".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+	if _, err := fmt.Fprintln(p.stdout); err != nil {
+		return err
 	}
-	return strconv.Itoa(n) + " " + noun
+	return printTable(p.stdout, header, rows, func(row []any) []any { return row })
 }

@@ -22,7 +22,7 @@ RATE is items a second, and BUSY the share of the workers' time spent on them, o
 the last five seconds. BACKLOG is about how many items wait for the stage. ITEMS and
 FAILURES count from the pipeline's last change.`,
 		Args:              takes(0, 1),
-		ValidArgsFunction: p.completing(pipelineNames),
+		ValidArgsFunction: p.completing(agentsOfKind(society.TypePipeline.Kind())),
 	}
 	addJSONFlag(cmd, &asJSON)
 	return p.client(cmd, listTime, func(ctx context.Context, r *remote, args []string) error {
@@ -51,21 +51,5 @@ func (p *program) printStages(all []pipeline.Status) error {
 			})
 		}
 	}
-	if len(rows) == 0 {
-		return nil
-	}
-	if _, err := fmt.Fprintln(p.stdout); err != nil {
-		return err
-	}
-	return printTable(p.stdout, "PIPELINE STAGE NODE WORKERS RATE BACKLOG BUSY ITEMS FAILURES PROBLEM", rows, func(row []any) []any { return row })
-}
-
-func pipelineNames(ctx context.Context, r *remote) (names []string) {
-	agents, _ := r.Agents(ctx, "") // a shell has no place for an error
-	for _, a := range agents {
-		if a.Kind == society.TypePipeline.Kind() {
-			names = append(names, a.Name)
-		}
-	}
-	return names
+	return p.printSection("PIPELINE STAGE NODE WORKERS RATE BACKLOG BUSY ITEMS FAILURES PROBLEM", rows)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +27,7 @@ OLDEST is the age of the first that is neither finished nor dead. DROPPED counts
 what a full queue has dropped or returned.`,
 		Example:           fmt.Sprintf("  %[1]s queues\n  %[1]s queues browse jobs --dead\n  %[1]s queues redrive jobs", p.name),
 		Args:              takes(0, 1),
-		ValidArgsFunction: p.completing(queueNames),
+		ValidArgsFunction: p.completing(agentsOfKind(queue.Kind)),
 	}
 	addJSONFlag(cmd, &asJSON)
 	cmd.AddCommand(p.browseQueueCommand(), p.redriveQueueCommand(), p.purgeQueueCommand())
@@ -54,28 +53,6 @@ func queueRow(q admin.Queue) []any {
 		return []any{q.Name, q.Node, "", "", "", "", "", "", "", "", q.Problem}
 	}
 	return []any{q.Name, q.Node, yesOrNo(q.Durable), q.Ready, q.Delayed, q.InFlight, q.Dead, span(q.OldestSeconds), q.Dropped + q.Returned, len(q.Consumers), q.Problem}
-}
-
-// span writes seconds as a duration, and none as nothing.
-func span(seconds float64) string {
-	switch d := time.Duration(seconds * float64(time.Second)); {
-	case d <= 0:
-		return ""
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	default:
-		return d.Round(time.Second).String()
-	}
-}
-
-func queueNames(ctx context.Context, r *remote) (names []string) {
-	agents, _ := r.Agents(ctx, "")
-	for _, a := range agents {
-		if a.Kind == queue.Kind {
-			names = append(names, a.Name)
-		}
-	}
-	return names
 }
 
 // workCommand makes cmd one that acts on the work that its flags select.
@@ -124,7 +101,7 @@ func (p *program) browseQueueCommand() *cobra.Command {
 			return printList(p.stdout, asJSON, "ID TRACE FROM NODE AGE DELAY FAILURES STACK MESSAGE STATE CAUSE", page.Messages, stageMessageRow)
 		}
 		return printList(p.stdout, asJSON, "ID FROM TYPE PRIORITY AGE DELAY FAILURES MESSAGE CAUSE", page.Messages, func(m admin.QueuedMessage) []any {
-			return []any{m.ID, m.From, m.Type, m.Priority, span(m.AgeSeconds), span(m.DelaySeconds), m.Failures, shortJSON(m.Body), m.Cause}
+			return []any{m.ID, m.From, m.Type, m.Priority, span(m.AgeSeconds), span(m.DelaySeconds), m.Failures, abridged(string(m.Body), shownBody), m.Cause}
 		})
 	})
 }
@@ -132,16 +109,8 @@ func (p *program) browseQueueCommand() *cobra.Command {
 func stageMessageRow(m admin.QueuedMessage) []any {
 	return []any{
 		m.ID, m.Trace, m.From, m.Node, span(m.AgeSeconds), span(m.DelaySeconds), m.Failures, strings.Join(m.Stack, ","),
-		shortJSON(m.Body), shortJSON(m.State), firstLine(m.Cause),
+		abridged(string(m.Body), shownBody), abridged(string(m.State), shownBody), firstLine(m.Cause),
 	}
-}
-
-func shortJSON(text []byte) string {
-	body := []rune(string(text))
-	if len(body) > shownBody {
-		body = append(body[:shownBody-1], '…')
-	}
-	return string(body)
 }
 
 func (p *program) redriveQueueCommand() *cobra.Command {
@@ -175,4 +144,13 @@ func (p *program) purgeQueueCommand() *cobra.Command {
 		}
 		return err
 	})
+}
+
+func queueAndStageNames(ctx context.Context, r *remote) []string {
+	names := agentsOfKind(queue.Kind)(ctx, r)
+	all, _ := r.Flows(ctx)
+	for _, s := range all.Stages {
+		names = append(names, s.Name)
+	}
+	return names
 }

@@ -109,6 +109,14 @@ func (r *remote) reach(ctx context.Context, name string) (*admin.Client, error) 
 	return client, err
 }
 
+// onlyOr returns the nodes for [fromEach], given the value of --node.
+func onlyOr(node string) []string {
+	if node == "" {
+		return nil
+	}
+	return []string{node}
+}
+
 // fromEach calls the named nodes at once, or all live ones, and returns in order
 // what those that answered gave. It names the others, and then fails as well.
 func fromEach[T any](ctx context.Context, p *program, r *remote, nodes []string, call func(string, *admin.Client) (T, error)) (answers []T, failed error) {

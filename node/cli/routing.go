@@ -25,7 +25,7 @@ TAKEN counts a route's messages. Of those, REFUSED came from a sender that is no
 allowed, UNROUTED had no valid target, and OUTSTANDING are yet to be handled.`,
 		Example:           fmt.Sprintf("  %[1]s routes\n  %[1]s routes orders --audit", p.name),
 		Args:              takes(0, 1),
-		ValidArgsFunction: p.completing(routeNames),
+		ValidArgsFunction: p.completing(agentsOfKind(route.Kind)),
 	}
 	addJSONFlag(cmd, &asJSON)
 	cmd.Flags().BoolVar(&audit, "audit", false, "show the route's audit log")
@@ -55,13 +55,10 @@ func routeRow(s route.Status) []any {
 		return []any{s.Name, s.Node, "", "", "", "", "", "", s.Problem}
 	}
 	var names []string
-	for _, t := range s.Targets[:min(len(s.Targets), shownTargets)] {
+	for _, t := range s.Targets {
 		names = append(names, t.Name)
 	}
-	if more := len(s.Targets) - shownTargets; more > 0 {
-		names = append(names, fmt.Sprintf("+%d", more))
-	}
-	return []any{s.Name, s.Node, s.Policy, strings.Join(names, ","), s.Taken, s.Refused, s.Unrouted, s.Outstanding, s.Problem}
+	return []any{s.Name, s.Node, s.Policy, someOf(names, shownTargets), s.Taken, s.Refused, s.Unrouted, s.Outstanding, s.Problem}
 }
 
 func (p *program) printAudit(ctx context.Context, r *remote, name string, asJSON bool) error {
@@ -73,16 +70,6 @@ func (p *program) printAudit(ctx context.Context, r *remote, name string, asJSON
 		return err
 	}
 	return printList(p.stdout, asJSON, "TIME SENDER TYPE SIZE TARGET OUTCOME", records, func(e route.Record) []any {
-		return []any{e.Time.Format("2006-01-02T15:04:05.000Z07:00"), e.Sender, e.Type, e.Size, e.Target, e.Outcome}
+		return []any{e.Time.Format(fineTime), e.Sender, e.Type, e.Size, e.Target, e.Outcome}
 	})
-}
-
-func routeNames(ctx context.Context, r *remote) (names []string) {
-	agents, _ := r.Agents(ctx, "") // a shell has no place for an error
-	for _, a := range agents {
-		if a.Kind == route.Kind {
-			names = append(names, a.Name)
-		}
-	}
-	return names
 }

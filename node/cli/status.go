@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +12,9 @@ import (
 
 	"github.com/rove-agents/rove/node/admin"
 )
+
+// shownReport keeps a report to about a line. The command "aspects" prints it whole.
+const shownReport = 160
 
 func (p *program) statusCommand() *cobra.Command {
 	var asJSON bool
@@ -50,7 +52,7 @@ func (p *program) printStatus(all []admin.Status) error {
 			moves = append(moves, []any{s.Node, m.Agent, m.From, m.To, time.Since(m.Began).Round(time.Millisecond), m.WaitsFor})
 		}
 		for _, aspect := range slices.Sorted(maps.Keys(s.Aspects)) {
-			reports = append(reports, []any{s.Node, aspect, abridged(s.Aspects[aspect])})
+			reports = append(reports, []any{s.Node, aspect, abridged(string(s.Aspects[aspect]), shownReport)})
 		}
 	}
 	err := printTable(p.stdout, "NODE BYTES-OUT BYTES-IN ENDPOINTS QUEUES BACKLOGS CURSORS DEAD-LETTERS", all, func(s admin.Status) []any {
@@ -62,32 +64,9 @@ func (p *program) printStatus(all []admin.Status) error {
 		p.printSection("NODE MOVING FROM TO AGE WAITS-FOR", moves), p.printSection("NODE ASPECT REPORT", reports))
 }
 
-func seconds(s float64) time.Duration {
-	return time.Duration(s * float64(time.Second)).Round(time.Millisecond)
-}
-
 func trouble(d admin.Database) string {
 	if d.Cause == "" && len(d.Strangers) > 0 {
 		return "not shared by " + strings.Join(d.Strangers, ", ")
 	}
 	return d.Cause
-}
-
-// abridged keeps a report to about a line. The command "aspects" prints it whole.
-func abridged(report []byte) string {
-	if short := fmt.Sprintf("%.160s", report); len(short) < len(report) {
-		return short + "…"
-	}
-	return string(report)
-}
-
-// printSection adds a table, if it has rows.
-func (p *program) printSection(header string, rows [][]any) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	if _, err := fmt.Fprintln(p.stdout); err != nil {
-		return err
-	}
-	return printTable(p.stdout, header, rows, func(row []any) []any { return row })
 }

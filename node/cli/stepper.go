@@ -159,7 +159,7 @@ type heldAt struct {
 }
 
 func (h heldAt) row() []any {
-	return []any{h.node, time.Since(h.Since).Round(time.Millisecond), h.From, h.To, h.Seq, h.Type, h.Bytes, fmt.Sprintf("%.80s", h.Body)}
+	return []any{h.node, time.Since(h.Since).Round(time.Millisecond), h.From, h.To, h.Seq, h.Type, h.Bytes, abridged(string(h.Body), 80)}
 }
 
 func oldestFirst(states []debug.StepperState) (all []heldAt) {

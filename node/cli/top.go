@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rove-agents/rove/node/admin"
-	"github.com/rove-agents/rove/node/internal/watch"
 )
 
 const (
@@ -97,7 +96,7 @@ func (p *program) redrawTop(ctx context.Context, r *remote, now admin.Overview) 
 }
 
 func printTop(w io.Writer, before, now admin.Overview) error {
-	err := printTable(w, "NODE STATUS AGENTS HANDLED/S SENT/S PENDING MAILBOXES BYTES DEAD-LETTERS MOVES NOTE", now.Nodes, func(n watch.NodeLoad) []any {
+	err := printTable(w, "NODE STATUS AGENTS HANDLED/S SENT/S PENDING MAILBOXES BYTES DEAD-LETTERS MOVES NOTE", now.Nodes, func(n admin.NodeLoad) []any {
 		if n.Silent != "" {
 			return []any{n.Name, n.Status, n.Agents, "", "", "", "", "", "", "", n.Silent}
 		}
@@ -119,14 +118,14 @@ func printTop(w io.Writer, before, now admin.Overview) error {
 		return err
 	}
 	_, err = fmt.Fprintln(w)
-	return cmp.Or(err, printTable(w, "AGENT KIND NODE HANDLED/S BACKLOG", agents, func(a watch.AgentLoad) []any {
+	return cmp.Or(err, printTable(w, "AGENT KIND NODE HANDLED/S BACKLOG", agents, func(a admin.AgentLoad) []any {
 		return []any{a.Name, a.Kind, a.Node, perSecond(a.Rate), a.Backlog}
 	}))
 }
 
 func perSecond(rate float64) string { return fmt.Sprintf("%.0f", rate) }
 
-func topNote(n watch.NodeLoad) string {
+func topNote(n admin.NodeLoad) string {
 	var notes []string
 	if n.Drain != nil {
 		notes = append(notes, fmt.Sprintf("%d moved, %d left", n.Drain.Moved, n.Drain.Left))

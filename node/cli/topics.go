@@ -32,22 +32,15 @@ func (p *program) topicsCommand() *cobra.Command {
 		}
 		return cmp.Or(printList(p.stdout, asJSON, "TOPIC PUBLISHERS SUBSCRIBERS PUBLISHED UNHEARD DROPPED RATE", topics, func(t admin.Topic) []any {
 			if isPattern(t.Name) {
-				return []any{t.Name, "", someOf(t.Subscribers), "", "", "", ""}
+				return []any{t.Name, "", someOf(t.Subscribers, maxNamed), "", "", "", ""}
 			}
 			rate := strconv.FormatFloat(t.Rate, 'f', 1, 64) + "/s"
-			return []any{t.Name, someOf(t.Publishers), someOf(t.Subscribers), t.Published, t.Unheard, t.Dropped, rate}
+			return []any{t.Name, someOf(t.Publishers, maxNamed), someOf(t.Subscribers, maxNamed), t.Published, t.Unheard, t.Dropped, rate}
 		}), err)
 	})
 }
 
 func isPattern(name string) bool { return strings.ContainsAny(name, "*>") }
-
-func someOf(agents []string) string {
-	if len(agents) > maxNamed {
-		return fmt.Sprintf("%s,+%d", strings.Join(agents[:maxNamed], ","), len(agents)-maxNamed)
-	}
-	return strings.Join(agents, ",")
-}
 
 func patternNames(ctx context.Context, r *remote) (names []string) {
 	topics, _ := r.Topics(ctx, ">") // a shell has no place for an error

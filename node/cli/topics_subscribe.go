@@ -1,23 +1,15 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os/signal"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rove-agents/rove/node/admin"
 )
-
-// errEnough ends a subscription as the user wished.
-var errEnough = errors.New("enough")
 
 type subscriber struct {
 	*program
@@ -47,23 +39,12 @@ slows the publishers, unless --latest is given, and not reading for 10 s ends it
 	cmd.Flags().BoolVar(&s.asJSON, "json", false, "print each message's topic, sender and type as well")
 	return p.client(cmd, listTime, func(starting context.Context, r *remote, args []string) error {
 		s.Pattern = args[0]
-		return s.run(cmd.Context(), starting, r)
+		return untilEnough(cmd.Context(), func(ctx context.Context, end context.CancelCauseFunc) error { return s.run(ctx, starting, end, r) })
 	})
 }
 
 // run fails if the subscription does not hold by the end of starting.
-func (s *subscriber) run(ctx, starting context.Context, r *remote) error {
-	signal.Ignore(syscall.SIGPIPE)
-	signalled, _, release := watchSignals(ctx, false)
-	var watchers sync.WaitGroup
-	defer watchers.Wait()
-	ctx, end := context.WithCancelCause(signalled)
-	defer end(nil)
-	watchers.Go(func() {
-		awaitHangUp(ctx)
-		end(errEnough)
-		release() // a second signal kills it, should it be stuck in a write
-	})
+func (s *subscriber) run(ctx, starting context.Context, end context.CancelCauseFunc, r *remote) error {
 	started := context.AfterFunc(starting, func() { end(errors.New("the subscription did not reach every node in time")) })
 	defer started()
 	s.OnSubscribed = func() {
@@ -73,14 +54,7 @@ func (s *subscriber) run(ctx, starting context.Context, r *remote) error {
 			time.AfterFunc(time.Duration(s.lasts), func() { end(errEnough) })
 		}
 	}
-	err := r.Subscribe(ctx, s.Subscription, s.print)
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	if errors.Is(err, errEnough) || errors.Is(err, context.Canceled) || errors.Is(err, errBrokenPipe) {
-		return nil
-	}
-	return err
+	return r.Subscribe(ctx, s.Subscription, s.print)
 }
 
 func (s *subscriber) print(m admin.Received) (err error) {
@@ -89,12 +63,7 @@ func (s *subscriber) print(m admin.Received) (err error) {
 	}
 	switch {
 	case s.asJSON:
-		var text bytes.Buffer
-		enc := json.NewEncoder(&text)
-		enc.SetEscapeHTML(false)
-		if err = enc.Encode(m); err == nil {
-			err = printJSONText(s.stdout, text.Bytes())
-		}
+		err = printJSONLine(s.stdout, m)
 	case m.Error != "":
 		s.note("cannot show a %s from %s on %s: %s", m.Type, m.Sender, m.Topic, m.Error)
 	default:

@@ -31,7 +31,7 @@ type Details struct {
 	Database string `json:"database,omitempty"`
 	// With Handling, its timers, requests and background work are not known.
 	Handling     *Handling     `json:"handling,omitempty"`
-	Move         *MoveStep     `json:"move,omitempty"`
+	Move         *OpenMove     `json:"move,omitempty"`
 	Out          []Channel     `json:"out"`
 	In           []Channel     `json:"in"`
 	Timers       []Timer       `json:"timers"`

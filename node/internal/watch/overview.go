@@ -36,7 +36,7 @@ type NodeLoad struct {
 	DeadLetters uint64        `json:"deadLetters"`
 	// Moves has up to twenty of the OpenMoves.
 	OpenMoves int            `json:"openMoves"`
-	Moves     []MoveStep     `json:"moves"`
+	Moves     []OpenMove     `json:"moves"`
 	Drain     *DrainProgress `json:"drain,omitempty"`
 	// Database is what is wrong with it.
 	Database string    `json:"database,omitempty"`
@@ -51,8 +51,8 @@ type StationQueues struct {
 	Mailboxes   int `json:"mailboxes"`
 }
 
-// MoveStep is a move that has begun and not yet ended.
-type MoveStep struct {
+// OpenMove is a move that has begun and not yet ended.
+type OpenMove struct {
 	Agent string `json:"agent"`
 	From  string `json:"from"`
 	To    string `json:"to"`
@@ -92,7 +92,7 @@ func (o *Observer) Overview(ctx context.Context) Overview {
 	for _, a := range askLoad.putToAll(ctx, o, struct{}{}) {
 		load := a.out.Load
 		if a.err != nil {
-			load = NodeLoad{Silent: a.err.Error(), Moves: []MoveStep{}, Traffic: []Traffic{}}
+			load = NodeLoad{Silent: a.err.Error(), Moves: []OpenMove{}, Traffic: []Traffic{}}
 		}
 		load.Name, load.Status, load.Agents = a.Name, a.Status.String(), o.cfg.Pages.Count(a.Name)
 		v.Nodes = append(v.Nodes, load)

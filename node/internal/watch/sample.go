@@ -39,9 +39,9 @@ func (o *Observer) sample(ctx context.Context, _ struct{}) (sample, error) {
 	}
 	s := o.count()
 	l := &s.Load
-	l.OpenMoves, l.Moves = a.OpenMoves, []MoveStep{}
+	l.OpenMoves, l.Moves = a.OpenMoves, []OpenMove{}
 	for _, m := range a.Moves {
-		l.Moves = append(l.Moves, MoveStep(m))
+		l.Moves = append(l.Moves, OpenMove(m))
 	}
 	if !a.DrainBegan.IsZero() {
 		l.Drain = &DrainProgress{a.DrainBegan, a.DrainMoved, a.DrainLeft}

@@ -34,7 +34,7 @@ func (o *Observer) sight(ctx context.Context, name string) (sighting, error) {
 	d := &s.Details
 	d.Problem, d.Database = seen.Problem, textOf(seen.Database)
 	if seen.Move != nil {
-		d.Move = new(MoveStep(*seen.Move))
+		d.Move = new(OpenMove(*seen.Move))
 	}
 	if seen.Endpoint == nil {
 		return s, nil
