@@ -105,12 +105,13 @@ type Status struct {
 	Database Database                   `json:"database"`
 }
 
-// Database is how a node's durable work stands. The fields are those of node.DatabaseStatus.
+// Database is how a node's durable work stands, as in [node.DatabaseStatus].
 type Database struct {
 	Source string `json:"source"`
 	// State is unused, in-use, away or refused.
-	State        string        `json:"state"`
-	Cause        string        `json:"cause,omitempty"`
+	State string `json:"state"`
+	// Problem is why it is away or refused.
+	Problem      string        `json:"problem,omitempty"`
 	Strangers    []string      `json:"strangers,omitempty"`
 	Agents       int           `json:"agents"`
 	Commits      uint64        `json:"commits"`

@@ -77,7 +77,7 @@ func TestANodeWithNoDatabaseRefusesDurableAgents(t *testing.T) {
 	if err := a.Spawn(t.Context(), admin.Declaration{Name: "x", Kind: "clerk", Durable: true}); !errors.Is(err, agent.ErrRefused) {
 		t.Errorf("the spawn gave %v", err)
 	}
-	if s, err := a.Status(t.Context()); s.Database.State != "refused" || !strings.Contains(s.Database.Cause, "data folder") {
+	if s, err := a.Status(t.Context()); s.Database.State != "refused" || !strings.Contains(s.Database.Problem, "data folder") {
 		t.Errorf("status %+v, %v", s.Database, err)
 	}
 }

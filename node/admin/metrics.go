@@ -24,13 +24,13 @@ const (
 // Lane is how one of a node's lanes is used. The fields are those of mts.LaneUsage.
 type Lane struct {
 	// Name is blocking or compute.
-	Name    string  `json:"name"`
-	Limit   int     `json:"limit"`
-	Running int     `json:"running"`
-	Waiting int     `json:"waiting"`
-	Done    uint64  `json:"done"`
-	Busy    float64 `json:"busySeconds"`
-	Waited  float64 `json:"waitedSeconds"`
+	Name          string  `json:"name"`
+	Limit         int     `json:"limit"`
+	Running       int     `json:"running"`
+	Waiting       int     `json:"waiting"`
+	Done          uint64  `json:"done"`
+	BusySeconds   float64 `json:"busySeconds"`
+	WaitedSeconds float64 `json:"waitedSeconds"`
 }
 
 func lanesOf(n *node.Node) []Lane {

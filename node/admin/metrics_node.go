@@ -67,8 +67,8 @@ func (s *series) addStanding(n *node.Node) {
 		s.add("lane_running", "Functions that run in the lane.", float64(l.Running), "lane", l.Name)
 		s.add("lane_waiting", "Functions that wait for a place in the lane.", float64(l.Waiting), "lane", l.Name)
 		s.add("lane_done_total", "Functions that have run in the lane.", float64(l.Done), "lane", l.Name)
-		s.add("lane_busy_seconds_total", "The time that they have run.", l.Busy, "lane", l.Name)
-		s.add("lane_waited_seconds_total", "The time that functions have waited for a place.", l.Waited, "lane", l.Name)
+		s.add("lane_busy_seconds_total", "The time that they have run.", l.BusySeconds, "lane", l.Name)
+		s.add("lane_waited_seconds_total", "The time that functions have waited for a place.", l.WaitedSeconds, "lane", l.Name)
 	}
 }
 

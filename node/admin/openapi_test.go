@@ -269,7 +269,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	}
 	ok("GET config/nodes/d/endpoints", "")
 	ok("DELETE config/nodes/d/endpoints/double", "")
-	ok("POST rotate", `{"secret": "a secret that is old", "new_secret": "a secret that is new"}`)
+	ok("POST rotate", `{"secret": "a secret that is old", "newSecret": "a secret that is new"}`)
 
 	for operation, succeeded := range d.operations {
 		if !succeeded {

@@ -14,7 +14,7 @@ func pipelines(ctx context.Context, n *node.Node, query url.Values) ([]pipeline.
 	if err := n.Sync(ctx); err != nil {
 		return nil, err
 	}
-	if name := query.Get("name"); name != "" {
+	if name := query.Get("pipeline"); name != "" {
 		status, err := n.Pipeline(ctx, name)
 		return []pipeline.Status{status}, err
 	}
@@ -25,7 +25,7 @@ func pipelines(ctx context.Context, n *node.Node, query url.Values) ([]pipeline.
 func (c *Client) Pipelines(ctx context.Context, name string) ([]pipeline.Status, error) {
 	query := url.Values{}
 	if name != "" {
-		query.Set("name", name)
+		query.Set("pipeline", name)
 	}
 	return get[[]pipeline.Status](ctx, c, "pipelines", query)
 }

@@ -78,7 +78,7 @@ func databaseOf(found node.DatabaseStatus) Database {
 		Agents: found.Agents, Commits: found.Commits, Transactions: found.Transactions, Halted: []HaltedAgent{},
 	}
 	if found.Err != nil {
-		d.Cause = found.Err.Error()
+		d.Problem = found.Err.Error()
 	}
 	for _, h := range found.Halted {
 		d.Halted = append(d.Halted, HaltedAgent{h.Name, h.Err.Error()})

@@ -65,7 +65,7 @@ func routes() []route {
 		query("links", "How this node reaches each peer, once idle links have had a moment to connect", links, nodeParam),
 		query("aspects", "This node's aspects, in their order", aspects, nodeParam),
 		aspectRoute(),
-		query("pipelines", "The pipelines, with each stage's rate and backlog", pipelines, parameter{name: "name", typ: "string", help: "Only this one."}),
+		query("pipelines", "The pipelines, with each stage's rate and backlog", pipelines, parameter{name: "pipeline", typ: "string", help: "A pipeline's name."}),
 		deadLettersRoute(),
 		query("openapi.json", "This description", describe),
 		order("send", "Send a message, and wait until it is handled", send).as(keyed),

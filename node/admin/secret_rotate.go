@@ -16,7 +16,7 @@ type rotateOrder struct {
 	// Secret is the present one. The token is not enough, or its holder could
 	// make the secret one that it knows.
 	Secret    string `json:"secret"`
-	NewSecret string `json:"new_secret"`
+	NewSecret string `json:"newSecret"`
 	Force     bool   `json:"force,omitempty"`
 }
 

@@ -75,7 +75,7 @@ func TestBeyondLoopbackOnlyReadyAnswersPlainHTTP(t *testing.T) {
 	says(t, fetch(secure+root+"node", oldSecret, oldSecret, ""), "")
 	says(t, fetch(secure+root+"node", oldSecret, token, ""), "")
 	says(t, fetch(secure+root+"node", newSecret, token, ""), "unknown authority")
-	says(t, fetch(secure+root+"rotate", oldSecret, token, `{"secret": "`+token+`", "new_secret": "`+newSecret+`"}`), "needs the present secret")
+	says(t, fetch(secure+root+"rotate", oldSecret, token, `{"secret": "`+token+`", "newSecret": "`+newSecret+`"}`), "needs the present secret")
 	says(t, fetch(secure+"/metrics", oldSecret, keyring.MetricsToken(oldSecret), ""), "")
 	says(t, fetch(secure+root+"node", oldSecret, keyring.MetricsToken(oldSecret), ""), "401")
 	says(t, viewAs(t, secure, oldSecret), "")

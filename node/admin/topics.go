@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"strings"
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/internal/codec"
@@ -35,8 +36,8 @@ type Topic struct {
 
 type topicList struct {
 	Topics []Topic `json:"topics"`
-	// Problem names the nodes that the counts leave out.
-	Problem string `json:"problem,omitempty"`
+	// Problems names the nodes that the counts leave out.
+	Problems []string `json:"problems,omitempty"`
 }
 
 func listTopics(ctx context.Context, n *node.Node, q url.Values) (topicList, error) {
@@ -51,9 +52,7 @@ func listTopics(ctx context.Context, n *node.Node, q url.Values) (topicList, err
 		return list, err
 	}
 	all, err := n.Topics(ctx)
-	if err != nil {
-		list.Problem = err.Error()
-	}
+	list.Problems = problemsOf(err)
 	var wanted topics.Tree[struct{}]
 	wanted.At(pattern)
 	for _, t := range all {
@@ -71,8 +70,8 @@ func listTopics(ctx context.Context, n *node.Node, q url.Values) (topicList, err
 // for all. If it also returns an error, the counts leave out the nodes that that names.
 func (c *Client) Topics(ctx context.Context, pattern string) ([]Topic, error) {
 	list, err := get[topicList](ctx, c, "topics", url.Values{"pattern": {pattern}})
-	if err == nil && list.Problem != "" {
-		err = fault.Unreachable.New("some counts are missing: %s", list.Problem)
+	if err == nil && len(list.Problems) > 0 {
+		err = fault.Unreachable.New("some counts are missing: %s", strings.Join(list.Problems, "; "))
 	}
 	return list.Topics, err
 }

@@ -21,7 +21,7 @@ type Publication struct {
 	Body   json.RawMessage   `json:"body,omitempty"`
 	Bodies []json.RawMessage `json:"bodies,omitempty"`
 	// NoWait only queues the copies. One that is not handled becomes a dead letter.
-	NoWait    bool `json:"no_wait,omitempty"`
+	NoWait    bool `json:"noWait,omitempty"`
 	Encrypted bool `json:"encrypted,omitempty"`
 }
 

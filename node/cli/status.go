@@ -46,7 +46,7 @@ func (p *program) printStatus(all []admin.Status) error {
 			halted = append(halted, []any{s.Node, h.Name, h.Cause})
 		}
 		for _, l := range s.Lanes {
-			lanes = append(lanes, []any{s.Node, l.Name, l.Limit, l.Running, l.Waiting, l.Done, seconds(l.Busy), seconds(l.Waited)})
+			lanes = append(lanes, []any{s.Node, l.Name, l.Limit, l.Running, l.Waiting, l.Done, seconds(l.BusySeconds), seconds(l.WaitedSeconds)})
 		}
 		for _, m := range s.Moves {
 			moves = append(moves, []any{s.Node, m.Agent, m.From, m.To, time.Since(m.Began).Round(time.Millisecond), m.WaitsFor})
@@ -65,8 +65,8 @@ func (p *program) printStatus(all []admin.Status) error {
 }
 
 func trouble(d admin.Database) string {
-	if d.Cause == "" && len(d.Strangers) > 0 {
+	if d.Problem == "" && len(d.Strangers) > 0 {
 		return "not shared by " + strings.Join(d.Strangers, ", ")
 	}
-	return d.Cause
+	return d.Problem
 }

@@ -26,7 +26,7 @@ type Channel struct {
 	Pending int    `json:"pending"`
 	Bytes   int    `json:"bytes"`
 	// Quiet is for how many seconds none of its messages has met its fate.
-	Quiet float64 `json:"quiet"`
+	Quiet float64 `json:"quietSeconds"`
 	// Type is that of the oldest.
 	Type    string `json:"type,omitempty"`
 	Trouble Cause  `json:"trouble,omitempty"`

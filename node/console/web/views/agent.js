@@ -68,4 +68,4 @@ const moves = a => table([a.move, ...a.moves.toReversed()].filter(Boolean).slice
 const channels = (list, end) => table(list, { key: c => c[end], none: 'No open channel' },
   [end === 'to' ? 'To' : 'From', c => [agentLink(c[end]), c.trouble && tag(c.trouble.replace('-', ' '), 'warn')]],
   ['Node', c => nodeLink(c.node)],
-  number('Pending', c => c.pending), number('Size', c => c.bytes, bytes), number('Quiet for', c => c.quiet, seconds));
+  number('Pending', c => c.pending), number('Size', c => c.bytes, bytes), number('Quiet for', c => c.quietSeconds, seconds));

@@ -16,7 +16,7 @@ export const topics = ({ history }) => ({
   },
   render: found => [
     heading('Topics', 'Every subscriber gets a copy of what is published.'),
-    problem(found.problem && `Some counts are missing: ${found.problem}`, 'warn'),
+    problem(found.problems && `Some counts are missing: ${found.problems.join('; ')}`, 'warn'),
     !found.topics.length ? nothing('No topics yet', 'A topic appears when an agent publishes or subscribes.') : [
       h('section.card.plots', plot('Published', history.points('published'), rate), plot('Dropped or unheard', history.points('dropped'), rate, 'warn')),
       h('section.card', table(found.topics, { key: t => t.name },
