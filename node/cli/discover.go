@@ -41,6 +41,11 @@ func (s sighting) covers(e entry) bool {
 	})
 }
 
+// isGoing reports whether the node is draining or has left, and so may not answer again.
+func (s sighting) isGoing() bool {
+	return slices.ContainsFunc(s.view.Members, func(m admin.Member) bool { return m.Name == s.view.Node && m.Status != "alive" })
+}
+
 func port(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 // discover finds a node of the one society that is up on this machine, or of the one with a name.
@@ -70,7 +75,7 @@ func (p *program) discover(ctx context.Context, society, secret string) (sightin
 }
 
 // survey returns one sighting for each society, and the error of a node that was
-// too slow. It waits for no node that another has vouched for.
+// too slow. It waits for no node that another has vouched for, unless that other is going.
 func survey(ctx context.Context, entries []entry, secret string) (found []sighting, silent error) {
 	var probes sync.WaitGroup
 	defer probes.Wait()
@@ -90,9 +95,9 @@ func survey(ctx context.Context, entries []entry, secret string) (found []sighti
 		}
 		// A node that wants another secret is up all the same.
 		up := s.err == nil && s.view.Society == s.Society && s.view.Node == s.Node || errors.Is(s.err, agent.ErrRefused)
-		pending = slices.DeleteFunc(pending, func(e entry) bool { return e == s.entry || up && s.covers(e) })
+		pending = slices.DeleteFunc(pending, func(e entry) bool { return e == s.entry || up && !s.isGoing() && s.covers(e) })
 		if up {
-			found = append(slices.DeleteFunc(found, func(old sighting) bool { return s.covers(old.entry) }), s)
+			found = append(slices.DeleteFunc(found, func(old sighting) bool { return s.covers(old.entry) || old.covers(s.entry) }), s)
 		} else if errors.Is(s.err, agent.ErrTimeout) {
 			silent = cmp.Or(silent, s.err)
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -45,5 +46,34 @@ func TestDiscoveryPassesOverStaleEntries(t *testing.T) {
 	found, err := new(program).discover(t.Context(), "", "")
 	if must(err); found.view.Society != "shop" {
 		t.Errorf("found %+v", found)
+	}
+}
+
+// A node that has been drained goes on answering for a moment after the command has returned.
+func TestDiscoveryPrefersANodeThatStays(t *testing.T) {
+	var entries []entry
+	var members []admin.Member
+	var servers []*httptest.Server
+	answered := make(chan struct{})
+	for name, status := range map[string]string{"going": "draining", "staying": "alive"} {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if name == "going" {
+				defer close(answered)
+			} else {
+				<-answered
+			}
+			_ = json.NewEncoder(w).Encode(admin.View{Society: "shop", Node: name, Members: members})
+		}))
+		address := server.Listener.Addr().String()
+		entries = append(entries, entry{Society: "shop", Node: name, Admin: address})
+		members = append(members, admin.Member{Name: name, Status: status, Admin: address})
+		servers = append(servers, server)
+	}
+	for _, server := range servers {
+		server.Start()
+		defer server.Close()
+	}
+	if found, err := survey(t.Context(), entries, ""); err != nil || len(found) != 1 || found[0].Node != "staying" {
+		t.Errorf("found %+v, %v", found, err)
 	}
 }
