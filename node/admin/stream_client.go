@@ -12,16 +12,16 @@ import (
 	"github.com/rove-agents/rove/internal/fault"
 )
 
-// listener says what to do with the events of a stream.
-type listener[T any] struct {
+// follower says what to do with the events of a stream.
+type follower[T any] struct {
 	// began, if set, is called at the event named first, and each at those named item.
 	first, item string
 	began       func()
 	each        func(T) error
 }
 
-// follow reads a stream until the listener fails, ctx ends or the node ends it, and returns why.
-func follow[T any](ctx context.Context, c *Client, name string, query url.Values, l listener[T]) error {
+// follow reads a stream until the follower fails, ctx ends or the node ends it, and returns why.
+func follow[T any](ctx context.Context, c *Client, name string, query url.Values, f follower[T]) error {
 	r := request{method: http.MethodGet, path: root + name}
 	cut := fault.Unreachable.New("the stream from %s broke off: the node has gone, or it was not read for %v", c.address, streamPatience)
 	return c.exchange(ctx, r, query, func(response *http.Response) error {
@@ -36,13 +36,13 @@ func follow[T any](ctx context.Context, c *Client, name string, query url.Values
 			case string(field) == "event":
 				event = string(value)
 			case string(field) != "data":
-			case event == l.first && l.began != nil:
-				l.began()
-			case event == l.item:
+			case event == f.first && f.began != nil:
+				f.began()
+			case event == f.item:
 				var item T
 				if json.Unmarshal(value, &item) != nil {
 					return cut
-				} else if err := l.each(item); err != nil {
+				} else if err := f.each(item); err != nil {
 					return err
 				}
 			case event == endEvent:

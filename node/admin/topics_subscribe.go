@@ -96,5 +96,5 @@ func (c *Client) Subscribe(ctx context.Context, s Subscription, f func(Received)
 	if s.Latest != 0 {
 		query.Set("latest", strconv.Itoa(s.Latest))
 	}
-	return follow(ctx, c, "subscribe", query, listener[Received]{subscribedEvent, messageEvent, s.OnSubscribed, f})
+	return follow(ctx, c, "subscribe", query, follower[Received]{subscribedEvent, messageEvent, s.OnSubscribed, f})
 }

@@ -44,5 +44,5 @@ func (c *Client) Why(ctx context.Context, agent string) (node.Explanation, error
 // Events calls f with up to 1000 recent events, and then with each new one, until f
 // fails, ctx ends or the node ends the stream. It returns why.
 func (c *Client) Events(ctx context.Context, recent int, f func(Event) error) error {
-	return follow(ctx, c, "events", url.Values{"recent": {strconv.Itoa(recent)}}, listener[Event]{item: eventEvent, each: f})
+	return follow(ctx, c, "events", url.Values{"recent": {strconv.Itoa(recent)}}, follower[Event]{item: eventEvent, each: f})
 }

@@ -37,9 +37,9 @@ func newLab(t *testing.T, society string) *lab {
 	return l
 }
 
-// apart gives a file's society a name of its own. A node goes on dialling the addresses
+// withOwnName gives a file's society a name of its own. A node goes on dialling the addresses
 // that its peers once had, and another test's node may be given one of those.
-func apart(file string) string {
+func withOwnName(file string) string {
 	return regexp.MustCompile(`(?m)^society: \w+`).ReplaceAllString(file, "$0-"+strings.ToLower(rand.Text()[:8]))
 }
 

@@ -26,7 +26,7 @@ nodes:
 const runA, runB = "rove run society.yaml --name a", "rove run society.yaml --name b"
 
 func TestSignalDrainsTheNode(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	a := l.node(runA)
 	b := l.node(runB, a)
 	d := l.node("rove run --name d", b)
@@ -42,7 +42,7 @@ func TestSignalDrainsTheNode(t *testing.T) {
 }
 
 func TestDrainedNodeExitsZero(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	a := l.node(runA)
 	l.match(l.start("rove drain a").exits(1), `^rove: drain a: .*no other node can take it`)
 	l.node(runB, a)
@@ -51,7 +51,7 @@ func TestDrainedNodeExitsZero(t *testing.T) {
 }
 
 func TestSecondSignalStopsAtOnce(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	a := l.node(runA)
 	b := l.node(runB, a)
 	l.start("rove send counter Hang")
@@ -62,7 +62,7 @@ func TestSecondSignalStopsAtOnce(t *testing.T) {
 }
 
 func TestSpawnAndStopSurviveAKill(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	a := l.node(runA)
 	l.run("rove spawn extra counter Total=9 --node a")
 	l.run("rove stop counter")
@@ -78,7 +78,7 @@ func TestSpawnAndStopSurviveAKill(t *testing.T) {
 }
 
 func TestKilledNodeReturnsAtANewAddress(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	b := l.node(runB)
 	old := l.node(runA, b)
 	l.run(`rove send counter Add {"N":100}`)
@@ -100,7 +100,7 @@ func TestKilledNodeReturnsAtANewAddress(t *testing.T) {
 }
 
 func TestForgottenNodeGivesUpItsAgents(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	b := l.node(runB)
 	a := l.node(runA, b)
 	l.match(l.run("rove agents counter --admin "+b.admin), `^counter +counter +a +running$`)
@@ -116,7 +116,7 @@ func TestForgottenNodeGivesUpItsAgents(t *testing.T) {
 }
 
 func TestStrangersAndNamesakesAreRefused(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	a := l.node(runA)
 	for line, want := range map[string]string{
 		runA + " --data other --join " + a.gossip:               `node a: .*name is in use`,
@@ -132,7 +132,7 @@ func TestStrangersAndNamesakesAreRefused(t *testing.T) {
 
 func TestRollingRestartOntoANewBuildFailsNoAsk(t *testing.T) {
 	const askers = 4
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	a := l.node(runA)
 	nodes := []*running{a, l.node(runB, a), l.node("rove run society.yaml --name c", a)}
 

@@ -25,7 +25,7 @@ func newTourLab(t *testing.T) *lab {
 		t.Fatal(err)
 	}
 	// At its full rate, the tour is more than a busy machine can do under the race detector.
-	return newLab(t, apart(strings.Replace(string(text), "Rate: 20000", "Rate: 2000", 1)))
+	return newLab(t, withOwnName(strings.Replace(string(text), "Rate: 20000", "Rate: 2000", 1)))
 }
 
 // children returns the process ids of the nodes a, b and c of an up.
@@ -110,7 +110,7 @@ nodes:
 }
 
 func TestUpCarriesOnUntilNoNodeIsLeft(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	up := l.start("rove up society.yaml")
 	pids := up.children()
 	l.must(syscall.Kill(pids[1], syscall.SIGKILL))
@@ -121,7 +121,7 @@ func TestUpCarriesOnUntilNoNodeIsLeft(t *testing.T) {
 }
 
 func TestUpLeavesAgentsWhereTheyAre(t *testing.T) {
-	l := newLab(t, apart(shop)+"    agents: [{name: spare, kind: echo, restart: true}]\n")
+	l := newLab(t, withOwnName(shop)+"    agents: [{name: spare, kind: echo, restart: true}]\n")
 	for range 3 {
 		up := l.start("rove up society.yaml")
 		up.children()
@@ -131,7 +131,7 @@ func TestUpLeavesAgentsWhereTheyAre(t *testing.T) {
 }
 
 func TestUpEndsANodeThatHangs(t *testing.T) {
-	l := newLab(t, apart(shop))
+	l := newLab(t, withOwnName(shop))
 	up := l.start("rove up society.yaml")
 	pids := up.children()
 	l.start("rove send counter Hang")
