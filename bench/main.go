@@ -33,6 +33,7 @@ func run(args []string, out, progress io.Writer) error {
 	scale := flags.Float64("scale", 1, "multiply every size by this; the targets are for 1")
 	asJSON := flags.Bool("json", false, "print JSON")
 	profiles := flags.String("profiles", "", "write a CPU profile of each process into this folder")
+	console := flags.Bool("console", false, "have an open console's requests go to a node of each trial")
 	_ = flags.Parse(args)
 	pattern, err := regexp.Compile("(?i)" + *only)
 	if err != nil {
@@ -53,7 +54,7 @@ func run(args []string, out, progress io.Writer) error {
 	for round := range *rounds {
 		fmt.Fprintf(progress, "round %d of %d\n", round+1, *rounds)
 		for _, t := range trials {
-			figures, err := dbs.run(context.Background(), assignment{Trial: t, Scale: *scale, Profiles: *profiles})
+			figures, err := dbs.run(context.Background(), assignment{Trial: t, Scale: *scale, Profiles: *profiles, Console: *console})
 			if err != nil {
 				return fmt.Errorf("%s: %w", t, err)
 			}

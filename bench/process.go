@@ -29,6 +29,7 @@ type assignment struct {
 	Folder   string
 	URL      string // of PostgreSQL
 	Secret   string
+	Console  bool
 	Peer     bool
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,6 +71,9 @@ func (s *roveSystem) start(name string, options ...node.Option) {
 		node.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))))...))
 	if s.joined = time.Since(began); s.Trial.Removed {
 		s.removeAspects()
+	}
+	if s.Console && !s.Peer {
+		openConsole(s.node, strings.Join(s.node.Secrets().All(), ","))
 	}
 }
 

@@ -72,7 +72,7 @@ func idleNodes(a assignment) map[string]float64 {
 	var nodes []*roveSystem
 	add := func() time.Duration {
 		s := newRove(a)
-		s.Folder = filepath.Join(a.Folder, fmt.Sprint(len(nodes)))
+		s.Folder, s.Console = filepath.Join(a.Folder, fmt.Sprint(len(nodes))), false
 		s.start("a")
 		s.settle()
 		nodes = append(nodes, s)
