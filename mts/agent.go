@@ -40,14 +40,12 @@ type Pending struct {
 func (a Agent) Pending() []Pending { return a.ep.Pending() }
 
 // Waiting returns how many messages the agent has received and not yet handled.
-func (a Agent) Waiting() (n int) {
+func (a Agent) Waiting() int {
 	in := &a.ep.in
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for _, c := range in.cursors.All() {
-		n += c.waiting()
-	}
-	return n
+	_, waiting := in.counts()
+	return waiting
 }
 
 // maxKept bounds the JSON of one [Kept].

@@ -315,15 +315,15 @@ func (b *backlog) expire(now int64) {
 }
 
 func (b *backlog) giveUpOnName() {
-	b.giveUp(b.graceCovers, fault.UnknownName.New("no agent is named %q", b.To),
+	b.giveUp(func(e *Envelope) bool { return e.Seq <= b.graceCovers }, fault.UnknownName.New("no agent is named %q", b.To),
 		fault.OutcomeUnknown.New("agent %q is gone; it may have handled the message first", b.To))
 }
 
-// giveUp returns the messages up to last: with doubt if a receiver may have seen them.
-func (b *backlog) giveUp(last uint64, unsent, doubt error) {
+// giveUp returns the messages that pick chooses: with doubt if a receiver may have seen them.
+func (b *backlog) giveUp(pick func(*Envelope) bool, unsent, doubt error) {
 	b.withdraw(func(e *Envelope) bool {
 		switch {
-		case e.Seq > last:
+		case !pick(e):
 			return false
 		case e.Seq > b.exposed:
 			b.box.report(e, unsent)

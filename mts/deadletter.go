@@ -57,12 +57,6 @@ func (d *deadLetters) push(letter DeadLetter) {
 	d.bytes += letter.size
 }
 
-func (d *deadLetters) total() uint64 {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.count
-}
-
 // DeadLetters returns the newest dead letters, oldest first: up to 10,000 and 16 MiB.
 func (t *Transport) DeadLetters() []DeadLetter {
 	d := &t.dead

@@ -27,17 +27,8 @@ func (d *destination) chooseEncrypted(b *backlog) int {
 		return -1
 	}
 	before, reason := b.bytes, "it requires encryption, and nodes "+d.t.cfg.Node+" and "+d.route.Node+" share no link that encrypts"
-	b.withdraw(func(e *Envelope) bool {
-		switch {
-		case !e.Header().Encrypted:
-			return false
-		case e.Seq > b.exposed:
-			b.box.report(e, fault.Refused.New("%s", reason))
-		default:
-			b.box.report(e, fault.OutcomeUnknown.New("%s; it may have been handled before", reason))
-		}
-		return true
-	})
+	b.giveUp(func(e *Envelope) bool { return e.Header().Encrypted },
+		fault.Refused.New("%s", reason), fault.OutcomeUnknown.New("%s; it may have been handled before", reason))
 	b.lastEncrypted = 0
 	b.box.resized(b, b.bytes-before)
 	return d.t.cfg.Policy(d.links)

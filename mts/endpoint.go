@@ -2,7 +2,6 @@ package mts
 
 import (
 	"sync/atomic"
-	"time"
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
@@ -238,16 +237,4 @@ func (t *Transport) Orphans() (orphans []*Endpoint) {
 		ep.out.mu.Unlock()
 	}
 	return orphans
-}
-
-// Pending lists the endpoint's channels that have messages.
-func (ep *Endpoint) Pending() (all []Pending) {
-	ep.out.mu.Lock()
-	defer ep.out.mu.Unlock()
-	for _, b := range ep.out.busy {
-		if b.queue.Len() > 0 {
-			all = append(all, Pending{b.From, b.To, b.Incarnation, b.node, b.queue.Len(), b.bytes, b.low, b.next() - 1, time.Duration(b.quiet) * tickEvery})
-		}
-	}
-	return all
 }

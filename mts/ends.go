@@ -71,9 +71,29 @@ func (t *Transport) EndsTo(receiver string, next map[uint64]uint64) (ends []Send
 	return ends
 }
 
+// Pending lists the endpoint's channels that have messages.
+func (ep *Endpoint) Pending() (all []Pending) {
+	ep.out.mu.Lock()
+	defer ep.out.mu.Unlock()
+	for _, b := range ep.out.busy {
+		if b.queue.Len() > 0 {
+			all = append(all, b.pending())
+		}
+	}
+	return all
+}
+
+func (b *backlog) pending() Pending {
+	p := Pending{b.From, b.To, b.Incarnation, b.node, b.queue.Len(), b.bytes, b.low, b.next() - 1, 0}
+	if p.Messages > 0 {
+		p.Quiet = time.Duration(b.quiet) * tickEvery
+	}
+	return p
+}
+
 // end takes the messages below next for handled.
 func (b *backlog) end(next uint64) SendingEnd {
-	e := SendingEnd{Pending: Pending{b.From, b.To, b.Incarnation, b.node, b.queue.Len(), b.bytes, b.low, b.next() - 1, 0}}
+	e := SendingEnd{Pending: b.pending()}
 	if b.queue.Len() == 0 {
 		return e
 	}
@@ -81,7 +101,7 @@ func (b *backlog) end(next uint64) SendingEnd {
 		e.Type = b.at(next).envelope.Payload.Type.Name
 	}
 	o := b.box
-	e.Quiet, e.Silent = time.Duration(b.quiet)*tickEvery, time.Duration(b.silent)*tickEvery
+	e.Silent = time.Duration(b.silent) * tickEvery
 	e.Withheld = !b.at(b.low).released
 	e.Uncommitted = o.ep.hold != nil && (o.ep.hold.writing || b.gathered != 0)
 	e.Full = b.bytes >= o.window() || o.pressure.paused && 2*b.bytes > o.pressure.bytes

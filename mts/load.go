@@ -11,7 +11,9 @@ type Load struct {
 	// Handled counts the messages that this node's agents have finished with. One
 	// of an agent that is just leaving may be missing.
 	Handled uint64
-	Queues  Queues
+	// Outbound and Inbound are those of [Usage], and do count the control agents.
+	Outbound, Inbound int64
+	Queues            Queues
 	// Traffic is sorted by node.
 	Traffic []Traffic
 }
@@ -25,7 +27,7 @@ type Traffic struct {
 // Load takes time in proportion to the node's agents. It tells each of every
 // agent: what it has handled here, how much of that since the last call, and what waits.
 func (t *Transport) Load(each func(name string, handled uint64, lately, waiting int)) Load {
-	l := Load{Handled: t.retired.Load()}
+	l := Load{Handled: t.retired.Load(), Outbound: t.outbound.Load(), Inbound: t.inbound.Load(), Queues: t.stageQueues()}
 	for _, ep := range t.registry.all() {
 		if ep.system {
 			continue
@@ -41,13 +43,6 @@ func (t *Transport) Load(each func(name string, handled uint64, lately, waiting 
 			each(ep.name, handled, int(lately), waiting)
 		}
 	}
-	for _, q := range t.queues {
-		l.Queues.Send += q.waiting.Len()
-	}
-	for _, d := range t.destinations.all() {
-		l.Queues.Destination += d.waiting.Len()
-		d.carried.flush()
-	}
 	for _, p := range t.Pending() {
 		if !IsControl(p.To) {
 			l.Queues.Pending += p.Messages
@@ -58,6 +53,7 @@ func (t *Transport) Load(each func(name string, handled uint64, lately, waiting 
 }
 
 func (t *Transport) traffic() (all []Traffic) {
+	t.destinations.flushMeters()
 	t.peers.Range(func(_, known any) bool {
 		w, _ := known.(*ways)
 		if messages := w.agents.messages.Load(); messages > 0 {

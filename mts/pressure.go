@@ -142,8 +142,8 @@ func (ep *Endpoint) Progress() <-chan struct{} {
 func (ep *Endpoint) Quiet(to string) time.Duration {
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()
-	if b := ep.out.backlogs.Get(to); b != nil && b.queue.Len() > 0 {
-		return time.Duration(b.quiet) * tickEvery
+	if b := ep.out.backlogs.Get(to); b != nil {
+		return b.pending().Quiet
 	}
 	return 0
 }

@@ -158,7 +158,7 @@ func (ep *Endpoint) GiveUp(to string) {
 		return
 	}
 	before := b.bytes
-	b.giveUp(b.next(), fault.Unreachable.New("%s is gone or cut off", to),
+	b.giveUp(func(*Envelope) bool { return true }, fault.Unreachable.New("%s is gone or cut off", to),
 		fault.OutcomeUnknown.New("%s is gone or cut off; it may have handled the message first", to))
 	o.resized(b, b.bytes-before)
 }

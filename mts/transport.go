@@ -186,16 +186,14 @@ type Usage struct {
 	Blocking, Compute LaneUsage
 }
 
-// Held returns the bytes of [Usage] without counting the tables.
-func (t *Transport) Held() (outbound, inbound int64) { return t.outbound.Load(), t.inbound.Load() }
-
 // Usage counts the transport's tables.
 func (t *Transport) Usage() Usage {
 	u := Usage{
 		Outbound: t.outbound.Load(), Inbound: t.inbound.Load(),
-		DestinationQueues: len(t.destinations.all()), DeadLetters: t.dead.total(),
-		Blocking: t.cfg.Lanes.Blocking.Usage(), Compute: t.cfg.Lanes.Compute.Usage(),
+		DestinationQueues: len(t.destinations.all()),
+		Blocking:          t.cfg.Lanes.Blocking.Usage(), Compute: t.cfg.Lanes.Compute.Usage(),
 	}
+	u.DeadLetters, _ = t.LastDeadLetter()
 	for _, ep := range t.registry.all() {
 		u.Endpoints++
 		u.Backlogs += ep.out.channels()

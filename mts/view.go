@@ -51,18 +51,24 @@ func (t *Transport) Pending() (all []Pending) {
 }
 
 // Queues implements [Registry].
-func (t *Transport) Queues() (q Queues) {
-	for _, stage := range t.queues {
-		q.Send += stage.waiting.Len()
-	}
-	for _, d := range t.destinations.all() {
-		q.Destination += d.waiting.Len()
-	}
+func (t *Transport) Queues() Queues {
+	q := t.stageQueues()
 	for _, p := range t.Pending() {
 		q.Pending += p.Messages
 	}
 	for _, a := range t.Agents() {
 		q.Mailboxes += a.Waiting()
+	}
+	return q
+}
+
+// stageQueues fills in only Send and Destination.
+func (t *Transport) stageQueues() (q Queues) {
+	for _, stage := range t.queues {
+		q.Send += stage.waiting.Len()
+	}
+	for _, d := range t.destinations.all() {
+		q.Destination += d.waiting.Len()
 	}
 	return q
 }
@@ -86,9 +92,7 @@ type Way struct {
 // Ways implements [Registry]. Links that have no connection begin to make one.
 func (t *Transport) Ways() (all []Way) {
 	t.waysTo(t.cfg.Node)
-	for _, d := range t.destinations.all() {
-		d.carried.flush()
-	}
+	t.destinations.flushMeters()
 	t.peers.Range(func(_, known any) bool {
 		w, _ := known.(*ways)
 		set := w.current.Load()

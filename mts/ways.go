@@ -113,3 +113,9 @@ func (m *meter) flush() {
 		}
 	}
 }
+
+func (ds *destinations) flushMeters() {
+	for _, d := range ds.all() {
+		d.carried.flush()
+	}
+}
