@@ -82,3 +82,21 @@ func (t *Transport) DropDeadLetters(ids []uint64) {
 		}
 	}
 }
+
+// LastDeadLetter returns how many there have been, and the newest that is listed, if any is.
+func (t *Transport) LastDeadLetter() (count uint64, last DeadLetter) {
+	d := &t.dead
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.letters.Len() > 0 {
+		last = *d.letters.At(d.letters.Len() - 1)
+	}
+	return d.count, last
+}
+
+// Bury adds a dead letter for a message that is in no channel.
+func (t *Transport) Bury(from, to string, p codec.Payload, h *Header, err error) {
+	e := &Envelope{Channel: &Channel{From: from, To: to}, Payload: p, size: int32(overhead + p.Size() + h.size())}
+	e.setHeader(h)
+	t.dead.add(t.cfg.Clock.Now(), e, err)
+}

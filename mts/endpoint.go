@@ -116,29 +116,6 @@ func (ep *Endpoint) SendPayload(to string, p *codec.Payload, h *Header) error {
 	return err
 }
 
-// Return makes a message that was never sent come back as if it had failed. Its
-// number only tells it from others.
-func (ep *Endpoint) Return(to string, number uint64, p codec.Payload, err error) {
-	ep.giveBack(to, &Envelope{Seq: number, Payload: p}, err)
-}
-
-func (ep *Endpoint) giveBack(to string, e *Envelope, err error) {
-	e.Channel, e.size = &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}, int32(overhead+e.Payload.Size())
-	ep.out.mu.Lock()
-	defer ep.out.unlock()
-	ep.out.report(e, err)
-}
-
-// Returned takes the oldest message whose fate the agent has yet to be told.
-func (ep *Endpoint) Returned() (Returned, bool) {
-	if !ep.out.hasReturned.Load() {
-		return Returned{}, false
-	}
-	ep.out.mu.Lock()
-	defer ep.out.mu.Unlock()
-	return ep.out.takeReturned()
-}
-
 // End is for an agent that has stopped. The mail in its mailbox fails with
 // cause or, if that is nil, waits at its senders for the name's next bearer.
 // What the agent has sent now belongs to the node, and is still delivered.

@@ -81,13 +81,33 @@ func (c *cursor) waiting() int { return int(c.accepted - min(c.accepted, c.next(
 // next returns the number of the oldest message that is not handled.
 func (c *cursor) next() uint64 { return max(c.handled.Load()+1, c.low) }
 
-// LastDeadLetter returns how many there have been, and the newest that is listed, if any is.
-func (t *Transport) LastDeadLetter() (count uint64, last DeadLetter) {
-	d := &t.dead
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.letters.Len() > 0 {
-		last = *d.letters.At(d.letters.Len() - 1)
+// Usage is how much the transport holds.
+type Usage struct {
+	// Outbound is the bytes that senders hold, and Inbound those from other
+	// nodes that wait in mailboxes.
+	Outbound, Inbound int64
+	// Endpoints includes those of agents that have recently stopped.
+	Endpoints, DestinationQueues int
+	// Backlogs and Cursors are the sending and the receiving ends of channels.
+	Backlogs, Cursors int
+	// DeadLetters counts all that there have been.
+	DeadLetters uint64
+	// Blocking and Compute are the lanes.
+	Blocking, Compute LaneUsage
+}
+
+// Usage counts the transport's tables.
+func (t *Transport) Usage() Usage {
+	u := Usage{
+		Outbound: t.outbound.Load(), Inbound: t.inbound.Load(),
+		DestinationQueues: len(t.destinations.all()),
+		Blocking:          t.cfg.Lanes.Blocking.Usage(), Compute: t.cfg.Lanes.Compute.Usage(),
 	}
-	return d.count, last
+	u.DeadLetters, _ = t.LastDeadLetter()
+	for _, ep := range t.registry.all() {
+		u.Endpoints++
+		u.Backlogs += ep.out.channels()
+		u.Cursors += ep.in.channels()
+	}
+	return u
 }

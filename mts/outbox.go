@@ -43,14 +43,6 @@ type outbox struct {
 	hasReturned atomic.Bool
 }
 
-// Returned is a message whose sender is told its fate: because it failed, or
-// with a nil Err because it asked for a receipt.
-type Returned struct {
-	To       string
-	Envelope *Envelope
-	Err      error
-}
-
 func (o *outbox) window() int { return o.ep.t.limits.Load().Window }
 
 // manner is what sets a few messages apart on their sender's node.
@@ -291,39 +283,4 @@ func (o *outbox) reconnected(node string) {
 			o.postLater(b, transmitNew)
 		}
 	}
-}
-
-// report records the fate of a message that has left its backlog.
-func (o *outbox) report(e *Envelope, err error) {
-	if e.Withdrawn() {
-		return
-	}
-	if err != nil && !o.ep.system && (!e.tracked || o.ended) {
-		o.ep.t.dead.add(o.ep.t.cfg.Clock.Now(), e, err)
-		o.ep.t.aspects.Load().Failed(Agent{o.ep}, e, err)
-	}
-	if !o.ended {
-		o.hand(Returned{e.Channel.To, e, err})
-	}
-}
-
-func (o *outbox) hand(r Returned) {
-	o.pressure.unbilled += r.Envelope.Size()
-	o.countCopy(r.Envelope)
-	o.bill()
-	o.returned.Push(r)
-	o.hasReturned.Store(true)
-	o.news = true
-}
-
-func (o *outbox) takeReturned() (Returned, bool) {
-	if o.returned.Len() == 0 {
-		o.hasReturned.Store(false)
-		return Returned{}, false
-	}
-	r := o.returned.Pop()
-	o.pressure.unbilled -= r.Envelope.Size()
-	o.uncountCopy(r.Envelope)
-	o.bill()
-	return r, true
 }

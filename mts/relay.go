@@ -145,9 +145,6 @@ func (ep *Endpoint) Forward(to string, p *codec.Payload, h *Header) (uint64, err
 	return e.Seq, nil
 }
 
-// Tracked reports whether the message was sent by [Endpoint.Forward].
-func (r Returned) Tracked() bool { return r.Envelope.tracked }
-
 // GiveUp returns all the messages to a receiver.
 func (ep *Endpoint) GiveUp(to string) {
 	o := &ep.out
@@ -161,11 +158,4 @@ func (ep *Endpoint) GiveUp(to string) {
 	b.giveUp(func(*Envelope) bool { return true }, fault.Unreachable.New("%s is gone or cut off", to),
 		fault.OutcomeUnknown.New("%s is gone or cut off; it may have handled the message first", to))
 	o.resized(b, b.bytes-before)
-}
-
-// Bury adds a dead letter for a message that is in no channel.
-func (t *Transport) Bury(from, to string, p codec.Payload, h *Header, err error) {
-	e := &Envelope{Channel: &Channel{From: from, To: to}, Payload: p, size: int32(overhead + p.Size() + h.size())}
-	e.setHeader(h)
-	t.dead.add(t.cfg.Clock.Now(), e, err)
 }

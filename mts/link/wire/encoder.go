@@ -1,8 +1,3 @@
-// Package wire reads and writes the batches that links carry.
-//
-// The format is the Batch of package linkpb. It is written and read field by
-// field, because the generated code would allocate several objects for every
-// message; a test holds the two to the same bytes' meaning.
 package wire
 
 import (
@@ -12,60 +7,6 @@ import (
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/mts"
-)
-
-// Version is that of everything that crosses a link.
-const Version = 1
-
-const (
-	// Large is the size from which a message must be sent in chunks.
-	Large = 64 << 10
-	// MaxRecord is the longest batch that is not sent in chunks.
-	MaxRecord = 512 << 10
-	// MaxChunked is the longest that is.
-	MaxChunked = 1 << 30
-	// MaxMessages is the most messages in one frame.
-	MaxMessages = 1 << 16
-	// PrefixSize is the length of the length that begins a record.
-	PrefixSize = 4
-
-	batchSize = 64 << 10 // from which a new batch begins
-	// A connection's tables start afresh when their names, and entrySize for
-	// each, come to tableSize. A reader allows twice that.
-	tableSize = 32 << 20
-	entrySize = 96
-)
-
-// Protobuf's wire types.
-const varint, fixed64, delimited = 0, 1, 2
-
-// The tags of linkpb's fields: number<<3 | wire type.
-const (
-	tagReset      = 1<<3 | varint
-	tagChannel    = 2<<3 | delimited
-	tagType       = 3<<3 | delimited
-	tagFrame      = 4<<3 | delimited
-	tagAck        = 5<<3 | delimited
-	tagChunk      = 6<<3 | delimited
-	tagChunkTotal = 7<<3 | varint
-	tagForget     = 8<<3 | varint
-
-	tagFrom        = 1<<3 | delimited
-	tagIncarnation = 2<<3 | fixed64
-	tagTo          = 3<<3 | delimited
-
-	tagChannelID = 1<<3 | varint
-	tagReceiver  = 2<<3 | fixed64
-	tagLow       = 3<<3 | varint
-	tagFirst     = 4<<3 | varint
-	tagMessage   = 5<<3 | delimited
-	tagHandled   = 3<<3 | varint
-	tagTrouble   = 4<<3 | delimited
-
-	tagTypeID  = 1<<3 | varint
-	tagPayload = 2<<3 | delimited
-	tagHeader  = 3<<3 | delimited
-	tagShared  = 4<<3 | varint
 )
 
 // Encoder writes the records of one direction of a connection into a buffer.
@@ -213,35 +154,6 @@ func (e *Encoder) Ack(a mts.Ack) {
 	e.header, e.lastHeader, e.buf = b, nil, appendBytes(e.buf, tagAck, b)
 }
 
-// Whole returns a frame of any size as a batch with tables of its own, to be
-// sent by [AppendChunk] or over a link that has no connections.
-func Whole(f *mts.Frame) []byte { return whole(f, nil) }
-
-func whole(f *mts.Frame, shares *written) []byte {
-	e, size := Encoder{unsplit: true, shares: shares}, 128+len(f.Channel.From)+len(f.Channel.To)
-	for _, env := range f.Envelopes {
-		if e.known(env).number == 0 {
-			size += env.Size()
-		}
-	}
-	e.buf = make([]byte, 0, size)
-	e.Frame(f)
-	return e.Take(nil)[PrefixSize:]
-}
-
-// AppendChunk appends a record with up to size bytes of batch from offset on, and
-// returns where the next piece begins.
-func AppendChunk(buf, batch []byte, offset, size int) ([]byte, int) {
-	start, end := len(buf)+PrefixSize, min(len(batch), offset+size)
-	buf = append(buf, 0, 0, 0, 0)
-	if offset == 0 {
-		buf = appendVarint(buf, tagChunkTotal, uint64(len(batch)))
-	}
-	buf = appendBytes(buf, tagChunk, batch[offset:end])
-	binary.BigEndian.PutUint32(buf[start-PrefixSize:], uint32(len(buf)-start))
-	return buf, end
-}
-
 func (e *Encoder) full() bool {
 	limit := e.BatchSize
 	if limit == 0 {
@@ -339,15 +251,4 @@ func (e *Encoder) typeID(t *codec.Type) uint64 {
 		}
 	}
 	return e.lastTypeID
-}
-
-func appendVarint(b []byte, tag byte, v uint64) []byte {
-	if v < 0x80 {
-		return append(b, tag, byte(v))
-	}
-	return protowire.AppendVarint(append(b, tag), v)
-}
-
-func appendBytes(b []byte, tag byte, v []byte) []byte {
-	return append(appendVarint(b, tag, uint64(len(v))), v...)
 }

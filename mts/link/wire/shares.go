@@ -83,22 +83,6 @@ func (w *written) forget() bool {
 	return true
 }
 
-// Bulk makes the chunked batches of one direction of a connection, each of which
-// must be sent whole before the next is made. The zero value is ready.
-type Bulk struct{ shares written }
-
-// Whole is like the function [Whole], but leaves out payloads that the reader has.
-func (b *Bulk) Whole(f *mts.Frame) []byte { return whole(f, &b.shares) }
-
-// Idle is called now and then between batches. It may append a record that lets
-// the reader free what it remembers.
-func (b *Bulk) Idle(buf []byte) []byte {
-	if b.shares.forget() {
-		return append(buf, 0, 0, 0, 2, tagForget, forgetChunked)
-	}
-	return buf
-}
-
 // resolve gives a message the payload that it refers to, or remembers its own.
 func (d *Decoder) resolve(m *message, number uint64) error {
 	switch w := d.shares; {
