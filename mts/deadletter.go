@@ -38,9 +38,9 @@ type deadLetters struct {
 }
 
 func (d *deadLetters) add(now time.Time, e *Envelope, err error) {
-	letter := DeadLetter{Time: now, From: e.Channel.From, To: e.Channel.To, Type: e.Payload.Type.Name, Err: err, Encrypted: e.Header().Encrypted}
+	letter := DeadLetter{Time: now, From: e.Channel.From, To: e.Channel.To, Type: e.Payload.Type(), Err: err, Encrypted: e.Header().Encrypted}
 	if e.Size() <= maxDeadBytes/2 {
-		letter.Payload, letter.Attributes, letter.size = e.Payload, e.Header().Attributes, e.Size()
+		letter.Payload, letter.Attributes, letter.size = *e.payload(), e.Header().Attributes, e.Size()
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -96,7 +96,7 @@ func (t *Transport) LastDeadLetter() (count uint64, last DeadLetter) {
 
 // Bury adds a dead letter for a message that is in no channel.
 func (t *Transport) Bury(from, to string, p codec.Payload, h *Header, err error) {
-	e := &Envelope{Channel: &Channel{From: from, To: to}, Payload: p, size: int32(overhead + p.Size() + h.size())}
+	e := &Envelope{Channel: &Channel{From: from, To: to}, Payload: codec.Seal(p), size: int32(overhead + p.Size() + h.size())}
 	e.setHeader(h)
 	t.dead.add(t.cfg.Clock.Now(), e, err)
 }

@@ -98,7 +98,7 @@ func (b *backlog) end(next uint64) SendingEnd {
 		return e
 	}
 	if next = max(next, b.low); next < b.next() && !b.at(next).withdrawn() {
-		e.Type = b.at(next).envelope.Payload.Type.Name
+		e.Type = b.at(next).envelope.Payload.Type()
 	}
 	o := b.box
 	e.Silent = time.Duration(b.silent) * tickEvery

@@ -31,7 +31,7 @@ type Envelope struct {
 	Channel *Channel
 	// Seq is the message's number in its channel, given by the SendLink.
 	Seq     uint64
-	Payload codec.Payload
+	Payload Payload
 
 	header  atomic.Pointer[Header]
 	share   *Share
@@ -40,6 +40,14 @@ type Envelope struct {
 	remote  bool // it counts against this node's inbound limit
 	tracked bool // see [Endpoint.Forward]
 }
+
+// Payload is the message in an envelope. It has two methods:
+//
+//	Type() string        // the wire name of its type, or "" if it was withdrawn
+//	Value() (any, error) // the message, which must not be changed, or why this node cannot read it
+type Payload = codec.Sealed
+
+func (e *Envelope) payload() *codec.Payload { return codec.Unseal(&e.Payload) }
 
 // Header is what only some messages carry.
 type Header struct {
@@ -87,14 +95,14 @@ func (e *Envelope) Size() int { return int(e.size) }
 
 // Withdrawn reports whether the envelope only fills the number of a message
 // that expired or was taken back. It has no payload.
-func (e *Envelope) Withdrawn() bool { return e.Payload.Type == nil }
+func (e *Envelope) Withdrawn() bool { return codec.Unseal(&e.Payload).Type == nil }
 
 // Encoded returns a copy as a link would deliver it: with its payload as bytes,
 // and without local attributes.
 func (e *Envelope) Encoded() *Envelope {
 	sent := &Envelope{Channel: e.Channel, Seq: e.Seq, size: e.size}
 	if !e.Withdrawn() {
-		sent.Payload = codec.Encoded(e.Payload.Encode(new([]byte)))
+		*sent.payload() = codec.Encoded(e.payload().Encode(new([]byte)))
 	}
 	sent.setHeader(decodeHeader(encodeHeader(e.Header())))
 	return sent

@@ -72,7 +72,7 @@ func (f *Fanout) send(to string, h *Header) error {
 
 // Return makes the copy that a receiver's channel refused come back.
 func (f *Fanout) Return(to string, number uint64, err error) {
-	e := &Envelope{Seq: number, Payload: f.payload, share: f.share}
+	e := &Envelope{Seq: number, Payload: codec.Seal(f.payload), share: f.share}
 	e.setHeader(f.header)
 	f.ep.giveBack(to, e, err)
 }
@@ -115,7 +115,7 @@ func (w *letterWriter) save(e *Envelope) *agentpb.Letter {
 	if n := w.numbers[e.share]; n > 0 {
 		return &agentpb.Letter{Shared: n, Header: encodeHeader(e.Header())}
 	}
-	t, data := e.Payload.Encode(new([]byte))
+	t, data := e.payload().Encode(new([]byte))
 	letter := &agentpb.Letter{Type: t.Name, Payload: data}
 	if e.share == nil || e.share.size == 0 {
 		letter.Header, letter.Tracked = encodeHeader(e.Header()), e.tracked
@@ -159,11 +159,11 @@ func (r *letterReader) restore(letter *agentpb.Letter) *Envelope {
 	e := &Envelope{size: int32(overhead + len(data) + h.size()), tracked: letter.GetTracked()}
 	e.setHeader(h)
 	if letter.GetType() != "" {
-		e.Payload = codec.Encoded(r.types.ByName(letter.GetType()), data)
+		*e.payload() = codec.Encoded(r.types.ByName(letter.GetType()), data)
 	}
 	if letter.GetShared() > 0 && len(data) > 0 && !e.Withdrawn() {
 		if e.share = r.shares[&data[0]]; e.share == nil {
-			e.share = newShare(&e.Payload)
+			e.share = newShare(e.payload())
 			r.shares[&data[0]] = e.share
 		}
 	}

@@ -63,7 +63,7 @@ func (s *Spares) take(ch *Channel, p *codec.Payload, h *Header, size int) (e *En
 		e = new(Envelope)
 	}
 	e.Channel, e.size = ch, int32(size)
-	e.Payload.Set(p)
+	e.payload().Set(p)
 	e.setHeader(h)
 	return e
 }
@@ -81,7 +81,7 @@ func (s *Spares) restock() bool {
 	}
 	for _, e := range s.ready.envelopes {
 		e.Seq, e.remote, e.tracked, e.share = 0, false, false, nil
-		e.Payload.Clear()
+		e.payload().Clear()
 		if e.header.Load() != nil {
 			e.header.Store(nil)
 		}
@@ -99,7 +99,7 @@ func (e *Envelope) plain() bool {
 func (s *Spares) add(e *Envelope) {
 	if !e.plain() {
 		e.header.Store(nil)
-		e.Payload.Clear()
+		e.payload().Clear()
 	}
 	s.addPlain(e)
 }

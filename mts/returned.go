@@ -16,11 +16,11 @@ func (r Returned) Tracked() bool { return r.Envelope.tracked }
 // Return makes a message that was never sent come back as if it had failed. Its
 // number only tells it from others.
 func (ep *Endpoint) Return(to string, number uint64, p codec.Payload, err error) {
-	ep.giveBack(to, &Envelope{Seq: number, Payload: p}, err)
+	ep.giveBack(to, &Envelope{Seq: number, Payload: codec.Seal(p)}, err)
 }
 
 func (ep *Endpoint) giveBack(to string, e *Envelope, err error) {
-	e.Channel, e.size = &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}, int32(overhead+e.Payload.Size())
+	e.Channel, e.size = &Channel{From: ep.name, Incarnation: ep.incarnation, To: to}, int32(overhead+e.payload().Size())
 	ep.out.mu.Lock()
 	defer ep.out.unlock()
 	ep.out.report(e, err)

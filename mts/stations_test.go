@@ -161,7 +161,7 @@ func TestAspectsCanRefuseAndWrapNameSupport(t *testing.T) {
 	a, _ := pair(t, node.WithAspects(mts.Aspect{
 		SendLink: func(_ mts.Agent, next mts.SendLink) mts.SendLink {
 			return mts.SendLinkFunc(func(e *mts.Envelope) error {
-				if e.Payload.Type.Name == "float64" {
+				if e.Payload.Type() == "float64" {
 					return refusal
 				}
 				return next.Send(e)

@@ -141,6 +141,8 @@ func (t *Type) encode(buf []byte, msg any) ([]byte, error) {
 
 func (t *Type) decode(data []byte) (any, error) {
 	switch {
+	case t == nil:
+		return nil, fault.Invalid.New("the payload holds no message")
 	case t == unencodable:
 		return nil, fault.Invalid.New("%s", data)
 	case t.listed == nil:

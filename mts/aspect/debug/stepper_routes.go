@@ -155,7 +155,7 @@ func (s *stepper) state(receiver string, show int) StepperState {
 		state.Holding, state.Except = nil, state.Holding
 	}
 	for _, h := range shown {
-		state.Messages = append(state.Messages, HeldMessage{h.since, h.Channel.From, h.Channel.To, h.Seq, h.Payload.Type.Name, h.Size(), bodyOf(h.Envelope), h.Header().Encrypted})
+		state.Messages = append(state.Messages, HeldMessage{h.since, h.Channel.From, h.Channel.To, h.Seq, h.Payload.Type(), h.Size(), bodyOf(h.Envelope), h.Header().Encrypted})
 	}
 	return state
 }

@@ -79,7 +79,7 @@ func newForwardLog(s forwardLogSettings, env mts.Env) (mts.Aspect, error) {
 func forwardLine(event, link, peer string, e *mts.Envelope) string {
 	return strings.Join([]string{
 		time.Now().UTC().Format(time.RFC3339Nano), event, cell(link), cell(peer), cell(e.Channel.From), cell(e.Channel.To),
-		strconv.FormatUint(e.Seq, 10), cell(typeOf(e)), strconv.Itoa(e.Size()), cell(attributesOf(e)),
+		strconv.FormatUint(e.Seq, 10), cell(e.Payload.Type()), strconv.Itoa(e.Size()), cell(attributesOf(e)),
 	}, "\t")
 }
 

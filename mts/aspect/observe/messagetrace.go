@@ -108,7 +108,7 @@ func (t *messageTrace) arrived(fresh []*mts.Envelope) {
 }
 
 func (t *messageTrace) record(e *mts.Envelope, j *journey) {
-	trip := tracedTrip{From: e.Channel.From, To: e.Channel.To, Seq: e.Seq, Type: typeOf(e), Sent: time.UnixMicro(j[atSendLink].Load() / 1000)}
+	trip := tracedTrip{From: e.Channel.From, To: e.Channel.To, Seq: e.Seq, Type: e.Payload.Type(), Sent: time.UnixMicro(j[atSendLink].Load() / 1000)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for at := range t.hops {

@@ -43,13 +43,6 @@ func concerns(prefix, from, to string) bool {
 	return strings.HasPrefix(from, prefix) || strings.HasPrefix(to, prefix)
 }
 
-func typeOf(e *mts.Envelope) string {
-	if e.Withdrawn() {
-		return ""
-	}
-	return e.Payload.Type.Name
-}
-
 // shortened returns at most about limit bytes of text, and does not keep the rest alive.
 func shortened(text string, limit int) string {
 	if len(text) <= limit {

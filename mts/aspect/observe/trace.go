@@ -63,7 +63,7 @@ func (t *trace) log(event string, e *mts.Envelope, seq uint64, key, detail strin
 	}
 	t.records.add(func() slog.Record {
 		r := slog.NewRecord(time.Now(), slog.LevelInfo, event, 0)
-		r.AddAttrs(slog.String("from", e.Channel.From), slog.String("to", e.Channel.To), slog.String("type", typeOf(e)), slog.Int("bytes", e.Size()))
+		r.AddAttrs(slog.String("from", e.Channel.From), slog.String("to", e.Channel.To), slog.String("type", e.Payload.Type()), slog.Int("bytes", e.Size()))
 		if seq != 0 {
 			r.AddAttrs(slog.Uint64("seq", seq))
 		}

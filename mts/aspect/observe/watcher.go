@@ -49,7 +49,7 @@ func (w Watcher) Aspect() mts.Aspect {
 }
 
 func eventOf(e *mts.Envelope, at time.Time) Event {
-	return Event{at, e.Channel.From, e.Channel.To, e.Seq, typeOf(e), e.Size(), e}
+	return Event{at, e.Channel.From, e.Channel.To, e.Seq, e.Payload.Type(), e.Size(), e}
 }
 
 func (w Watcher) sendLink(sender mts.Agent, next mts.SendLink) mts.SendLink {

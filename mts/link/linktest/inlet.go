@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/mts"
 )
@@ -120,7 +121,7 @@ func describeFrame(f *mts.Frame) (lines []string) {
 	for _, e := range f.Envelopes {
 		payload, header := "withdrawn", []byte("none")
 		if !e.Withdrawn() {
-			t, data := e.Payload.Encode(&scratch)
+			t, data := codec.Unseal(&e.Payload).Encode(&scratch)
 			payload = fmt.Sprintf("%s of %d bytes (sum %x)", t.Name, len(data), crc32.ChecksumIEEE(data))
 		}
 		if !e.Header().Empty() {

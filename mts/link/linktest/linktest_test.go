@@ -162,16 +162,16 @@ func TestFlawsAreFound(t *testing.T) {
 			kept = f
 		}}},
 		{"messages", "withdrawn messages to arrive", only(func(f *mts.Frame) bool { return !f.Envelopes[0].Withdrawn() })},
-		{"headers", "header none", remaking(func(e *mts.Envelope) (codec.Payload, *mts.Header) { return e.Payload, nil })},
+		{"headers", "header none", remaking(func(e *mts.Envelope) (codec.Payload, *mts.Header) { return *codec.Unseal(&e.Payload), nil })},
 		{"probes", "probes to arrive", only(func(f *mts.Frame) bool { return len(f.Envelopes) > 0 })},
 		{"acknowledgements", "was not sent", flaw{ack: func(next mts.Peer, a mts.Ack) { a.Trouble = nil; next.Acknowledge(a) }}},
 		{"large messages", "of 1048576 bytes", remaking(func(e *mts.Envelope) (codec.Payload, *mts.Header) {
-			t, data := e.Payload.Encode(new([]byte))
+			t, data := codec.Unseal(&e.Payload).Encode(new([]byte))
 			return codec.Encoded(t, data[:min(len(data), 1<<20)]), nil
 		})},
 		{"many channels", "many channels to arrive", only(func(f *mts.Frame) bool { return !strings.HasSuffix(f.Channel.To, "3-99") })},
 		{"unknown peer", "has the cost 7", flaw{cost: func(cost int) int { return min(cost, 7) }}},
-		{"unknown type", "that its node lacks", only(func(f *mts.Frame) bool { return !strings.Contains(f.Envelopes[0].Payload.Type.Name, "foreign") })},
+		{"unknown type", "that its node lacks", only(func(f *mts.Frame) bool { return !strings.Contains(f.Envelopes[0].Payload.Type(), "foreign") })},
 		{"stuck receiver", "while the receiver is stuck", flaw{ack: func(mts.Peer, mts.Ack) { time.Sleep(time.Minute) }}},
 		{"restart", "after a restart", flaw{deaf: true}},
 		{"wrong society", "not by a node that may", flaw{env: func(env *mts.Env) { env.Society = "any" }}},

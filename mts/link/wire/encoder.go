@@ -77,12 +77,12 @@ func (e *Encoder) Frame(f *mts.Frame) int {
 		if env.Size() >= Large && !e.unsplit {
 			return i
 		}
-		t, payload := env.Payload.Type, []byte(nil)
+		t, payload := codec.Unseal(&env.Payload).Type, []byte(nil)
 		known := e.known(env)
 		if known.number != 0 {
 			t = known.t
 		} else if t != nil {
-			t, payload = env.Payload.Encode(&e.payload)
+			t, payload = codec.Unseal(&env.Payload).Encode(&e.payload)
 		}
 		if h := env.Header(); h != e.lastHeader {
 			if e.header, e.lastHeader = e.header[:0], h; !h.Empty() {

@@ -33,7 +33,7 @@ func (tr *transcript) Deliver(f *mts.Frame) {
 	for _, e := range f.Envelopes {
 		line := fmt.Sprintf("%s %d %+v", head, e.Seq, *e.Header())
 		if !e.Withdrawn() {
-			t, data := e.Payload.Encode(new([]byte))
+			t, data := codec.Unseal(&e.Payload).Encode(new([]byte))
 			line += fmt.Sprintf(" %s %x", t.Name, data)
 		}
 		tr.lines = append(tr.lines, line)

@@ -91,7 +91,7 @@ func (p *post) Peek() *hosting.Letter {
 			return nil
 		}
 		var scratch []byte
-		t, data := e.Payload.Encode(&scratch)
+		t, data := codec.Unseal(&e.Payload).Encode(&scratch)
 		if scratch == nil && len(data) <= codec.Small { // the envelope's own, and used again
 			data = slices.Clone(data)
 		}
