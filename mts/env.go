@@ -1,14 +1,14 @@
 package mts
 
 import (
+	"context"
 	"log/slog"
+	"net"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/rove-agents/rove/internal/codec"
-	"github.com/rove-agents/rove/internal/netx"
-	"github.com/rove-agents/rove/internal/stage"
+	"github.com/rove-agents/rove/internal/linking"
 )
 
 // Env is what a node gives to a link or an aspect that it creates.
@@ -27,11 +27,7 @@ type Env struct {
 	Names    NameSupport
 	Lanes    *Lanes
 	// Network is the operating system's, or that of a test.
-	Network netx.Network
-	// Types are the messages that the node knows.
-	Types *codec.Registry
-	// Pool runs the node's agents.
-	Pool *stage.Pool
+	Network Network
 
 	Secrets Secrets
 	// Credentials returns what the node proves itself with and what it trusts: a key
@@ -42,4 +38,16 @@ type Env struct {
 	// /api/v1/aspects/TYPE, behind the admin API's guard. Both go with the plug-in.
 	Metrics prometheus.Registerer
 	Routes  *http.ServeMux
+
+	// Joint is opaque. Packages stream, rpc and wire need it, so give them a copy of
+	// the node's Env and not a new one.
+	Joint linking.Joint
+}
+
+// Network opens sockets at host:port addresses: TCP, and UDP for ListenPacket. On
+// a node that has no secret and is not marked insecure, it listens only on loopback.
+type Network interface {
+	Listen(addr string) (net.Listener, error)
+	ListenPacket(addr string) (net.PacketConn, error)
+	Dial(ctx context.Context, addr string) (net.Conn, error)
 }

@@ -34,13 +34,12 @@ type Lanes struct {
 // NewLanes returns lanes with the default limits.
 func NewLanes() *Lanes {
 	l := new(Lanes)
-	l.SetLimits(0, 0)
+	l.setLimits(0, 0)
 	return l
 }
 
-// SetLimits says how many functions each lane runs at once. Zero means the
-// default: 64 that block, and one for each core but one that compute.
-func (l *Lanes) SetLimits(blocking, compute int) {
+// setLimits takes [Limits.Blocking] and [Limits.Compute].
+func (l *Lanes) setLimits(blocking, compute int) {
 	l.Blocking.setLimit(cmp.Or(blocking, 64))
 	l.Compute.setLimit(cmp.Or(compute, max(1, runtime.GOMAXPROCS(0)-1)))
 }

@@ -30,7 +30,8 @@ type Limits struct {
 	Early int
 	// Fanout is the most receivers of one multicast; 1,000,000 by default.
 	Fanout int
-	// Blocking and Compute are for [Lanes.SetLimits].
+	// Blocking and Compute are how many functions those [Lanes] run at once; by
+	// default 64, and one for each core but one.
 	Blocking, Compute int
 }
 

@@ -84,6 +84,7 @@ type Encrypter interface {
 // Reporter is a [Peer] that has more to show than its cost.
 type Reporter interface {
 	Peer
+	// Report may be called at any time, and must not block.
 	Report() PeerReport
 }
 

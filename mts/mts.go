@@ -15,6 +15,11 @@
 //
 // A station only borrows the slice or the frame that it is given. To keep one,
 // copy it; the envelopes themselves may be kept.
+//
+// Links and aspects are written with the stations and with what [Plugin], [Env],
+// [Link] and [Aspect] name. [Transport], [Endpoint], [Spares], [New] and whatever only
+// they take or return are the node's: no other program can obtain or use them, and
+// they may change in any release.
 package mts
 
 // SendLink is one agent's way into the transport. It runs inside the agent's

@@ -15,6 +15,7 @@ import (
 // receiver can have read its message.
 type Borrower interface {
 	Link
+	// Borrows only marks the type, and is never called.
 	Borrows()
 }
 
@@ -29,8 +30,8 @@ var (
 	scratches   = sync.Pool{New: func() any { return new([codec.Small]byte) }}
 )
 
-// Spares hands out envelopes. The zero value is ready. It is not safe for
-// concurrent use.
+// Spares hands out envelopes, to the transport and to the links' decoder. The zero
+// value is ready. It is not safe for concurrent use.
 type Spares struct {
 	// Those in used may still refer to a small message. Either may be nil.
 	ready, used *stock

@@ -57,7 +57,7 @@ func (t *Transport) applyLimits() {
 		}
 	}
 	t.limits.Store(new(l.withDefaults()))
-	t.cfg.Lanes.SetLimits(l.Blocking, l.Compute)
+	t.cfg.Lanes.setLimits(l.Blocking, l.Compute)
 }
 
 // SetAspects wraps every station anew.

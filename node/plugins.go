@@ -79,11 +79,12 @@ func contained(metrics prometheus.Gatherer) prometheus.GathererFunc {
 func (n *Node) Ways() []mts.Way { return n.host.Transport().Ways() }
 
 // lateHost is the registry and the names as plug-ins see them. They are made
-// first, so that a node which cannot take its ports never joins.
-type lateHost struct{ atomic.Pointer[host.Host] }
+// first, so that a node which cannot take its ports never joins. The field has a
+// name, or its methods would hand the host to them.
+type lateHost struct{ host atomic.Pointer[host.Host] }
 
 func late[T any](l *lateHost, ask func(*mts.Transport) T) (none T) {
-	if h := l.Load(); h != nil {
+	if h := l.host.Load(); h != nil {
 		return ask(h.Transport())
 	}
 	return none
@@ -95,7 +96,7 @@ func (l *lateHost) Queues() mts.Queues     { return late(l, (*mts.Transport).Que
 func (l *lateHost) Ways() []mts.Way        { return late(l, (*mts.Transport).Ways) }
 
 func (l *lateHost) Lookup(name string) (mts.Location, bool) {
-	if h := l.Load(); h != nil {
+	if h := l.host.Load(); h != nil {
 		return h.Lookup(name)
 	}
 	return mts.Location{}, false

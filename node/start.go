@@ -16,6 +16,7 @@ import (
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/keyring"
+	"github.com/rove-agents/rove/internal/linking"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/internal/stage"
 	"github.com/rove-agents/rove/mts"
@@ -146,8 +147,8 @@ func (s *starter) makeTransport(context.Context) error {
 	n := s.n
 	n.env = mts.Env{
 		Society: s.gossip.Society, Node: s.self.Name, Run: s.stored.Run, Folder: n.folder, Database: s.databaseAddress(),
-		Logger: n.logger, Registry: &n.late, Names: &n.late, Lanes: mts.NewLanes(), Network: s.pluginNetwork(), Types: s.types, Pool: n.pool,
-		Secrets: n.secrets,
+		Logger: n.logger, Registry: &n.late, Names: &n.late, Lanes: mts.NewLanes(), Network: s.pluginNetwork(),
+		Secrets: n.secrets, Joint: linking.New(s.types, n.pool),
 	}
 	p, err := n.makeParts(new(parts), s.self)
 	if err != nil {
@@ -222,7 +223,7 @@ func (s *starter) startAgents(ctx context.Context) error {
 			}
 		},
 	})
-	n.late.Store(n.host)
+	n.late.host.Store(n.host)
 	n.observe()
 	n.serveTakers()
 	n.serveRoutes()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rove-agents/rove/mts"
 	grpclink "github.com/rove-agents/rove/mts/link/grpc"
-	"github.com/rove-agents/rove/mts/link/wire"
+	"github.com/rove-agents/rove/mts/link/internal/wire"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/nodetest"
 	"github.com/rove-agents/rove/proto/linkpb"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/keyring"
+	"github.com/rove-agents/rove/internal/linking"
 	"github.com/rove-agents/rove/internal/pki"
 	"github.com/rove-agents/rove/mts"
 )
@@ -37,7 +38,7 @@ func (r *rig) open(node string, changes ...func(*mts.Env)) *end {
 	types, _ := codec.NewRegistry(parcel{}) // it is a valid type
 	env := mts.Env{
 		Society: r.society, Node: node, Run: e.run, Logger: logger, Registry: nobody{}, Names: nobody{}, Lanes: mts.NewLanes(),
-		Types: types, Secrets: e.ring, Metrics: prometheus.NewRegistry(), Routes: http.NewServeMux(),
+		Joint: linking.New(types, nil), Secrets: e.ring, Metrics: prometheus.NewRegistry(), Routes: http.NewServeMux(),
 		Credentials: func(_, _ string) (mts.Credentials, error) { return keeper.Credentials(pki.Files{}) },
 	}
 	for _, change := range changes {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/mts/link/wire"
+	"github.com/rove-agents/rove/mts/link/internal/wire"
 )
 
 // marking notes when it is put over a connection.

@@ -17,7 +17,7 @@ import (
 	"github.com/rove-agents/rove/internal/keyring"
 	"github.com/rove-agents/rove/internal/memnet"
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/mts/link/wire"
+	"github.com/rove-agents/rove/mts/link/internal/wire"
 	"github.com/rove-agents/rove/proto/linkpb"
 )
 

@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rove-agents/rove/mts/link/wire"
+	"github.com/rove-agents/rove/internal/linking"
+	"github.com/rove-agents/rove/mts/link/internal/wire"
 )
 
 // On a quiet node, waking a thread for the receiver would double the time of a
@@ -35,7 +36,7 @@ func (c *conn) read() error {
 	link := c.peer.link
 	r := &reader{
 		conn: c, records: bufio.NewReaderSize(c, wire.PrefixSize+wire.MaxRecord),
-		decoder: wire.NewDecoder(c.peer.node, link.env.Types, link.in), ended: make(chan error, 1),
+		decoder: wire.NewDecoder(c.peer.node, linking.Types(link.env.Joint), link.in), ended: make(chan error, 1),
 	}
 	go r.run()
 	return <-r.ended
@@ -52,7 +53,7 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // run reads until the connection ends, or another goroutine has taken over.
 func (r *reader) run() {
-	pool := r.peer.link.env.Pool
+	pool := linking.Pool(r.peer.link.env.Joint)
 	for {
 		record, err := r.next()
 		if err != nil {
@@ -101,7 +102,7 @@ func (r *reader) takeTurn() bool {
 	if !r.watched.Swap(true) {
 		r.lookLater(0)
 	}
-	r.peer.link.env.Pool.Help()
+	linking.Pool(r.peer.link.env.Joint).Help()
 	if took := time.Since(began); took > slowTurn {
 		r.slow.Add(int64(took))
 	}

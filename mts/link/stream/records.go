@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/rove-agents/rove/mts/link/wire"
+	"github.com/rove-agents/rove/mts/link/internal/wire"
 	"github.com/rove-agents/rove/proto/linkpb"
 )
 

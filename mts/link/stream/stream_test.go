@@ -16,6 +16,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/internal/keyring"
+	"github.com/rove-agents/rove/internal/linking"
 	"github.com/rove-agents/rove/internal/memnet"
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
@@ -29,7 +30,7 @@ type switches [60_000]struct{ FeatureEnabled bool }
 var types, _ = codec.NewRegistry(switches{})
 
 func environment(node string, network netx.Network) mts.Env {
-	return mts.Env{Society: "s", Node: node, Run: 1, Logger: slog.New(slog.DiscardHandler), Network: network, Types: types, Secrets: keyring.New()}
+	return mts.Env{Society: "s", Node: node, Run: 1, Logger: slog.New(slog.DiscardHandler), Network: network, Joint: linking.New(types, nil), Secrets: keyring.New()}
 }
 
 // end is a link, and the inlet that it feeds.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/ring"
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/mts/link/wire"
+	"github.com/rove-agents/rove/mts/link/internal/wire"
 )
 
 const (

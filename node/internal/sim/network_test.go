@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/rove-agents/rove/internal/linking"
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/mts/link/wire"
 )
@@ -89,18 +90,14 @@ func (p peer) Cost() int {
 	return 1 + p.index
 }
 
-func (p peer) Forward(f *mts.Frame) { p.transmit(wire.Whole(f)) }
+func (p peer) Forward(f *mts.Frame) { p.transmit(wire.EncodeFrame(f)) }
 
-func (p peer) Acknowledge(a mts.Ack) {
-	var e wire.Encoder
-	e.Ack(a)
-	p.transmit(e.Take(make([]byte, 0, 96))[wire.PrefixSize:])
-}
+func (p peer) Acknowledge(a mts.Ack) { p.transmit(wire.EncodeAck(a)) }
 
 func (p peer) transmit(batch []byte) {
 	w := p.life.w
 	p.life.carry(p.node, func(to *life) {
-		if err := wire.NewDecoder(p.life.name, workerTypes, to.links[p.index].in).Decode(batch); err != nil {
+		if err := wire.Decode(mts.Env{Joint: linking.New(workerTypes, nil)}, p.life.name, batch, to.links[p.index].in); err != nil {
 			w.failf("%s cannot read a batch of %s: %v", p.node, p.life.name, err)
 		}
 	})

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/rove-agents/rove/mts"
 )
@@ -18,7 +19,14 @@ func whole(f *mts.Frame, shares *written) []byte {
 		}
 	}
 	e.buf = make([]byte, 0, size)
-	e.Frame(f)
+	if len(f.Envelopes) == 0 {
+		e.Frame(f)
+	}
+	part := *f
+	for part.Envelopes = range slices.Chunk(f.Envelopes, MaxMessages) {
+		e.Frame(&part)
+		e.closeFrame()
+	}
 	return e.Take(nil)[PrefixSize:]
 }
 
