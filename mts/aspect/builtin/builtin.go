@@ -5,10 +5,10 @@ package builtin
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 // Plugins returns the three.
@@ -16,14 +16,6 @@ func Plugins() []mts.Plugin[mts.Aspect] {
 	return []mts.Plugin[mts.Aspect]{
 		mts.NewPlugin("sequence", sequence), mts.NewPlugin("timeout", timeout), mts.NewPlugin("multicast", multicast),
 	}
-}
-
-// within passes zero, which leaves a setting at its default.
-func within[T ~int | ~int64](key string, value, least, most T) error {
-	if value != 0 && (value < least || value > most) {
-		return fmt.Errorf("%s is %v, and must be from %v to %v", key, value, least, most)
-	}
-	return nil
 }
 
 type sequenceSettings struct {
@@ -38,7 +30,7 @@ func sequence(s sequenceSettings, _ mts.Env) (mts.Aspect, error) {
 }
 
 func (s sequenceSettings) Check() error {
-	return cmp.Or(within("window", s.Window, 1, 8<<20), within("early", s.Early, 1, 1<<20))
+	return cmp.Or(stock.Within("window", s.Window, 1, 8<<20), stock.Within("early", s.Early, 1, 1<<20))
 }
 
 type timeoutSettings struct {
@@ -54,7 +46,7 @@ func timeout(s timeoutSettings, _ mts.Env) (mts.Aspect, error) {
 
 func (s timeoutSettings) Check() error {
 	const year = 365 * 24 * time.Hour
-	return cmp.Or(within("deadline", s.Deadline, time.Millisecond, year), within("grace", s.Grace, time.Millisecond, year))
+	return cmp.Or(stock.Within("deadline", s.Deadline, time.Millisecond, year), stock.Within("grace", s.Grace, time.Millisecond, year))
 }
 
 type multicastSettings struct {
@@ -66,4 +58,6 @@ func multicast(s multicastSettings, _ mts.Env) (mts.Aspect, error) {
 	return mts.Aspect{Limits: func(l *mts.Limits) { l.Fanout = s.Receivers }}, nil
 }
 
-func (s multicastSettings) Check() error { return within("receivers", s.Receivers, 1, 100_000_000) }
+func (s multicastSettings) Check() error {
+	return stock.Within("receivers", s.Receivers, 1, 100_000_000)
+}

@@ -93,8 +93,8 @@ func TestMulticastLimitsTheReceivers(t *testing.T) {
 
 func TestSettingsOutOfRangeAreRefused(t *testing.T) {
 	for aspect, want := range map[string]string{
-		"{type: sequence, window: 1GiB}": "window is 1GiB", "{type: sequence, early: -1}": "early is -1",
-		"{type: timeout, deadline: 1ns}": "deadline is 1ns", "{type: multicast, receivers: -5}": "receivers is -5",
+		"{type: sequence, window: 1GiB}": "window: 1GiB is not from", "{type: sequence, early: -1}": "early: -1 is not from",
+		"{type: timeout, deadline: 1ns}": "deadline: 1ns is not from", "{type: multicast, receivers: -5}": "receivers: -5 is not from",
 	} {
 		if _, err := node.Check(node.WithFileText("s.yaml", []byte(file(aspect))), withSleeper); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", aspect, err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 const (
@@ -40,10 +41,9 @@ func (s stepperSettings) Check() error {
 // stepper keeps messages from their DestinationQueue. They stay in their channels
 // meanwhile, so they count against its limits, expire, and move with their sender.
 type stepper struct {
-	node     string
-	registry mts.Registry
-	done     chan struct{}
-	pruning  sync.WaitGroup
+	node        string
+	registry    mts.Registry
+	stopPruning func()
 
 	mu         sync.Mutex
 	all        bool
@@ -63,12 +63,12 @@ type held struct {
 }
 
 func newStepper(set stepperSettings, env mts.Env) (mts.Aspect, error) {
-	s := &stepper{node: env.Node, registry: env.Registry, done: make(chan struct{}), all: set.All, marked: map[string]bool{}}
+	s := &stepper{node: env.Node, registry: env.Registry, all: set.All, marked: map[string]bool{}}
 	for _, name := range set.Hold {
 		s.marked[name] = true
 	}
 	s.addRoutes(env.Routes)
-	s.pruning.Go(s.keepPruning)
+	s.stopPruning = stock.Repeat(pruneEvery, s.prune)
 	return mts.Aspect{Pace: mts.Prompt, DestinationQueue: s.destinationQueue, Report: func() any { return s.state("", 0) }, Close: s.close}, nil
 }
 
@@ -152,22 +152,8 @@ func (s *stepper) close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
-	close(s.done)
-	s.pruning.Wait()
+	s.stopPruning()
 	s.let(func(held) bool { return true })
-}
-
-func (s *stepper) keepPruning() {
-	ticker := time.NewTicker(pruneEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			s.prune()
-		case <-s.done:
-			return
-		}
-	}
 }
 
 // prune lets go of what has expired, been withdrawn, or moved away with its sender.

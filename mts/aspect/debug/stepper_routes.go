@@ -11,10 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-
+	"github.com/rove-agents/rove/internal/codec"
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 const (
@@ -70,10 +69,6 @@ type HeldMessage struct {
 func (h held) isFor(receiver string) bool { return receiver == "" || h.Channel.To == receiver }
 
 func (s *stepper) addRoutes(mux *http.ServeMux) {
-	answer := func(w http.ResponseWriter, state StepperState) {
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(state) // the caller has gone
-	}
 	mux.HandleFunc("GET /held", func(w http.ResponseWriter, r *http.Request) {
 		s.prune()
 		state := s.state(r.URL.Query().Get("to"), maxShown)
@@ -82,7 +77,7 @@ func (s *stepper) addRoutes(mux *http.ServeMux) {
 				state.Messages[i].Body = nil
 			}
 		}
-		answer(w, state)
+		stock.Answer(w, state)
 	})
 	for path, obey := range map[string]func(StepperOrder) (int, error){"/hold": s.hold, "/step": s.step, "/release": s.release} {
 		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
@@ -98,7 +93,7 @@ func (s *stepper) addRoutes(mux *http.ServeMux) {
 			}
 			state := s.state(order.To, 0)
 			state.Passed = passed
-			answer(w, state)
+			stock.Answer(w, state)
 		})
 	}
 }
@@ -160,18 +155,14 @@ func (s *stepper) state(receiver string, show int) StepperState {
 	return state
 }
 
-func bodyOf(e *mts.Envelope) (text []byte) {
+func bodyOf(e *mts.Envelope) []byte {
 	if e.Size() > maxBody {
 		return nil
 	}
 	msg, err := e.Payload.Value()
-	if m, ok := msg.(proto.Message); ok && err == nil {
-		text, err = protojson.Marshal(m)
-	} else if err == nil {
-		text, err = json.Marshal(msg)
-	}
 	if err != nil {
 		return nil
 	}
+	text, _ := codec.ToJSON(msg) // nil if it has no such form
 	return text
 }

@@ -2,13 +2,13 @@ package observe
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 // maxErrorText bounds the error that an agent's status keeps.
@@ -48,8 +48,7 @@ func newAgentStatus(_ struct{}, env mts.Env) (mts.Aspect, error) {
 		name := r.URL.Query().Get("name")
 		for _, a := range env.Registry.Agents() {
 			if a.Name() == name && !a.Control() {
-				w.Header().Set("Content-Type", "application/json")
-				_ = json.NewEncoder(w).Encode(statusOf(a)) // the caller has gone
+				stock.Answer(w, statusOf(a))
 				return
 			}
 		}

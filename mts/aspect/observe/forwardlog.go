@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 // forwardColumns begins each file.
@@ -37,7 +38,7 @@ func (s forwardLogSettings) Check() error {
 	case s.File != "" && (s.File == "." || !filepath.IsLocal(s.File) || filepath.Base(s.File) != s.File):
 		return fmt.Errorf("file: %.100q must be a name without a folder; it is kept under %q in the node's own", s.File, logFolder)
 	}
-	return checkRange("size", s.Size, 64<<10, 1<<40)
+	return stock.Within("size", s.Size, 64<<10, 1<<40)
 }
 
 func newForwardLog(s forwardLogSettings, env mts.Env) (mts.Aspect, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 // maxRecent is how many messages the report shows one by one.
@@ -21,7 +22,9 @@ type messageTraceSettings struct {
 	Sample int `json:"sample"`
 }
 
-func (s messageTraceSettings) Check() error { return checkRange("sample", s.Sample, 1, 1_000_000_000) }
+func (s messageTraceSettings) Check() error {
+	return stock.Within("sample", s.Sample, 1, 1_000_000_000)
+}
 
 type messageTraceReport struct {
 	// Traced have reached this node's agents. Unreadable bore times in an unknown form.

@@ -4,10 +4,7 @@
 package observe
 
 import (
-	"fmt"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/rove-agents/rove/mts"
 )
@@ -49,34 +46,4 @@ func shortened(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
-
-// checkRange accepts 0, which stands for the default.
-func checkRange[T ~int | ~int64](key string, value, least, most T) error {
-	if value != 0 && (value < least || value > most) {
-		return fmt.Errorf("%s: it must be from %v to %v, and is %v", key, least, most, value)
-	}
-	return nil
-}
-
-// repeat calls f at every interval, until stop is called, which waits for it.
-func repeat(interval time.Duration, f func()) (stop func()) {
-	var running sync.WaitGroup
-	done := make(chan struct{})
-	running.Go(func() {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				f()
-			case <-done:
-				return
-			}
-		}
-	})
-	return sync.OnceFunc(func() {
-		close(done)
-		running.Wait()
-	})
 }

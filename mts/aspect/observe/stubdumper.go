@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 type stubSettings struct {
@@ -13,7 +14,7 @@ type stubSettings struct {
 }
 
 func (s stubSettings) Check() error {
-	return checkRange("every", s.Every, 100*time.Millisecond, 24*time.Hour)
+	return stock.Within("every", s.Every, 100*time.Millisecond, 24*time.Hour)
 }
 
 // stub is the address that a node has given for one of its links.
@@ -52,5 +53,5 @@ func newStubDumper(s stubSettings, env mts.Env) (mts.Aspect, error) {
 		}
 		known = present
 	}
-	return mts.Aspect{Pace: mts.Prompt, Report: func() any { return stubsOf(env.Registry) }, Close: repeat(every, look)}, nil
+	return mts.Aspect{Pace: mts.Prompt, Report: func() any { return stubsOf(env.Registry) }, Close: stock.Repeat(every, look)}, nil
 }

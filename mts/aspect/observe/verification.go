@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 // looks is how often the channels are looked at within the time allowed, which
@@ -20,7 +21,7 @@ type verificationSettings struct {
 }
 
 func (s verificationSettings) Check() error {
-	return checkRange("after", s.After, 100*time.Millisecond, 24*time.Hour)
+	return stock.Within("after", s.After, 100*time.Millisecond, 24*time.Hour)
 }
 
 type verificationReport struct {
@@ -70,7 +71,7 @@ type mark struct {
 
 func newVerification(s verificationSettings, env mts.Env) (mts.Aspect, error) {
 	v := &verification{after: cmp.Or(s.After, 10*time.Second), registry: env.Registry, logger: env.Logger}
-	return mts.Aspect{Pace: mts.Prompt, Failed: v.failed, Report: v.report, Close: repeat(v.after/looks, v.look)}, nil
+	return mts.Aspect{Pace: mts.Prompt, Failed: v.failed, Report: v.report, Close: stock.Repeat(v.after/looks, v.look)}, nil
 }
 
 func (v *verification) failed(_ mts.Agent, e *mts.Envelope, err error) {

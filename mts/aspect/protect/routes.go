@@ -1,12 +1,13 @@
 package protect
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/rove-agents/rove/mts/internal/stock"
 )
 
 // The limits on keeping peers closed.
@@ -43,7 +44,7 @@ func (sc *socketControl) serveClose(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	sc.logger.Info("closed a peer's connections", "peer", peer, "connections", closed, "for", bar)
-	answer(w, map[string]int{"closed": closed})
+	stock.Answer(w, map[string]int{"closed": closed})
 }
 
 // bar returns the connections that were open when it took effect.
@@ -67,7 +68,7 @@ func (sc *socketControl) serveOpen(w http.ResponseWriter, r *http.Request) {
 		was := time.Now().Before(sc.barred[peer])
 		delete(sc.barred, peer)
 		sc.mu.Unlock()
-		answer(w, map[string]bool{"wasBarred": was})
+		stock.Answer(w, map[string]bool{"wasBarred": was})
 	}
 }
 
@@ -82,9 +83,4 @@ func peerOf(w http.ResponseWriter, r *http.Request) (string, bool) {
 
 func refuseRequest(w http.ResponseWriter, format string, args ...any) {
 	http.Error(w, fmt.Sprintf(format, args...), http.StatusBadRequest)
-}
-
-func answer(w http.ResponseWriter, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value)
 }

@@ -8,7 +8,6 @@ package database
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,17 +15,18 @@ import (
 
 	"github.com/rove-agents/rove/internal/sqldb"
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 	"github.com/rove-agents/rove/mts/link/stream"
 )
 
 const (
-	defaultCost, maxCost = 1000, 1_000_000
+	defaultCost = 1000
 	// beat is as long as it may be: each is a row, and a connection outlasts five missed ones.
 	beat = 5 * time.Second
 )
 
-// Settings are the keys of a "database" link in a society file.
-type Settings struct {
+// settings are the keys of a "database" link in a society file.
+type settings struct {
 	// Cost is 1000 by default, which makes the link a stand-by for any direct one.
 	Cost int `json:"cost"`
 	// KeyStore and TrustStore name the certificates with which rows are encrypted.
@@ -36,21 +36,13 @@ type Settings struct {
 }
 
 // Check refuses settings that no link could have.
-func (s Settings) Check() error {
-	if s.Cost < 0 || s.Cost > maxCost {
-		return fmt.Errorf("cost: must be from 1 to %d, not %d", maxCost, s.Cost)
-	}
-	return nil
-}
+func (s settings) Check() error { return stock.Within("cost", s.Cost, 1, stock.MaxCost) }
 
 // Plugin returns the link type "database".
 func Plugin() mts.Plugin[mts.Link] { return mts.NewPlugin("database", create) }
 
 // create touches nothing, so that a database that is away does not hold up a node's start.
-func create(s Settings, env mts.Env) (mts.Link, error) {
-	if err := s.Check(); err != nil {
-		return nil, err
-	}
+func create(s settings, env mts.Env) (mts.Link, error) {
 	source := sqldb.Source{File: env.Database, Society: env.Society}
 	switch {
 	case env.Database == "":

@@ -25,8 +25,8 @@ const (
 	window = 2 * rpc.MaxMessage
 )
 
-// Settings are the keys of a "grpc" link in a society file.
-type Settings struct {
+// settings are the keys of a "grpc" link in a society file.
+type settings struct {
 	// Listen is 127.0.0.1 and a free port by default.
 	Listen string `json:"listen"`
 	// Advertise is the address that other nodes dial; by default the one listened on.
@@ -40,6 +40,8 @@ type Settings struct {
 	TrustStore string `json:"truststore"`
 }
 
+func (s settings) Check() error { return sockets.CheckCost(s.Cost) }
+
 // Plugin returns the link type "grpc".
 func Plugin() mts.Plugin[mts.Link] { return mts.NewPlugin("grpc", open) }
 
@@ -48,11 +50,7 @@ type link struct {
 	security credentials.TransportCredentials // the listener's
 }
 
-func open(s Settings, env mts.Env) (mts.Link, error) {
-	cost, err := sockets.Cost(s.Cost, 20)
-	if err != nil {
-		return nil, err
-	}
+func open(s settings, env mts.Env) (_ mts.Link, err error) {
 	auth := *cmp.Or(s.Clients, new(mts.NeedClient))
 	l := &link{security: insecure.NewCredentials()}
 	var own mts.Credentials
@@ -68,7 +66,7 @@ func open(s Settings, env mts.Env) (mts.Link, error) {
 		return nil, err
 	}
 	return rpc.New(env, rpc.Config{
-		Type: "grpc", Cost: cost, Address: l.sockets.Address, Encrypted: own != nil, Serve: l.serve, Connect: l.connect,
+		Type: "grpc", Cost: *cmp.Or(s.Cost, new(20)), Address: l.sockets.Address, Encrypted: own != nil, Serve: l.serve, Connect: l.connect,
 	}), nil
 }
 

@@ -6,20 +6,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 	"github.com/rove-agents/rove/mts/link/stream"
 )
 
 const (
-	tlsCost, tcpCost, maxCost = 5, 10, 1_000_000
-	minBuffer, maxBuffer      = 4 << 10, 1 << 30
+	tlsCost, tcpCost     = 5, 10
+	minBuffer, maxBuffer = 4 << 10, 1 << 30
 )
 
-// Settings are the keys of a "tcp" link in a society file.
-type Settings struct {
+// settings are the keys of a "tcp" link in a society file.
+type settings struct {
 	// Listen is 127.0.0.1 and a free port by default.
 	Listen string `json:"listen"`
 	// Advertise is the address that other nodes dial; by default the one listened on.
@@ -37,29 +37,18 @@ type Settings struct {
 
 // Plugin returns the link type "tcp".
 func Plugin() mts.Plugin[mts.Link] {
-	return mts.NewPlugin("tcp", func(s Settings, env mts.Env) (mts.Link, error) {
+	return mts.NewPlugin("tcp", func(s settings, env mts.Env) (mts.Link, error) {
 		return s.open(env, stream.Config{Type: "tcp", Cost: tcpCost})
 	})
 }
 
 // Check says which settings are out of range.
-func (s Settings) Check() error {
-	var cost error
-	if s.Cost < 0 || s.Cost > maxCost {
-		cost = fmt.Errorf("cost: %d is not from 1 to %d", s.Cost, maxCost)
-	}
-	return errors.Join(cost, within("send_buffer", s.SendBuffer, minBuffer, maxBuffer),
-		within("receive_buffer", s.ReceiveBuffer, minBuffer, maxBuffer), within("frame", s.Frame, stream.MinFrame, stream.MaxFrame))
+func (s settings) Check() error {
+	return errors.Join(stock.Within("cost", s.Cost, 1, stock.MaxCost), stock.Within("send_buffer", s.SendBuffer, minBuffer, maxBuffer),
+		stock.Within("receive_buffer", s.ReceiveBuffer, minBuffer, maxBuffer), stock.Within("frame", s.Frame, stream.MinFrame, stream.MaxFrame))
 }
 
-func within(key string, size, least, most mts.Size) error {
-	if size != 0 && (size < least || size > most) {
-		return fmt.Errorf("%s: %v is not from %v to %v", key, size, least, most)
-	}
-	return nil
-}
-
-func (s Settings) open(env mts.Env, cfg stream.Config) (mts.Link, error) {
+func (s settings) open(env mts.Env, cfg stream.Config) (mts.Link, error) {
 	listener, address, err := stream.Listen(env, s.Listen, s.Advertise)
 	if err != nil {
 		return nil, err
@@ -85,7 +74,7 @@ type buffered interface {
 	SetReadBuffer(bytes int) error
 }
 
-func (s Settings) setBuffers(socket buffered) (err error) {
+func (s settings) setBuffers(socket buffered) (err error) {
 	if s.SendBuffer != 0 {
 		err = socket.SetWriteBuffer(int(s.SendBuffer))
 	}

@@ -5,9 +5,9 @@ import (
 	"github.com/rove-agents/rove/mts/link/stream"
 )
 
-// TLSSettings are the keys of a "tls" link in a society file.
-type TLSSettings struct {
-	Settings
+// tlsSettings are the keys of a "tls" link in a society file.
+type tlsSettings struct {
+	settings
 	// Clients says whether a node that dials must show a certificate: "need" by
 	// default, "want" or "none". With a secret it has to prove that in any case.
 	Clients mts.ClientAuth `json:"clients"`
@@ -19,7 +19,7 @@ type TLSSettings struct {
 // TLSPlugin returns the link type "tls", which is "tcp" under TLS 1.3.
 func TLSPlugin() mts.Plugin[mts.Link] { return mts.NewPlugin("tls", openTLS) }
 
-func openTLS(s TLSSettings, env mts.Env) (mts.Link, error) {
+func openTLS(s tlsSettings, env mts.Env) (mts.Link, error) {
 	credentials, err := env.Credentials(s.KeyStore, s.TrustStore)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 
 // credentials lets a trust store without a key store add to the secret. Nodes then
 // show the secret's certificates, and only their proxies show the user's.
-func credentials(s SecureSettings, env mts.Env) (mts.Credentials, error) {
+func credentials(s secureSettings, env mts.Env) (mts.Credentials, error) {
 	stores, err := env.Credentials(s.KeyStore, s.TrustStore)
 	if err != nil || s.KeyStore != "" || s.TrustStore == "" {
 		return stores, err

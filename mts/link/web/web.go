@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
 	"github.com/rove-agents/rove/mts/link/internal/sockets"
 	"github.com/rove-agents/rove/mts/link/rpc"
@@ -25,8 +26,8 @@ const (
 	maxURL = 200
 )
 
-// Settings are the keys of an "http" link in a society file.
-type Settings struct {
+// settings are the keys of an "http" link in a society file.
+type settings struct {
 	// Listen is 127.0.0.1 and a free port by default.
 	Listen string `json:"listen"`
 	// Advertise is the host and port that other nodes dial; by default those listened on.
@@ -37,9 +38,9 @@ type Settings struct {
 	Cost *int `json:"cost"`
 }
 
-// SecureSettings are the keys of an "https" link in a society file.
-type SecureSettings struct {
-	Settings
+// secureSettings are the keys of an "https" link in a society file.
+type secureSettings struct {
+	settings
 	// Clients says whether callers show certificates: "need" (the default), "want" or "none".
 	Clients mts.ClientAuth `json:"clients"`
 	// KeyStore and TrustStore name the node's stores. The secret stands in for either.
@@ -50,9 +51,38 @@ type SecureSettings struct {
 	Offload bool `json:"offload"`
 }
 
+func (s settings) Check() error { return s.checkFor("http") }
+
+func (s settings) checkFor(scheme string) error {
+	if err := sockets.CheckCost(s.Cost); err != nil || s.URL == "" {
+		return err
+	}
+	if s.Advertise != "" {
+		return errors.New("url and advertise say the same thing; give one")
+	}
+	if _, err := parseURL(s.URL, scheme); err != nil {
+		return fmt.Errorf("url: %w", err)
+	}
+	return nil
+}
+
+func (s secureSettings) Check() error {
+	host, _, _ := net.SplitHostPort(cmp.Or(s.Listen, "localhost:0"))
+	switch {
+	case !s.Offload:
+	case s.URL == "":
+		return errors.New("offload: set url to where the proxy listens")
+	case s.Clients != mts.NoClient:
+		return errors.New("offload: the link will see no certificates; set clients: none")
+	case !netx.Loopback(host):
+		return fmt.Errorf("offload: plain HTTP at %s would leave this machine; listen on loopback", s.Listen)
+	}
+	return s.checkFor("https")
+}
+
 // HTTP returns the link type "http".
 func HTTP() mts.Plugin[mts.Link] {
-	return mts.NewPlugin("http", func(s Settings, env mts.Env) (mts.Link, error) {
+	return mts.NewPlugin("http", func(s settings, env mts.Env) (mts.Link, error) {
 		return (&link{env: env, scheme: "http"}).open(s, 30)
 	})
 }
@@ -69,45 +99,27 @@ type link struct {
 	sockets     *sockets.Set
 }
 
-func secure(s SecureSettings, env mts.Env) (_ mts.Link, err error) {
+func secure(s secureSettings, env mts.Env) (_ mts.Link, err error) {
 	l := &link{env: env, scheme: "https", proxied: s.URL != ""}
 	if l.credentials, err = credentials(s, env); err != nil {
 		return nil, err
 	}
-	host, _, _ := net.SplitHostPort(cmp.Or(s.Listen, "localhost:0"))
-	switch {
-	case !s.Offload:
+	if !s.Offload {
 		l.serverTLS = mts.ServerTLS(l.credentials, s.Clients)
-	case s.URL == "":
-		return nil, errors.New("offload: set url to where the proxy listens")
-	case s.Clients != mts.NoClient:
-		return nil, errors.New("offload: the link will see no certificates; set clients: none")
-	case host != "localhost" && !net.ParseIP(host).IsLoopback():
-		return nil, fmt.Errorf("offload: plain HTTP at %s would leave this machine; listen on loopback", s.Listen)
 	}
-	return l.open(s.Settings, 25)
+	return l.open(s.settings, 25)
 }
 
-func (l *link) open(s Settings, defaultCost int) (mts.Link, error) {
-	cost, err := sockets.Cost(s.Cost, defaultCost)
-	if err != nil {
-		return nil, err
-	}
+func (l *link) open(s settings, defaultCost int) (_ mts.Link, err error) {
 	if s.URL != "" {
-		if s.Advertise != "" {
-			return nil, errors.New("url and advertise say the same thing; give one")
-		}
-		u, err := parseURL(s.URL, l.scheme)
-		if err != nil {
-			return nil, fmt.Errorf("url: %w", err)
-		}
+		u, _ := url.Parse(s.URL)                          // it has been checked
 		s.Advertise = net.JoinHostPort(u.Hostname(), "0") // so that a wildcard may be listened on
 	}
 	if l.sockets, err = sockets.Listen(l.env, s.Listen, s.Advertise, l.credentials); err != nil {
 		return nil, err
 	}
 	return rpc.New(l.env, rpc.Config{
-		Type: l.scheme, Cost: cost, Address: cmp.Or(s.URL, l.sockets.Address), Encrypted: l.credentials != nil,
+		Type: l.scheme, Cost: *cmp.Or(s.Cost, &defaultCost), Address: cmp.Or(s.URL, l.sockets.Address), Encrypted: l.credentials != nil,
 		Serve: l.serve, Connect: l.connect,
 	}), nil
 }

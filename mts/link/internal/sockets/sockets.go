@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 	"github.com/rove-agents/rove/mts/link/rpc"
 	"github.com/rove-agents/rove/mts/link/stream"
 )
@@ -30,15 +31,12 @@ const (
 	maxAccepted = 1024
 )
 
-// Cost returns a link's "cost" setting, or its default.
-func Cost(setting *int, fallback int) (int, error) {
-	if setting == nil {
-		return fallback, nil
+// CheckCost checks a link's "cost" setting, which is nil for the default.
+func CheckCost(cost *int) error {
+	if cost != nil && (*cost < 1 || *cost > stock.MaxCost) {
+		return fmt.Errorf("cost: %d is not from 1 to %d", *cost, stock.MaxCost)
 	}
-	if *setting < 1 || *setting > 1_000_000 {
-		return 0, fmt.Errorf("cost: %d is not from 1 to 1000000", *setting)
-	}
-	return *setting, nil
+	return nil
 }
 
 // Set is one link's sockets. As a [net.Listener] it gives them without TLS.
