@@ -11,9 +11,7 @@ type Load struct {
 	// Handled counts the messages that this node's agents have finished with. One
 	// of an agent that is just leaving may be missing.
 	Handled uint64
-	// Outbound and Inbound are those of [Usage], and do count the control agents.
-	Outbound, Inbound int64
-	Queues            Queues
+	Queues  Queues
 	// Traffic is sorted by node.
 	Traffic []Traffic
 }
@@ -27,7 +25,7 @@ type Traffic struct {
 // Load takes time in proportion to the node's agents. It tells each of every
 // agent: what it has handled here, how much of that since the last call, and what waits.
 func (t *Transport) Load(each func(name string, handled uint64, lately, waiting int)) Load {
-	l := Load{Handled: t.retired.Load(), Outbound: t.outbound.Load(), Inbound: t.inbound.Load(), Queues: t.stageQueues()}
+	l := Load{Handled: t.retired.Load(), Queues: t.stageQueues()}
 	for _, ep := range t.registry.all() {
 		if ep.system {
 			continue
@@ -95,6 +93,9 @@ type Usage struct {
 	// Blocking and Compute are the lanes.
 	Blocking, Compute LaneUsage
 }
+
+// Held returns the bytes of [Usage] without counting the tables.
+func (t *Transport) Held() (outbound, inbound int64) { return t.outbound.Load(), t.inbound.Load() }
 
 // Usage counts the transport's tables.
 func (t *Transport) Usage() Usage {

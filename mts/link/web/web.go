@@ -112,7 +112,7 @@ func secure(s secureSettings, env mts.Env) (_ mts.Link, err error) {
 
 func (l *link) open(s settings, defaultCost int) (_ mts.Link, err error) {
 	if s.URL != "" {
-		u, _ := url.Parse(s.URL)                          // it has been checked
+		u, _ := url.Parse(s.URL)                          // Check has passed it
 		s.Advertise = net.JoinHostPort(u.Hostname(), "0") // so that a wildcard may be listened on
 	}
 	if l.sockets, err = sockets.Listen(l.env, s.Listen, s.Advertise, l.credentials); err != nil {

@@ -83,7 +83,7 @@ func (o *Observer) count() sample {
 		Name: o.cfg.Node, Agents: o.cfg.Pages.Count(o.cfg.Node), Time: now, Run: strconv.FormatUint(o.cfg.Run, 10),
 		Handled: max(load.Handled, last.Load.Handled), Queues: StationQueues(load.Queues), Traffic: []Traffic{},
 	}
-	l.Outbound, l.Inbound = load.Outbound, load.Inbound
+	l.Outbound, l.Inbound = t.Held()
 	l.DeadLetters, _ = t.LastDeadLetter()
 	for _, to := range load.Traffic {
 		l.Sent += to.Messages
