@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -74,8 +75,7 @@ func TestStatefulSetRollsUnderTraffic(t *testing.T) {
 	before, _ := first.sent("source")
 
 	// A pod comes back with its volume, at another address.
-	for i := len(n.machines) - 1; i >= 0; i-- {
-		m := n.machines[i]
+	for i, m := range slices.Backward(n.machines) {
 		m.terminate()
 		m.renumber(11 + i)
 		schedule(i)

@@ -20,7 +20,7 @@ func startAlone(data string, options ...node.Option) *node.Node {
 func ExampleNode_Flows() {
 	data, err := os.MkdirTemp("", "rove-flows")
 	check(err)
-	defer os.RemoveAll(data)
+	defer func() { check(os.RemoveAll(data)) }()
 	n, ctx := startAlone(data, node.WithEndpoints(flow.Single("price", func(*flow.Context, string) (int, error) { return 6, nil }))), context.Background()
 	defer n.Close()
 	check(n.Initiator("shop").Send(ctx, "order-1", "ship", "kettle"))
@@ -40,7 +40,7 @@ func ExampleNode_Flows() {
 func ExampleNode_TraceFlow() {
 	data, err := os.MkdirTemp("", "rove-flows")
 	check(err)
-	defer os.RemoveAll(data)
+	defer func() { check(os.RemoveAll(data)) }()
 	n, ctx := startAlone(data), context.Background()
 	defer n.Close()
 	check(n.Initiator("shop").Send(ctx, "order-1", "ship", "kettle"))

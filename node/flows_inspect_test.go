@@ -50,8 +50,8 @@ func inTillShop(t *testing.T, test func(*testing.T, *tillShop)) {
 	})
 }
 
-func (s *tillShop) send(from, trace, to string, msg any, options ...flow.Option) {
-	if s.t.Helper(); s.Node(from).Initiator("test").Send(s.t.Context(), trace, to, msg, options...) != nil {
+func (s *tillShop) send(trace, to string, msg any, options ...flow.Option) {
+	if s.t.Helper(); s.Node("a").Initiator("test").Send(s.t.Context(), trace, to, msg, options...) != nil {
 		s.t.Fatal("cannot send", trace)
 	}
 }
@@ -67,28 +67,33 @@ func (s *tillShop) awaitStage(name string, ok func(node.FlowStage) bool) {
 	})
 }
 
+type tracedFlow struct {
+	node.FlowTrace
+	err error
+}
+
 // awaitTrace waits for a flow's status and its hops, in any order, as "stage@node" with a ! after a failure.
-func (s *tillShop) awaitTrace(id string, status node.FlowStatus, want string) (found node.FlowTrace, err error) {
+func (s *tillShop) awaitTrace(id string, status node.FlowStatus, want string) (found tracedFlow) {
 	s.t.Helper()
 	s.Await(func() error {
-		found, err = s.Node("c").TraceFlow(s.t.Context(), id)
+		found.FlowTrace, found.err = s.Node("c").TraceFlow(s.t.Context(), id)
 		var hops []string
 		for _, h := range found.Hops {
 			hops = append(hops, h.Stage+"@"+h.Node+strings.Repeat("!", min(1, len(h.Failure))))
 		}
 		if found.Status != status || !slices.Equal(slices.Sorted(slices.Values(hops)), slices.Sorted(strings.FieldsSeq(want))) {
-			return fmt.Errorf("flow %s is %s after %q (%v)", id, found.Status, hops, err)
+			return fmt.Errorf("flow %s is %s after %q (%v)", id, found.Status, hops, found.err)
 		}
 		return nil
 	})
-	return found, err
+	return found
 }
 
 func TestDeadFlowIsTracedBrowsedAndRedrivenFromANodeWithoutEndpoints(t *testing.T) {
 	inTillShop(t, func(t *testing.T, s *tillShop) {
 		c, ctx := s.Node("c"), t.Context()
 		for _, id := range []string{"é1", "é10", "é1|child"} {
-			s.send("a", id, "order", "kettle")
+			s.send(id, "order", "kettle")
 		}
 		s.awaitStage("till", func(f node.FlowStage) bool { return f.Dead == 3 && f.Failed == 6 && f.Workers == 8 && f.Oldest == 0 })
 		const died = "@a order@a till@b! till@b! "
@@ -118,7 +123,7 @@ func TestDeadFlowIsTracedBrowsedAndRedrivenFromANodeWithoutEndpoints(t *testing.
 		// A silent node is named, and its hop is still known from the trail.
 		s.Kill("a")
 		for range 2 {
-			if _, err := s.awaitTrace("é1|child", node.FlowDead, died); err == nil || !strings.Contains(err.Error(), "node a") {
+			if err := s.awaitTrace("é1|child", node.FlowDead, died).err; err == nil || !strings.Contains(err.Error(), "node a") {
 				t.Errorf("the error is %v", err)
 			}
 			s.AwaitMember("a", cluster.Failed)
@@ -129,7 +134,7 @@ func TestDeadFlowIsTracedBrowsedAndRedrivenFromANodeWithoutEndpoints(t *testing.
 		s.awaitTrace("é1|child", node.FlowFailed, "till@b! till@b!")
 
 		s.StopDatabase()
-		if _, err := s.awaitTrace("é1", node.FlowUnknown, "till@b! till@b! till@b! till@b!"); err == nil || !strings.Contains(err.Error(), "database") {
+		if err := s.awaitTrace("é1", node.FlowUnknown, "till@b! till@b! till@b! till@b!").err; err == nil || !strings.Contains(err.Error(), "database") {
 			t.Errorf("the error is %v", err)
 		}
 	})
@@ -138,15 +143,15 @@ func TestDeadFlowIsTracedBrowsedAndRedrivenFromANodeWithoutEndpoints(t *testing.
 func TestWaitingMessagesOfAStageThatNoNodeServes(t *testing.T) {
 	inTillShop(t, func(t *testing.T, s *tillShop) {
 		c, ctx := s.Node("c"), t.Context()
-		s.send("a", "late", "nobody", 1, flow.Delay(time.Hour))
-		s.send("a", "long", "nobody", 2, flow.Sideload("padding", make([]byte, 300<<10)))
-		s.send("a", "short", "nobody", 3)
-		s.send("a", "parked", "nobody", 4, flow.NonPersistent())
+		s.send("late", "nobody", 1, flow.Delay(time.Hour))
+		s.send("long", "nobody", 2, flow.Sideload("padding", make([]byte, 300<<10)))
+		s.send("short", "nobody", 3)
+		s.send("parked", "nobody", 4, flow.NonPersistent())
 		time.Sleep(time.Second)
 		s.awaitStage("nobody", func(f node.FlowStage) bool {
 			return f.Nodes == nil && f.Ready == 2 && f.Delayed == 1 && f.Waiting == 1 && f.Oldest >= time.Second
 		})
-		if found, _ := s.awaitTrace("parked", node.FlowUnderWay, ""); found.Messages[0].Status != node.FlowHeld || found.Messages[0].Node != "a" {
+		if found := s.awaitTrace("parked", node.FlowUnderWay, ""); found.Messages[0].Status != node.FlowHeld || found.Messages[0].Node != "a" {
 			t.Errorf("%+v", found)
 		}
 		browse := func(name string, which node.QueueSelection, want string) []node.QueuedMessage {
@@ -188,7 +193,7 @@ func TestWaitingMessagesOfAStageThatNoNodeServes(t *testing.T) {
 
 func TestDeadNonPersistentMessageIsResent(t *testing.T) {
 	inTillShop(t, func(t *testing.T, s *tillShop) {
-		s.send("a", "light", "order", "kettle", flow.NonPersistent())
+		s.send("light", "order", "kettle", flow.NonPersistent())
 		s.awaitTrace("light", node.FlowFailed, "order@a till@b! till@b!")
 		b := s.Node("b")
 		s.Await(func() error {

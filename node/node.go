@@ -37,11 +37,12 @@ const (
 	handlerWait = time.Second
 )
 
-type door = inside.Door
+type door = inside.Door //nolint:unused // so that the field is not exported
 
 // Node is a running node.
 type Node struct {
-	door
+	door //nolint:unused // inside.Of calls its method
+
 	program    *program
 	logger     *slog.Logger
 	tracer     *tracing.Tracer

@@ -86,6 +86,8 @@ func run(ctx context.Context, out io.Writer, set settings) (err error) {
 	last, cancel := context.WithTimeout(context.Background(), 2*patience)
 	defer cancel()
 	err = server.Shutdown(last)
-	<-served
+	if ended := <-served; !errors.Is(ended, http.ErrServerClosed) {
+		err = errors.Join(err, ended)
+	}
 	return errors.Join(err, n.Err())
 }

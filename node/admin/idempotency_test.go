@@ -85,7 +85,7 @@ func TestARepeatJoinsARequestWhoseCallerHasGone(t *testing.T) {
 	const question = `{"to": "jobs", "type": "int", "body": 7}`
 	ctx, hangUp := context.WithCancel(t.Context())
 	first := a.begin(ctx, "ask?timeout=5m", question, "k")
-	j := a.take(t, 1, "1h")[0]
+	j := a.take(t, 1)[0]
 	hangUp()
 	<-first
 	a.post(t, "ask?timeout=20ms", question, http.StatusGatewayTimeout, "still running", keyHeader, "k")

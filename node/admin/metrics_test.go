@@ -45,12 +45,12 @@ func succeeds(t *testing.T, err error) {
 	}
 }
 
-// awaitSeries waits for a scrape that has these lines, and returns how many series of Rove's it has.
-func awaitSeries(t *testing.T, s *nodetest.Society, name string, lines ...string) (count int) {
+// awaitSeries waits for a scrape of node a that has these lines, and returns how many series of Rove's it has.
+func awaitSeries(t *testing.T, s *nodetest.Society, lines ...string) (count int) {
 	t.Helper()
 	s.Await(func() error {
 		time.Sleep(time.Second) // for figures that are fresh
-		_, text := answerOf(routesOf(t, s.Node(name)), metricsPath)
+		_, text := answerOf(routesOf(t, s.Node("a")), metricsPath)
 		for _, line := range lines {
 			if !strings.Contains(text, "\n"+line) {
 				return fmt.Errorf("there is no %s in:\n%s", line, text)
@@ -66,7 +66,7 @@ func TestSeriesDoNotGrowWithAgentsTopicsOrNodes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := nodetest.New(t, []string{"a"}, idlers)
 		a := s.Node("a")
-		before := awaitSeries(t, s, "a", "rove_agents 0\n", "rove_build_info{", "go_goroutines ")
+		before := awaitSeries(t, s, "rove_agents 0\n", "rove_build_info{", "go_goroutines ")
 		s.Add("b")
 		for i := range 20 {
 			name := strconv.Itoa(i)
@@ -77,10 +77,10 @@ func TestSeriesDoNotGrowWithAgentsTopicsOrNodes(t *testing.T) {
 			succeeds(t, a.Publish(t.Context(), "topic."+name, i))
 			succeeds(t, a.Send(t.Context(), "nobody-"+name, i))
 		}
-		awaitSeries(t, s, "a", "rove_dead_letters_total 20\n")
+		awaitSeries(t, s, "rove_dead_letters_total 20\n")
 		s.Spawn("a", "kept", "idler", agent.Durable())
 		s.Kill("b")
-		after := awaitSeries(t, s, "a", "rove_agents 21\n", "rove_moves_total 20\n", "rove_agents_started_total 1\n",
+		after := awaitSeries(t, s, "rove_agents 21\n", "rove_moves_total 20\n", "rove_agents_started_total 1\n",
 			`rove_members{status="failed"} 1`, `rove_messages_sent_total{to="remote"} 2`, "rove_messages_handled_total 2",
 			"rove_database_in_use 1", `rove_durable_agents{state="running"} 1`)
 		if before != 49 || after != before {
@@ -103,7 +103,7 @@ func TestQueuesAndStagesHaveSeriesUpToALimit(t *testing.T) {
 		succeeds(t, a.Send(t.Context(), "q000", 1))
 		nodetest.Call[int](s, "a", "e000", 1)
 		succeeds(t, a.Initiator("test").Send(t.Context(), "later", "e001", 1, flow.Delay(24*time.Hour)))
-		count := awaitSeries(t, s, "a", `rove_queue_messages{queue="q000",state="ready"} 1`, `rove_flow_handled_total{stage="e000"} 1`,
+		count := awaitSeries(t, s, `rove_queue_messages{queue="q000",state="ready"} 1`, `rove_flow_handled_total{stage="e000"} 1`,
 			`rove_flow_messages{stage="e001",state="delayed"} 1`, `rove_metrics_omitted{what="queues"} 3`, `rove_metrics_omitted{what="stages"} 2`)
 		if count != 2249 {
 			t.Errorf("there are %d series; the documentation says 2,249", count)
@@ -130,7 +130,7 @@ func TestHealthFailsOnlyForANodeThatIsStuckOrHasEnded(t *testing.T) {
 		inside.Of(s.Node("a")).Observer.Ping(func() { <-stuck })
 		is(h, http.StatusServiceUnavailable, "control agent")
 		is(h, http.StatusServiceUnavailable, "control agent")
-		awaitSeries(t, s, "a", `rove_metrics_incomplete{part="load"} 1`, `rove_members{status="alive"} 1`)
+		awaitSeries(t, s, `rove_metrics_incomplete{part="load"} 1`, `rove_members{status="alive"} 1`)
 		close(stuck)
 		is(h, http.StatusOK, "alive")
 

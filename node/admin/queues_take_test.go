@@ -63,10 +63,10 @@ func jobsIn(t *testing.T, answer string) []job {
 func receiptIn(t *testing.T, answer string) string { return jobsIn(t, answer)[0].Receipt }
 
 // take asks again for what a batch has left, since any may end early.
-func (s site) take(t *testing.T, count int, lease string) (jobs []job) {
+func (s site) take(t *testing.T, count int) (jobs []job) {
 	t.Helper()
 	for len(jobs) < count {
-		order := fmt.Sprintf(`{"queue": "jobs", "max": %d, "wait": "1m", "lease": %q}`, count-len(jobs), lease)
+		order := fmt.Sprintf(`{"queue": "jobs", "max": %d, "wait": "1m", "lease": "1h"}`, count-len(jobs))
 		jobs = append(jobs, jobsIn(t, s.post(t, "queue-take", order, http.StatusOK, "receipt"))...)
 	}
 	return jobs
@@ -84,7 +84,7 @@ func TestEachMessageIsSettledByItselfAtAnyNode(t *testing.T) {
 	for i := range 4 {
 		must(t, a.node.Deliver(t.Context(), "jobs", i))
 	}
-	jobs := b.take(t, 4, "1h")
+	jobs := b.take(t, 4)
 	for i, j := range jobs {
 		if j.Body != i || j.Attempt != 1 {
 			t.Fatalf("took %+v", jobs)
@@ -96,7 +96,7 @@ func TestEachMessageIsSettledByItselfAtAnyNode(t *testing.T) {
 	b.settle(t, "ack", jobs[3], "", http.StatusGone)
 
 	b.settle(t, "extend", jobs[0], `, "lease": "1ms"`, http.StatusOK)
-	again := a.take(t, 1, "1h")[0]
+	again := a.take(t, 1)[0]
 	if again.Body != 0 || again.Attempt != 2 {
 		t.Fatalf("after its lease came %+v", again)
 	}
@@ -108,7 +108,7 @@ func TestEachMessageIsSettledByItselfAtAnyNode(t *testing.T) {
 	}
 
 	must(t, b.node.Shutdown(t.Context()))
-	if again = a.take(t, 1, "1h")[0]; again.Body != 1 || again.Attempt != 2 {
+	if again = a.take(t, 1)[0]; again.Body != 1 || again.Attempt != 2 {
 		t.Fatalf("after its node's end came %+v", again)
 	}
 	a.settle(t, "ack", again, "", http.StatusOK)

@@ -47,7 +47,7 @@ func inspectGatherings(t *testing.T, source sqldb.Source, database node.Option) 
 	if present, unseen := sqldb.Present(ctx, source); !present || errors.Join(err, unopened, unseen) != nil {
 		t.Fatal(present, err, unopened, unseen)
 	}
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	rows := func() (count int) {
 		if err := db.Query(ctx, sqldb.Into(&count), db.Expand(`SELECT (SELECT count(*) FROM rove.gatherings) + (SELECT count(*) FROM rove.gathered)`)); err != nil {
 			t.Fatal(err)

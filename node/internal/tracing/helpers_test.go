@@ -28,11 +28,11 @@ type rig struct {
 	ctx context.Context
 }
 
-func traced(t *testing.T, test func(*rig), options ...node.Option) {
+func traced(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, spans: tracetest.NewInMemoryExporter()}
 		provider := sdktrace.NewTracerProvider(sdktrace.WithSyncer(r.spans))
-		r.Society = nodetest.New(t, []string{"a", "b"}, append(options, node.WithKinds(echo), node.WithTracerProvider(provider))...)
+		r.Society = nodetest.New(t, []string{"a", "b"}, node.WithKinds(echo), node.WithTracerProvider(provider))
 		r.tracer = provider.Tracer("test")
 		var root trace.Span
 		r.ctx, root = r.tracer.Start(t.Context(), "test")
