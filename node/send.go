@@ -26,8 +26,8 @@ func (n *Node) Send(ctx context.Context, to string, msg any, options ...agent.Se
 }
 
 // Deliver is [Node.Send] that returns once the message has been handled, or with
-// its failure. The message expires at ctx's deadline. After [agent.ErrTimeout]
-// it may have been handled.
+// its failure. The message expires at ctx's deadline, unless a queue has taken it by
+// then. After [agent.ErrTimeout] it may have been handled.
 func (n *Node) Deliver(ctx context.Context, to string, msg any, options ...agent.SendOption) error {
 	o := sendOptions(options)
 	o.Receipt = true

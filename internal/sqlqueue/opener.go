@@ -3,7 +3,6 @@ package sqlqueue
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/rove-agents/rove/internal/sqldb"
 )
@@ -66,7 +65,7 @@ func (o *Opener) adopt(db *sqldb.DB) (*Store, error) {
 		return nil, sqldb.ErrClosed
 	}
 	if o.store == nil && db != nil {
-		o.store = NewWithClock(db, time.Now)
+		o.store = New(db)
 	}
 	return o.store, nil
 }

@@ -50,11 +50,7 @@ func (s *Store) settleInRuns(tx *sqldb.Tx, statement string, sorted []Lease, arg
 }
 
 func (s *Store) insertInRuns(tx *sqldb.Tx, r *rows, owner string) ([]int64, error) {
-	clock := time.Now // which is SQLite's too
-	if s.now != nil {
-		clock = s.now
-	}
-	now := clock().UnixMilli()
+	now := time.Now().UnixMilli()
 	after := func(ms int64) int64 { return min(ms, 1) * (now + ms) }
 	ids := make([]int64, 0, len(r.queues))
 	var args []any

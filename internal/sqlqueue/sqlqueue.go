@@ -78,21 +78,10 @@ type Store struct {
 	db         *sqldb.DB
 	postgres   bool
 	statements sync.Map
-	now        func() time.Time
 }
 
 // New returns the queues of a database that was opened with [sqldb.Options.Keyed].
 func New(db *sqldb.DB) *Store { return &Store{db: db, postgres: db.Dialect() == sqldb.Postgres} }
-
-// NewWithClock is [New], except that an SQLite database, which is on this machine,
-// goes by now. A test's simulated time then holds for it too.
-func NewWithClock(db *sqldb.DB, now func() time.Time) *Store {
-	s := New(db)
-	if !s.postgres {
-		s.now = now
-	}
-	return s
-}
 
 // DB returns the database, for the transactions that the other methods take.
 func (s *Store) DB() *sqldb.DB { return s.db }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rove-agents/rove/internal/sqldb"
 )
@@ -14,10 +15,10 @@ import (
 // subquery that picks rows, and passes over those that another transaction holds.
 // "@held" matches the leases in $1 and $2: on SQLite one, and on PostgreSQL sorted
 // arrays, which unlike a join leave the planner no choice. "@ordered" admits the
-// index messages_order. "@names" is a table of the texts in the JSON array $1.
+// index messages_order. "@names" is a table of the texts in the JSON array $1. "@now" is
+// the server's time or, since SQLite has no server, this process's, even in a test's virtual time.
 var (
 	sqlitePhrases = strings.NewReplacer(
-		"@now", "CAST(round(unixepoch('subsec') * 1000) AS INTEGER)",
 		"@in(", "IN (", ")@", ")",
 		"@held", "id = $1 AND turn = $2",
 		"@returning", "",
@@ -39,9 +40,9 @@ var (
 
 // sql returns a constant statement in the database's dialect, and its arguments.
 func (s *Store) sql(statement string, args ...any) (string, []any) {
-	timed := s.now != nil && strings.Contains(statement, "@now")
+	timed := !s.postgres && strings.Contains(statement, "@now")
 	if timed {
-		args = append(slices.Clip(args), s.now().UnixMilli())
+		args = append(slices.Clip(args), time.Now().UnixMilli())
 	}
 	phrased, ok := s.statements.Load(statement)
 	if !ok {

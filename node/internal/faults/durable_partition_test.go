@@ -72,7 +72,7 @@ func TestAPartitionThatSparesTheDatabaseDoesNotFlap(t *testing.T) {
 		{"one against one", "a b", func(o *office) { o.Partition("a") }, 1},
 		{"one against two", "a b c", func(o *office) { o.Partition("a") }, 1},
 		{"two against two", "a b c d", func(o *office) { o.Partition("a", "d") }, 1},
-		{"each for itself", "a b c", func(o *office) { o.Partition("a"); o.Partition("b") }, 3},
+		{"each for itself", "a b c", func(o *office) { o.Partition("a"); o.Partition("b") }, 6}, // one for each verdict
 		{"two lose sight of each other", "a b c", func(o *office) { o.Sever("a", "b") }, 0},
 		{"the smaller side restarts", "a b c", func(o *office) { o.Partition("a"); o.Restart("a") }, 2},
 	}

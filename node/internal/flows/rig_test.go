@@ -146,7 +146,7 @@ func (r *rig) store() *sqlqueue.Store {
 		db, err := sqldb.Open(r.ctx, r.source, sqldb.Options{})
 		must(r.t, err)
 		r.t.Cleanup(func() { must(r.t, db.Close()) })
-		r.queues = sqlqueue.NewWithClock(db, time.Now)
+		r.queues = sqlqueue.New(db)
 	}
 	return r.queues
 }

@@ -56,16 +56,36 @@ func (h *Host) noteInterests(changed []string) {
 		switch e, _ := h.cfg.Pages.Lookup(name); {
 		case old != nil && old.durable && e.Incarnation == 0:
 			if !old.lapsed {
-				m := &member{interests: old.interests, incarnation: old.incarnation, durable: true, lapsed: true}
-				h.setMember(name, m)
-				h.do(func() { h.checkLapsed(name, m) })
+				h.lapse(name, old.interests, old.incarnation)
 			}
+		case e.Incarnation == 0 && e.Interests != "" && h.cfg.Vault != nil:
+			h.lapse(name, e.Interests, 0)
 		case e.Interests == "":
 			h.setMember(name, nil)
 		default:
 			h.setMember(name, &member{e.Interests, e.Incarnation, IsDurable(e.Binding) && h.cfg.Vault != nil, e.Reachable, false})
 		}
 	}
+}
+
+// lapse takes an incarnation of 0 for whichever the agent's row has.
+func (h *Host) lapse(name, interests string, incarnation uint64) {
+	m := &member{interests: interests, incarnation: incarnation, durable: true, lapsed: true}
+	h.setMember(name, m)
+	h.do(func() { h.checkLapsed(name, m) })
+}
+
+// lastInterests returns those that this node last heard of for a durable agent.
+func (h *Host) lastInterests(name string) string {
+	if e, _ := h.cfg.Pages.Lookup(name); e.Interests != "" && (IsDurable(e.Binding) || e.Incarnation == 0) {
+		return e.Interests // which the audiences may have yet to note
+	}
+	h.audiences.mu.RLock()
+	defer h.audiences.mu.RUnlock()
+	if m := h.audiences.members[name]; m != nil && m.durable {
+		return m.interests
+	}
+	return ""
 }
 
 // checkLapsed keeps the interests of a durable agent for as long as it has a row.
@@ -76,7 +96,7 @@ func (h *Host) checkLapsed(name string, m *member) {
 		defer a.mu.Unlock()
 		switch {
 		case a.members[name] != m:
-		case row == nil || row.Incarnation != m.incarnation || row.Owner == vault.Owner{}:
+		case row == nil || m.incarnation != 0 && row.Incarnation != m.incarnation || row.Owner == vault.Owner{}:
 			h.setMember(name, nil)
 		default:
 			h.later(surveyEvery, func() { h.checkLapsed(name, m) })

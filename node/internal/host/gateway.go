@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"strconv"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -76,6 +78,9 @@ func (h *Host) Ask(ctx context.Context, to string, msg any, o hosting.SendOption
 	ended := make(chan result, 1)
 	o.Request = h.gateway.calls.begin(func(reply any, err error) { ended <- result{reply, err} })
 	if deadline, ok := ctx.Deadline(); ok && (o.Deadline.IsZero() || deadline.Before(o.Deadline)) {
+		if o.Receipt {
+			h.keepExpiry(to, &o)
+		}
 		o.Deadline = deadline
 	}
 	err := h.Send(ctx, to, msg, &o)
@@ -92,6 +97,16 @@ func (h *Host) Ask(ctx context.Context, to string, msg any, o hosting.SendOption
 	}
 	h.gateway.calls.end(o.Request, nil, err)
 	return nil, err
+}
+
+// keepExpiry notes a message's own deadline, if it may come to a queue.
+func (h *Host) keepExpiry(to string, o *hosting.SendOptions) {
+	if e, known := h.cfg.Pages.Lookup(to); known && !h.kind(e.Kind).Relay {
+		return
+	}
+	attributes := map[string]string{hosting.ExpiryAttribute: strconv.FormatInt(h.header(o).Deadline, 10)}
+	maps.Copy(attributes, o.Attributes)
+	o.Attributes = attributes
 }
 
 func (h *Host) whyNoAnswer(to string, cause error) error {

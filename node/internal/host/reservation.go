@@ -29,7 +29,11 @@ const (
 
 func (h *Host) reserve(t tenant, why reason, cause error) {
 	h.reserved.Put(t.name, &reservation{t, why, cause})
-	h.cfg.Pages.Bind(h.binding(&t, 0))
+	b := h.binding(&t, 0)
+	if t.spec.GetDurable() { // for the nodes that start before it is resumed
+		b.Interests = h.lastInterests(t.name)
+	}
+	h.cfg.Pages.Bind(b)
 }
 
 func (h *Host) unreserve(name string) {

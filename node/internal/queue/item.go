@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +42,13 @@ type item struct {
 
 // newItem reads a letter's options.
 func newItem(l *hosting.Letter, now int64, ttl time.Duration) (*item, error) {
+	if text, ok := l.Attributes[hosting.ExpiryAttribute]; ok {
+		if expiry, err := strconv.ParseInt(text, 10, 64); err == nil && l.Deadline != 0 { // or a pipeline has lifted both
+			l.Deadline = expiry
+		}
+		l.Attributes = maps.Clone(l.Attributes)
+		delete(l.Attributes, hosting.ExpiryAttribute)
+	}
 	it := &item{letter: l, created: now, size: sizeOf(l)}
 	if limit := now + int64(ttl); ttl > 0 {
 		l.Deadline = min(cmp.Or(l.Deadline, limit), limit)
