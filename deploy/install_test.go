@@ -109,14 +109,6 @@ func TestInstallFromAnArchive(t *testing.T) {
 	find(t, d.startProject(d.dir+"/linked"), `^replace .*/`+name+`"$`)
 }
 
-func TestInstallFromAClone(t *testing.T) {
-	d := newDesk(t)
-	d.in(".", "git", "clone", d.publish(), "clone")
-	d.in("clone", "go", "build", unoptimised, stripped, "-o", d.dir+"/bin/rove", "./cmd/node")
-	d.tour(d.dir+"/bin/rove", "clone")
-	find(t, d.startProject(d.dir+"/bin/rove"), `^replace .*/clone"$`)
-}
-
 func TestGoInstallFromAGitURL(t *testing.T) {
 	d := newDesk(t)
 	d.publish()

@@ -50,6 +50,7 @@ func background(f func() error) (result func() error) {
 
 // heap returns the live heap of the whole process, in megabytes.
 func heap() float64 {
+	synctest.Wait() // for the agents whose timers are due at this very moment
 	runtime.GC()
 	runtime.GC() // the second empties the pools
 	var stats runtime.MemStats
