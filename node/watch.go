@@ -34,6 +34,10 @@ func (n *Node) observe() {
 	n.observer = watch.New(watch.Config{
 		Society: n.Society(), Node: self.Name, Run: self.Run, Host: n.host, Pages: n.pages, Journal: n.journal,
 		Members: n.Members, Stepper: n.stepperReport,
+		Work: func(ctx context.Context, name string) watch.Work {
+			q, _ := n.Queue(ctx, name)
+			return watch.Work{Ready: q.Ready, Consumers: len(q.Consumers)}
+		},
 		Call: func(ctx context.Context, node, question string, body []byte) ([]byte, error) {
 			return callConfig[json.RawMessage](ctx, n.Configuration(node), &configpb.Request{Verb: configpb.Request_WATCH, Name: question, Body: body})
 		},

@@ -17,6 +17,7 @@ const longBacklog = 100
 type inquiry struct {
 	x *Explanation
 	*Details
+	work Work
 }
 
 // next returns the agent that this one waits for, or "" if the explanation is whole.
@@ -144,6 +145,12 @@ func (q *inquiry) backlog() {
 
 func (q *inquiry) idle() {
 	switch {
+	case q.work.Ready > 0 && q.work.Consumers == 0:
+		q.say(Consumers, "is a queue with %s ready, and no consumer listens to it", counted(q.work.Ready, "message"))
+		q.blame(q.Name, q.Node)
+	case q.work.Ready > 0:
+		q.say(Consumers, "is a queue with %s ready, and waits for its %s to take more", counted(q.work.Ready, "message"), counted(q.work.Consumers, "consumer"))
+		q.blame(q.Name, q.Node)
 	case q.x.Cause == Reply:
 		q.say(Reply, "has no mail left, and has not replied")
 		q.blame(q.Name, q.Node)

@@ -39,6 +39,8 @@ type Config struct {
 	Call func(ctx context.Context, node, question string, body []byte) ([]byte, error)
 	// Stepper returns the report of the node's stepper, or nil.
 	Stepper func() any
+	// Work asks a queue, and returns none if that does not answer.
+	Work func(ctx context.Context, queue string) Work
 }
 
 // Observer is safe for concurrent use.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/internal/fault"
 )
 
@@ -27,6 +29,7 @@ const (
 	Unreachable Cause = "unreachable"
 	UnknownName Cause = "unknown-name"
 	NotRunning  Cause = "not-running"
+	Consumers   Cause = "consumers"
 	Database    Cause = "database"
 	Move        Cause = "move"
 	Stepper     Cause = "stepper"
@@ -67,7 +70,7 @@ func (o *Observer) Why(ctx context.Context, name string) (Explanation, error) {
 			return Explanation{}, err
 		}
 		chain = append(chain, name)
-		switch name = (&inquiry{&x, &d}).next(); {
+		switch name = (&inquiry{&x, &d, o.workOf(ctx, &d)}).next(); {
 		case name == "":
 		case slices.Contains(chain, name):
 			x.add(&d, Cycle, fmt.Sprintf("%s and %s wait for each other, in a circle of %s", d.Name, name, counted(len(chain)-slices.Index(chain, name), "agent")))
@@ -78,6 +81,18 @@ func (o *Observer) Why(ctx context.Context, name string) (Explanation, error) {
 		}
 	}
 	return x, nil
+}
+
+// Work is what a queue has for its consumers, and how many of those it has.
+type Work struct{ Ready, Consumers int }
+
+func (o *Observer) workOf(ctx context.Context, d *Details) Work {
+	if d.Kind != queue.Kind || d.Status != running {
+		return Work{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return o.cfg.Work(ctx, d.Name)
 }
 
 func (x *Explanation) add(d *Details, cause Cause, text string) {

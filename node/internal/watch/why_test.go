@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/agent/queue"
 	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/internal/watch"
 	"github.com/rove-agents/rove/society"
@@ -43,6 +44,15 @@ func TestWhyIdle(t *testing.T) {
 		if _, err := w.Node("c").Why(t.Context(), "nobody"); !errors.Is(err, agent.ErrUnknownName) {
 			t.Error(err)
 		}
+	})
+}
+
+func TestWhyAQueueKeepsItsWork(t *testing.T) {
+	simulate(t, func(t *testing.T, w world) {
+		w.Spawn("b", "jobs", queue.Kind)
+		w.why("jobs", watch.Idle, "@", "^jobs on b is idle")
+		must(t, w.Node("a").Deliver(t.Context(), "jobs", "job"))
+		w.why("jobs", watch.Consumers, "jobs@b", "^jobs on b is a queue with 1 message ready, and no consumer listens to it$")
 	})
 }
 
