@@ -60,8 +60,8 @@ func checkout(t *testing.T) string {
 	return root
 }
 
-// publish commits the checkout's files as they are to a new repository, and returns its URL.
-func (d *desk) publish() string {
+// publish commits the checkout's files as they are to a new repository, which git then takes for the module's.
+func (d *desk) publish() {
 	url, config := "file://"+d.dir+"/rove.git", d.dir+"/gitconfig"
 	write(d.T, config, fmt.Sprintf("[user]\nname = Test\nemail = test@example.org\n[url %q]\ninsteadOf = https://%s\n", url, module))
 	d.env = append(d.env, "GIT_CONFIG_GLOBAL="+config, "GIT_CONFIG_NOSYSTEM=1")
@@ -69,7 +69,6 @@ func (d *desk) publish() string {
 	for _, args := range [][]string{{"add", "."}, {"commit", "--message", d.dir}} {
 		d.in(".", append([]string{"git", "-C", checkout(d.T), "--git-dir", d.dir + "/rove.git", "--work-tree", "."}, args...)...)
 	}
-	return url
 }
 
 func TestInitRunsAsItStands(t *testing.T) {
