@@ -29,6 +29,8 @@ linters:
       disabled-checks: [ifElseChain, singleCaseSwitch]
     misspell:
       ignore-rules: [cancelled, cancelling, dialled, dialler, dialling, labelled]
+    modernize:
+      disable: [stringsbuilder] # tests build small texts with +=
     nolintlint:
       require-explanation: true
       require-specific: true

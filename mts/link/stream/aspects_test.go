@@ -102,7 +102,7 @@ func TestAFaultyStreamEndsOnlyItsConnection(t *testing.T) {
 		"faulty: no key":           func(net.Conn, chan struct{}) (net.Conn, error) { return nil, errors.New("no key") },
 		"returned no connection":   func(net.Conn, chan struct{}) (net.Conn, error) { return nil, nil },
 		"faulty panicked: in Wrap": func(net.Conn, chan struct{}) (net.Conn, error) { panic("in Wrap") },
-		"faulty panicked: in Read": func(next net.Conn, closed chan struct{}) (net.Conn, error) { return panicking{next, closed}, nil },
+		"faulty panicked: in Read": func(next net.Conn, closed chan struct{}) (net.Conn, error) { return panicking{next, closed}, nil }, //nolint:unparam // the table's type
 	} {
 		inWorld(t, func(w *world) {
 			a, b, c := w.open("a"), w.open("b"), w.open("c")

@@ -59,9 +59,8 @@ func TestAMoveOverALimitFailsItsStage(t *testing.T) {
 		"must take a flow.Gathered": func(c *flow.Context) error {
 			return c.Scatter(time.Second)
 		},
-		"can send 10000 messages": func(c *flow.Context) (err error) {
-			for err == nil {
-				err = c.Next(1)
+		"can send 10000 messages": func(c *flow.Context) error {
+			for c.Next(1) == nil {
 			}
 			return nil
 		},

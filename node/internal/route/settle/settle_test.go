@@ -27,7 +27,7 @@ func TestInputsWaitForAllTheirOutputsAcrossASnapshot(t *testing.T) {
 		t.Fatalf("settled %v, and has %+v", settled, before)
 	}
 
-	state, err := codec.NewState(reflect.TypeOf(b))
+	state, err := codec.NewState(reflect.TypeFor[Book[string]]())
 	if err != nil {
 		t.Fatal(err)
 	}
