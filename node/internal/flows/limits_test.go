@@ -59,7 +59,7 @@ func TestAMoveOverALimitFailsItsStage(t *testing.T) {
 		"must take a flow.Gathered": func(c *flow.Context) error {
 			return c.Scatter(time.Second)
 		},
-		"can send 10000 messages": func(c *flow.Context) error {
+		"can send 10000 messages": func(c *flow.Context) error { //nolint:unparam // an ignored error must fail the stage too
 			for c.Next(1) == nil {
 			}
 			return nil
