@@ -114,8 +114,8 @@ func (h *Host) whyNoAnswer(to string, cause error) error {
 		return cause
 	}
 	late := fault.Timeout.New("%s did not answer in time", to)
-	at, known := h.Lookup(to)
-	switch e, _ := h.cfg.Pages.Lookup(to); {
+	e, bound := h.cfg.Pages.Lookup(to)
+	switch at, known := h.locate(to, e, bound); {
 	case !known:
 		late = fmt.Errorf("%w: %w", late, fault.UnknownName.New("no agent has that name"))
 	case !e.Reachable:

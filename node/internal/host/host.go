@@ -217,6 +217,13 @@ func (h *Host) Transport() *mts.Transport { return h.transport }
 
 // Lookup implements [mts.NameSupport].
 func (h *Host) Lookup(name string) (mts.Location, bool) {
+	e, bound := h.cfg.Pages.Lookup(name)
+	return h.locate(name, e, bound)
+}
+
+// locate is Lookup for a caller that needs the name's entry too. Two look-ups
+// could show two lives of the agent.
+func (h *Host) locate(name string, e whitepages.Entry, bound bool) (mts.Location, bool) {
 	if strings.HasPrefix(name, names.System) {
 		node, run := strings.TrimLeft(name, names.System), h.cfg.Run
 		if node != h.cfg.Node {
@@ -228,7 +235,7 @@ func (h *Host) Lookup(name string) (mts.Location, bool) {
 		}
 		return mts.Location{Node: node, Incarnation: systemIncarnation(name, run)}, name == gatewayName(node) || name == controlName(node)
 	}
-	if e, ok := h.cfg.Pages.Lookup(name); ok && !h.mayBePutAway(e) {
+	if bound && !h.mayBePutAway(e) {
 		return mts.Location{Node: e.Node, Incarnation: e.Incarnation, Epoch: e.Epoch}, true
 	}
 	v := h.roster.view()

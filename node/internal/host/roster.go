@@ -53,6 +53,12 @@ func (v *view) lost(node string) bool {
 	return ok && !m.Status.Live()
 }
 
+// lostRun is lost for one run of a node. The names of a new run can arrive before
+// the news that it has started, and the verdict on the old run is not its own.
+func (v *view) lostRun(node string, run uint64) bool {
+	return v.lost(node) && v.members[node].Run >= run
+}
+
 // Roster returns the nodes that may hold agents, sorted by name. One that gossip
 // has not shown since this node started is listed as failed.
 func (h *Host) Roster() []cluster.Member {
@@ -172,6 +178,11 @@ func (h *Host) memberChanged(old, m cluster.Member) {
 	}
 	if !m.Status.Live() {
 		h.do(h.survey.run)
+	}
+	if !m.Status.Live() && !old.Status.Live() { // no news to the white pages, if the run between was missed
+		for _, e := range h.cfg.Pages.On(m.Name) {
+			h.watchers.notify([]string{e.Name})
+		}
 	}
 	h.do(h.db.changed)
 	if m.Status.Live() && (old.Run != m.Run || !old.Status.Live()) {

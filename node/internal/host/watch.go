@@ -130,12 +130,12 @@ func (c *cell) takeWatch() {
 		return
 	}
 	w.listed = false
-	at, known := c.h.Lookup(name)
+	e, bound := c.h.cfg.Pages.Lookup(name)
+	at, known := c.h.locate(name, e, bound)
 	if known && w.incarnation == 0 {
 		w.incarnation = at.Incarnation
 	}
 	c.watchesChanged()
-	e, _ := c.h.cfg.Pages.Lookup(name)
 	same := e.Incarnation == w.incarnation
 	w.durable = c.h.cfg.Vault != nil && (w.durable || same && w.incarnation != 0 && IsDurable(e.Binding))
 	lives := w.lives
@@ -153,7 +153,7 @@ func (c *cell) takeWatch() {
 		if e.Reachable && w.unreachable {
 			w.unreachable = false
 			c.tell(agent.Reachable{Name: name, Node: at.Node})
-		} else if !e.Reachable && !w.unreachable && w.confirmed && c.h.roster.view().lost(at.Node) {
+		} else if !e.Reachable && !w.unreachable && w.confirmed && c.h.roster.view().lostRun(at.Node, e.Run) {
 			w.unreachable = true
 			c.tell(agent.Unreachable{Name: name, Node: at.Node})
 		}
