@@ -31,6 +31,7 @@ func TestWorkOfAStoppedOrKilledConsumerGoesOn(t *testing.T) {
 		w.hireAs("a", "x", worker{Credit: 4, Hangs: 5 * time.Second})
 		w.fill(8, Job{})
 		w.await(4, 0, 4, 0)
+		w.Await(func() error { return errUnless(len(w.tried()) == 1) }) // or the stop overtakes all four
 		w.must(w.Node("a").Stop(w.t.Context(), "x"))
 		w.equal(w.await(7, 0, 0, 0).Retried <= 1, true) // one may have crossed the stop
 		w.hireAs("c", "y", worker{Credit: 2, Hangs: 10 * time.Second})

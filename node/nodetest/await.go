@@ -14,7 +14,8 @@ import (
 const firstPoll, lastPoll = 100 * time.Microsecond, 20 * time.Millisecond
 
 // Await waits until check returns nil. If it never does, its last error fails
-// the test.
+// the test. It lets a moment pass before each look, so in virtual time check sees
+// nodes that have done all that they can at once.
 func (s *Society) Await(check func() error) {
 	s.t.Helper()
 	if err := s.poll(check); err != nil {
@@ -25,10 +26,10 @@ func (s *Society) Await(check func() error) {
 func (s *Society) poll(check func() error) error {
 	deadline := time.Now().Add(s.Timeout)
 	for wait := firstPoll; ; wait = min(2*wait, lastPoll) {
+		time.Sleep(wait)
 		if err := check(); err == nil || !time.Now().Before(deadline) {
 			return err
 		}
-		time.Sleep(wait)
 	}
 }
 

@@ -80,7 +80,8 @@ func TestGarbageEndsOnlyItsConnection(t *testing.T) {
 		}
 		w.say(b, record(&linkpb.Opening{Version: wire.Version + 1}))
 		a.send(&mts.Channel{From: "x", To: "y"}, 1, 1)
-		if <-b.arrived; w.warnings("b", "refused a connection") != 1 {
+		<-b.arrived
+		if synctest.Wait(); w.warnings("b", "refused a connection") != 1 {
 			w.Errorf("strangers are to be reported once:\n%s", &w.log)
 		}
 	})
