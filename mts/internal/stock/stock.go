@@ -9,13 +9,21 @@ import (
 	"time"
 )
 
-// MaxCost is the highest "cost" of a link.
-const MaxCost = 1_000_000
+// maxCost is the highest "cost" of a link.
+const maxCost = 1_000_000
 
 // Within checks the range of a setting. It passes 0, which stands for the default.
 func Within[T ~int | ~int64](key string, value, least, most T) error {
 	if value != 0 && (value < least || value > most) {
 		return fmt.Errorf("%s: %v is not from %v to %v", key, value, least, most)
+	}
+	return nil
+}
+
+// CheckCost checks a link's "cost" setting, which is nil for the default.
+func CheckCost(cost *int) error {
+	if cost != nil && (*cost < 1 || *cost > maxCost) {
+		return fmt.Errorf("cost: %d is not from 1 to %d", *cost, maxCost)
 	}
 	return nil
 }

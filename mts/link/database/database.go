@@ -28,7 +28,7 @@ const (
 // settings are the keys of a "database" link in a society file.
 type settings struct {
 	// Cost is 1000 by default, which makes the link a stand-by for any direct one.
-	Cost int `json:"cost"`
+	Cost *int `json:"cost"`
 	// KeyStore and TrustStore name the certificates with which rows are encrypted.
 	// The secret stands in for them. With neither, rows are in clear.
 	KeyStore   string `json:"keystore"`
@@ -36,7 +36,7 @@ type settings struct {
 }
 
 // Check refuses settings that no link could have.
-func (s settings) Check() error { return stock.Within("cost", s.Cost, 1, stock.MaxCost) }
+func (s settings) Check() error { return stock.CheckCost(s.Cost) }
 
 // Plugin returns the link type "database".
 func Plugin() mts.Plugin[mts.Link] { return mts.NewPlugin("database", create) }
@@ -52,7 +52,7 @@ func create(s settings, env mts.Env) (mts.Link, error) {
 	}
 	l := &link{exchange: newExchange(source, env.Logger), peers: map[string]*peer{}}
 	config := stream.Config{
-		Type: "database", Cost: cmp.Or(s.Cost, defaultCost), Beat: beat,
+		Type: "database", Cost: *cmp.Or(s.Cost, new(defaultCost)), Beat: beat,
 		Listener: l.exchange, Address: l.exchange.self.String(), Dial: l.exchange.dial,
 	}
 	if s.KeyStore != "" || s.TrustStore != "" || len(env.Secrets.All()) > 0 {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 	"github.com/rove-agents/rove/mts/link/internal/sockets"
 	"github.com/rove-agents/rove/mts/link/rpc"
 )
@@ -40,7 +41,7 @@ type settings struct {
 	TrustStore string `json:"truststore"`
 }
 
-func (s settings) Check() error { return sockets.CheckCost(s.Cost) }
+func (s settings) Check() error { return stock.CheckCost(s.Cost) }
 
 // Plugin returns the link type "grpc".
 func Plugin() mts.Plugin[mts.Link] { return mts.NewPlugin("grpc", open) }

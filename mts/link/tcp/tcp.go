@@ -25,7 +25,7 @@ type settings struct {
 	// Advertise is the address that other nodes dial; by default the one listened on.
 	Advertise string `json:"advertise"`
 	// Cost is what the policy chooses by: 10 for tcp and 5 for tls by default.
-	Cost int `json:"cost"`
+	Cost *int `json:"cost"`
 	// SendBuffer and ReceiveBuffer are the socket's. Setting one turns off the
 	// operating system's own tuning of it, which is right for most networks.
 	SendBuffer    mts.Size `json:"send_buffer"`
@@ -44,7 +44,7 @@ func Plugin() mts.Plugin[mts.Link] {
 
 // Check says which settings are out of range.
 func (s settings) Check() error {
-	return errors.Join(stock.Within("cost", s.Cost, 1, stock.MaxCost), stock.Within("send_buffer", s.SendBuffer, minBuffer, maxBuffer),
+	return errors.Join(stock.CheckCost(s.Cost), stock.Within("send_buffer", s.SendBuffer, minBuffer, maxBuffer),
 		stock.Within("receive_buffer", s.ReceiveBuffer, minBuffer, maxBuffer), stock.Within("frame", s.Frame, stream.MinFrame, stream.MaxFrame))
 }
 
@@ -62,7 +62,7 @@ func (s settings) open(env mts.Env, cfg stream.Config) (mts.Link, error) {
 		}
 		return c, err
 	}
-	cfg.Cost, cfg.Frame, cfg.Listener, cfg.Address = cmp.Or(s.Cost, cfg.Cost), int(s.Frame), tuned{listener, tune}, address
+	cfg.Cost, cfg.Frame, cfg.Listener, cfg.Address = *cmp.Or(s.Cost, &cfg.Cost), int(s.Frame), tuned{listener, tune}, address
 	cfg.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
 		return tune(env.Network.Dial(ctx, address))
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/netx"
 	"github.com/rove-agents/rove/mts"
+	"github.com/rove-agents/rove/mts/internal/stock"
 	"github.com/rove-agents/rove/mts/link/internal/sockets"
 	"github.com/rove-agents/rove/mts/link/rpc"
 )
@@ -54,7 +55,7 @@ type secureSettings struct {
 func (s settings) Check() error { return s.checkFor("http") }
 
 func (s settings) checkFor(scheme string) error {
-	if err := sockets.CheckCost(s.Cost); err != nil || s.URL == "" {
+	if err := stock.CheckCost(s.Cost); err != nil || s.URL == "" {
 		return err
 	}
 	if s.Advertise != "" {

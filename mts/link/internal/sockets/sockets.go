@@ -6,13 +6,11 @@ import (
 	"container/list"
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net"
 	"sync"
 	"time"
 
 	"github.com/rove-agents/rove/mts"
-	"github.com/rove-agents/rove/mts/internal/stock"
 	"github.com/rove-agents/rove/mts/link/rpc"
 	"github.com/rove-agents/rove/mts/link/stream"
 )
@@ -30,14 +28,6 @@ const (
 	// outlive sockets, so strangers who hold many keep nobody out.
 	maxAccepted = 1024
 )
-
-// CheckCost checks a link's "cost" setting, which is nil for the default.
-func CheckCost(cost *int) error {
-	if cost != nil && (*cost < 1 || *cost > stock.MaxCost) {
-		return fmt.Errorf("cost: %d is not from 1 to %d", *cost, stock.MaxCost)
-	}
-	return nil
-}
 
 // Set is one link's sockets. As a [net.Listener] it gives them without TLS.
 type Set struct {
