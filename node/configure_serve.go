@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rove-agents/rove/internal/fault"
+	"github.com/rove-agents/rove/node/internal/inside"
 	"github.com/rove-agents/rove/proto/configpb"
 	"github.com/rove-agents/rove/society"
 )
@@ -59,7 +60,7 @@ func (n *Node) answerConfig(ctx context.Context, r *configpb.Request) (any, erro
 	case configpb.Request_ROTATE:
 		return n.takeStep(r.GetBody())
 	case configpb.Request_WATCH:
-		return n.observer.Answer(ctx, r.GetName(), r.GetBody())
+		return inside.Of(n).Observer.Answer(ctx, r.GetName(), r.GetBody())
 	case configpb.Request_EDIT:
 		change = func(req society.Request) (society.Result, error) {
 			return n.store.Edit(ctx, society.Edit{

@@ -58,17 +58,16 @@ type Node struct {
 	parts     atomic.Pointer[parts]
 	following chan struct{} // the lock of a change of parts, which is held across timers
 
-	courier  courier
-	cluster  membership
-	pages    *whitepages.Directory
-	system   *actor.ActorSystem
-	pool     *stage.Pool
-	host     *host.Host
-	flows    *flows.Engine
-	journal  *watch.Journal
-	observer *watch.Observer
-	closers  []func() error
-	floor    *heapFloor
+	courier courier
+	cluster membership
+	pages   *whitepages.Directory
+	system  *actor.ActorSystem
+	pool    *stage.Pool
+	host    *host.Host
+	flows   *flows.Engine
+	journal *watch.Journal
+	closers []func() error
+	floor   *heapFloor
 
 	quit      chan error      // the node is to end, for that cause
 	stopping  atomic.Bool     // not a sync.Once, to wait for which would stop a test's virtual time

@@ -20,6 +20,7 @@ type membership interface {
 	SetProfile(cluster.Profile) error
 	Watch(func(cluster.Member)) (cancel func())
 	Evicted() <-chan error
+	Dropped() uint64
 	Leave(context.Context) error
 	Close() error
 }
@@ -49,6 +50,7 @@ func (s *solo) Society() string           { return s.society }
 func (s *solo) Members() []cluster.Member { return []cluster.Member{s.Self()} }
 func (s *solo) Forget(string)             {}
 func (s *solo) Evicted() <-chan error     { return nil }
+func (s *solo) Dropped() uint64           { return 0 }
 
 func (s *solo) Self() cluster.Member {
 	self, _ := s.state()

@@ -26,12 +26,12 @@ type WaitCause = watch.Cause
 func (n *Node) Why(ctx context.Context, name string) (Explanation, error) {
 	ctx, cancel := n.whileRunning(ctx)
 	defer cancel()
-	return n.observer.Why(ctx, name)
+	return inside.Of(n).Observer.Why(ctx, name)
 }
 
 func (n *Node) observe() {
 	self := n.cluster.Self()
-	n.observer = watch.New(watch.Config{
+	observer := watch.New(watch.Config{
 		Society: n.Society(), Node: self.Name, Run: self.Run, Host: n.host, Pages: n.pages, Journal: n.journal,
 		Members: n.Members, Stepper: n.stepperReport,
 		Work: func(ctx context.Context, name string) watch.Work {
@@ -42,9 +42,9 @@ func (n *Node) observe() {
 			return callConfig[json.RawMessage](ctx, n.Configuration(node), &configpb.Request{Verb: configpb.Request_WATCH, Name: question, Body: body})
 		},
 	})
-	inside.Of(n).Observer = n.observer
+	inside.Of(n).Observer, inside.Of(n).GossipDropped = observer, n.cluster.Dropped
 	var running sync.WaitGroup
-	running.Go(func() { n.observer.Run(n.ending) })
+	running.Go(func() { observer.Run(n.ending) })
 	n.closers = append(n.closers, func() error { running.Wait(); return nil })
 }
 

@@ -56,6 +56,7 @@ func (s *series) addStanding(n *node.Node) {
 	for status := range cluster.Failed + 1 {
 		s.add("members", "The nodes that this one knows, itself included.", float64(members[status]), "status", status.String())
 	}
+	s.add("gossip_dropped_total", "Gossip that found no room, or no live node.", float64(inside.Of(n).GossipDropped()))
 	s.add("agents", "The agents on this node.", float64(n.Count(n.Name())))
 	totals := inside.Of(n).Observer.Totals()
 	s.add("agents_started_total", "Agents that have started here.", float64(totals[host.Spawned]))

@@ -83,8 +83,8 @@ func TestSeriesDoNotGrowWithAgentsTopicsOrNodes(t *testing.T) {
 		after := awaitSeries(t, s, "rove_agents 21\n", "rove_moves_total 20\n", "rove_agents_started_total 1\n",
 			`rove_members{status="failed"} 1`, `rove_messages_sent_total{to="remote"} 2`, "rove_messages_handled_total 2",
 			"rove_database_in_use 1", `rove_durable_agents{state="running"} 1`)
-		if before != 49 || after != before {
-			t.Errorf("there were %d series and are %d; the documentation says 49", before, after)
+		if before != 50 || after != before {
+			t.Errorf("there were %d series and are %d; the documentation says 50", before, after)
 		}
 	})
 }
@@ -105,8 +105,8 @@ func TestQueuesAndStagesHaveSeriesUpToALimit(t *testing.T) {
 		succeeds(t, a.Initiator("test").Send(t.Context(), "later", "e001", 1, flow.Delay(24*time.Hour)))
 		count := awaitSeries(t, s, `rove_queue_messages{queue="q000",state="ready"} 1`, `rove_flow_handled_total{stage="e000"} 1`,
 			`rove_flow_messages{stage="e001",state="delayed"} 1`, `rove_metrics_omitted{what="queues"} 3`, `rove_metrics_omitted{what="stages"} 2`)
-		if count != 2249 {
-			t.Errorf("there are %d series; the documentation says 2,249", count)
+		if count != 2250 {
+			t.Errorf("there are %d series; the documentation says 2,250", count)
 		}
 	})
 }

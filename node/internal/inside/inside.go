@@ -10,6 +10,8 @@ import (
 type Parts struct {
 	Observer *watch.Observer
 	Takers   taker.Desk
+	// GossipDropped counts the messages that gossip has knowingly dropped.
+	GossipDropped func() uint64
 }
 
 // Door is embedded in a node, to which it adds no exported name.
