@@ -146,6 +146,7 @@ func TestWatchersHearOfEndsAndOutages(t *testing.T) {
 		w.Restart("c")
 		p.Expect(agent.Terminated{Name: "x"})
 
+		w.AwaitAgent("x", "c")
 		p.Watch("x")
 		must(t, w.Node("a").Stop(t.Context(), "x"))
 		p.Expect(agent.Terminated{Name: "x"})
