@@ -34,6 +34,10 @@ func (h *Host) Evacuate(timeout time.Duration, done func(error)) {
 }
 
 func (h *Host) drainAndQuit(j *job) {
+	if !h.opened { // it would seem empty, and leave with agents in its ledger
+		j.finish(fault.Refused.New("it is still starting"))
+		return
+	}
 	j.waitsFor = "its agents to move"
 	h.evacuate(h.sooner(j.deadline), func(err error) {
 		if j.finish(err); err == nil {
