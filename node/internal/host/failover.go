@@ -85,6 +85,10 @@ func (h *Host) poll(lost *rosterEntry) {
 				return
 			}
 			for _, t := range h.share(lost.Name) {
+				e, _ := h.cfg.Pages.Lookup(t.name)
+				if c := h.cells.Get(t.name); c != nil && c.durable == nil && e.Node == lost.Name {
+					h.giveWay(c) // an outranked copy, which gets no mail
+				}
 				h.complain("restarting an agent of a failed node", "agent", t.name, "failed", lost.Name)
 				t.failovers++
 				h.takeOver(t, all.add())

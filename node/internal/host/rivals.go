@@ -56,11 +56,19 @@ func (h *Host) checkRival(c *cell) {
 			case !bound || h.cells.Get(c.name) != c:
 			case now.Binding != e.Binding || err != nil && now.Reachable:
 				h.later(10*time.Millisecond, func() { h.checkRival(c) })
+			case err != nil && now.Run < h.roster.view().members[now.Node].Run:
+				// That copy ended with its run, and the next run may have left the name to this
+				// one. The white pages have news once that node is heard, or its heir takes over.
 			default:
-				h.dismiss(c)
-				h.cfg.Pages.Unbind(c.name)
-				h.journal.write(nil, h.gone(&c.tenant))
+				h.giveWay(c)
 			}
 		})
 	})
+}
+
+// giveWay ends this node's copy of an agent, and its claim to the name.
+func (h *Host) giveWay(c *cell) {
+	h.dismiss(c)
+	h.cfg.Pages.Unbind(c.name)
+	h.journal.write(nil, h.gone(&c.tenant))
 }
