@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/internal/clock"
 	"github.com/rove-agents/rove/internal/stage"
@@ -137,7 +138,8 @@ func (l *life) shutDown() {
 	l.leaving = true
 	l.host.Shutdown(3*time.Second, func(err error) {
 		l.w.tracef("%s has shut down: %v", l.name, err)
-		l.end(len(l.host.Transport().Orphans()) > 0)
+		// A shutdown that reports having left mail, or agents that had no time to stop, is a crash to them.
+		l.end(len(l.host.Transport().Orphans()) > 0 || errors.Is(err, agent.ErrTimeout))
 		l.last.Status = cluster.Left
 		for _, other := range l.w.machines {
 			if other.life != nil && other.side == l.side {

@@ -45,6 +45,7 @@ func TestPromisesHold(t *testing.T) {
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(2 << 30))
 	var next, failed atomic.Uint64
 	var mu sync.Mutex
 	totals := map[string]int{}
@@ -83,6 +84,20 @@ func TestPromisesHold(t *testing.T) {
 	} {
 		if totals[what] == 0 && *seeds >= 300 && !t.Failed() {
 			t.Errorf("no run had a %q, so the simulation no longer tests that", what)
+		}
+	}
+}
+
+// Each of these seeds has an order of faults that comes once in tens of thousands. A
+// change to what the nodes do may turn it into an ordinary one.
+func TestRareOrdersOfFaults(t *testing.T) {
+	for seed, what := range map[uint64]string{
+		29095: "a node is frozen past the end of its shutdown",
+		31635: "a node is told to drain while it starts",
+		32462: "an agent is outranked by the binding of a run that has ended",
+	} {
+		if failure := newWorld(seed, newSystem(), nil).runSafely(); failure != "" {
+			t.Errorf("-seed %d, in which %s: %s", seed, what, failure)
 		}
 	}
 }
