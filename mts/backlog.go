@@ -26,11 +26,14 @@ type backlog struct {
 	repeated uint64
 	// lastEncrypted is the highest that requires encryption.
 	lastEncrypted uint64
+	// elsewhere is the highest that another incarnation of the receiver may have seen.
+	elsewhere uint64
 
 	// For a durable sender.
 	storedLow uint64 // low at its last commit; 0 before the channel's first
 	saved     uint64 // the highest that is in a checkpoint as it is here
 	changed   bool   // since the last checkpoint
+	cleared   uint64 // the receiver that its last commit names
 
 	// The present way.
 	node     string
@@ -163,12 +166,12 @@ func (b *backlog) nextFrame(f *Frame, r *route, link int, mode transmitMode, win
 		return 0, false
 	}
 	if r.known && r.Incarnation != b.receiver {
-		b.receiver, b.ended, b.heard = r.Incarnation, false, 0
+		b.turnTo(r.Incarnation)
 	}
 	// A claim that lands very late can bring a durable agent's incarnation back. One
 	// that really has ended says so again.
 	b.ended = b.ended && (!r.known || r.version == b.version)
-	if b.ended || r.Incarnation != b.receiver {
+	if b.ended || r.Incarnation != b.receiver || b.box.ep.hold != nil && b.awaitsCommit() {
 		return 0, false
 	}
 	if r.version != b.version || link != int(b.link) {
@@ -214,7 +217,7 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 		}
 		switch {
 		case len(failures) > 0 && failures[0].First <= seq:
-			o.report(e.envelope, failures[0].Err)
+			o.report(e.envelope, b.qualify(seq, failures[0].Err))
 		case !e.plain && (e.envelope.tracked || e.envelope.Header().Receipt):
 			o.report(e.envelope, nil)
 		case !recycles || seq <= b.repeated || seq > b.exposed:
@@ -229,7 +232,7 @@ func (b *backlog) acknowledge(a Ack, window int) bool {
 	case a.Trouble == nil:
 	case a.Trouble.Ended:
 		b.rewind(b.low)
-		b.ended, b.exposed = true, b.low-1
+		b.ended, b.exposed = true, max(b.low-1, b.elsewhere)
 		return false
 	case a.Trouble.Resend != 0 && a.Trouble.Resend <= b.sent:
 		b.rewind(a.Trouble.Resend)

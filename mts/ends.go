@@ -9,7 +9,7 @@ type SendingEnd struct {
 	Type string
 	// Silent is about how long the receiver's node has not answered. It is asked every 1.6 s.
 	Silent time.Duration
-	// Withheld says that the oldest message has yet to reach its DestinationQueue, and
+	// Withheld says that the oldest message may not be transmitted yet, and
 	// Uncommitted that a commit of its durable sender is to come.
 	Withheld, Uncommitted bool
 	// Full says that the channel holds enough to pause its sender.
@@ -102,8 +102,8 @@ func (b *backlog) end(next uint64) SendingEnd {
 	}
 	o := b.box
 	e.Silent = time.Duration(b.silent) * tickEvery
-	e.Withheld = !b.at(b.low).released
-	e.Uncommitted = o.ep.hold != nil && (o.ep.hold.writing || b.gathered != 0)
+	e.Withheld = !b.at(b.low).released || o.ep.hold != nil && b.cleared != b.receiver
+	e.Uncommitted = o.ep.hold != nil && (o.ep.hold.writing || b.gathered != 0 || b.cleared != b.receiver)
 	e.Full = b.bytes >= o.window() || o.pressure.paused && 2*b.bytes > o.pressure.bytes
 	return e
 }

@@ -44,8 +44,8 @@ func (o *outbox) noteChange(b *backlog, by int) {
 	}
 }
 
-// askForCommit runs at each tick. An acknowledgement gets no commit of its own
-// before that, since the agent's next message usually brings one.
+// askForCommit runs at each tick, if not before. An acknowledgement waits for
+// that, since the agent's next message usually brings one.
 func (o *outbox) askForCommit() {
 	if h := o.ep.hold; h != nil && len(h.changed) > 0 && !h.due.Swap(true) {
 		o.news = true
@@ -118,14 +118,14 @@ type Checkpoint struct {
 
 	ep      *Endpoint
 	ended   bool
-	lows    []storedLow
+	ends    []storedEnd
 	letters []*Envelope
 	acks    []storedAck
 }
 
-type storedLow struct {
-	backlog *backlog
-	low     uint64
+type storedEnd struct {
+	backlog       *backlog
+	low, receiver uint64
 }
 
 type storedAck struct {
@@ -152,6 +152,7 @@ func (ep *Endpoint) Checkpoint(whole bool) (*Checkpoint, error) {
 	}
 	in.touched = slices.Delete(in.touched, 0, len(in.touched))
 
+	o.aim()
 	// The lock is kept, since an envelope that is acknowledged may be used again.
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -181,7 +182,7 @@ func (cp *Checkpoint) take(b *backlog) {
 		}
 	}
 	b.saved, b.gathered, b.changed = b.next()-1, 0, false
-	cp.lows = append(cp.lows, storedLow{b, b.low})
+	cp.ends = append(cp.ends, storedEnd{b, b.low, b.receiver})
 }
 
 // Stored releases the messages and the acknowledgements that the checkpoint covers.
@@ -189,8 +190,12 @@ func (cp *Checkpoint) Stored() {
 	in, o := &cp.ep.in, &cp.ep.out
 	o.mu.Lock()
 	cp.ep.hold.writing = false
-	for _, l := range cp.lows {
-		l.backlog.storedLow = l.low
+	for _, e := range cp.ends {
+		b := e.backlog
+		if b.cleared != e.receiver && b.queue.Len() > 0 && b.at(b.low).released {
+			o.postLater(b, transmitNew)
+		}
+		b.storedLow, b.cleared = e.low, e.receiver
 	}
 	letters := slices.DeleteFunc(cp.letters, func(e *Envelope) bool {
 		if e.Withdrawn() {
@@ -200,7 +205,7 @@ func (cp *Checkpoint) Stored() {
 		}
 		return e.Withdrawn()
 	})
-	o.mu.Unlock()
+	o.unlock()
 	if len(letters) > 0 {
 		o.queue.enter(letters)
 	}

@@ -31,7 +31,7 @@ func (o *outbox) save(backlogs []*backlog, whole bool) *agentpb.Endpoint {
 	saved := &agentpb.Endpoint{Name: o.ep.name, Incarnation: o.ep.incarnation, Floor: o.floor, Ended: o.ended, Kept: o.ep.saveKept()}
 	letters := letterWriter{saved: saved}
 	for _, b := range backlogs {
-		sb := &agentpb.Backlog{To: b.To, Low: b.low, Exposed: b.exposed, Receiver: b.receiver, Ended: b.ended}
+		sb := &agentpb.Backlog{To: b.To, Low: b.low, Exposed: b.exposed, Receiver: b.receiver, Ended: b.ended, Elsewhere: b.elsewhere}
 		if !whole {
 			sb.Kept = max(b.saved+1, b.low) - b.low
 		}
@@ -128,6 +128,7 @@ func (o *outbox) restore(saved *agentpb.Endpoint) {
 		b := o.open(sb.GetTo())
 		b.low = max(1, sb.GetLow())
 		b.sent, b.exposed, b.receiver, b.ended = b.low-1, sb.GetExposed(), sb.GetReceiver(), sb.GetEnded()
+		b.elsewhere, b.cleared = sb.GetElsewhere(), b.receiver
 		for _, letter := range sb.GetLetters() {
 			e := letters.restore(letter)
 			b.push(e)

@@ -587,7 +587,9 @@ type Backlog struct {
 	Ended    bool      `protobuf:"varint,5,opt,name=ended,proto3" json:"ended,omitempty"`
 	Letters  []*Letter `protobuf:"bytes,6,rep,name=letters,proto3" json:"letters,omitempty"`
 	// In a change: how many letters, from "low" on, stay and come before these.
-	Kept          uint64 `protobuf:"varint,7,opt,name=kept,proto3" json:"kept,omitempty"`
+	Kept uint64 `protobuf:"varint,7,opt,name=kept,proto3" json:"kept,omitempty"`
+	// The highest number that another incarnation of the receiver may have seen.
+	Elsewhere     uint64 `protobuf:"varint,8,opt,name=elsewhere,proto3" json:"elsewhere,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -667,6 +669,13 @@ func (x *Backlog) GetLetters() []*Letter {
 func (x *Backlog) GetKept() uint64 {
 	if x != nil {
 		return x.Kept
+	}
+	return 0
+}
+
+func (x *Backlog) GetElsewhere() uint64 {
+	if x != nil {
+		return x.Elsewhere
 	}
 	return 0
 }
@@ -1306,7 +1315,7 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\x06shared\x18\t \x03(\v2\x12.rove.agent.LetterR\x06shared\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xb9\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xd7\x01\n" +
 	"\aBacklog\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x12\x10\n" +
 	"\x03low\x18\x02 \x01(\x04R\x03low\x12\x18\n" +
@@ -1314,7 +1323,8 @@ const file_agentpb_snapshot_proto_rawDesc = "" +
 	"\breceiver\x18\x04 \x01(\x06R\breceiver\x12\x14\n" +
 	"\x05ended\x18\x05 \x01(\bR\x05ended\x12,\n" +
 	"\aletters\x18\x06 \x03(\v2\x12.rove.agent.LetterR\aletters\x12\x12\n" +
-	"\x04kept\x18\a \x01(\x04R\x04kept\"\xda\x01\n" +
+	"\x04kept\x18\a \x01(\x04R\x04kept\x12\x1c\n" +
+	"\telsewhere\x18\b \x01(\x04R\telsewhere\"\xda\x01\n" +
 	"\x06Cursor\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x18\n" +

@@ -156,3 +156,31 @@ func TestWatchersHearOfEndsAndOutages(t *testing.T) {
 		}
 	})
 }
+
+func TestMailThatAnEarlierLifeMayHaveHandledReturnsWithDoubt(t *testing.T) {
+	for _, end := range []string{"stops", "lets it expire"} {
+		officeCase(t, "the next life "+end, "a b c", func(t *testing.T, o *office) {
+			p, lives := o.Probe("a", "p"), 0
+			o.Spawn("b", "x", "clerk", agent.Declared())
+			p.Send("x", o.script(func(_ *clerk, ctx *agent.Context) error {
+				if lives++; lives == 1 {
+					return o.hang()
+				}
+				if time.Sleep(20 * time.Second); end == "stops" {
+					ctx.Stop()
+				}
+				return nil
+			}))
+			p.Send("x", "early", agent.Timeout(15*time.Second))
+			time.Sleep(time.Second)
+			o.Restart("b")
+			time.Sleep(5 * time.Second)
+			p.Send("x", "late", agent.Timeout(10*time.Second))
+			o.Move("p", "c")
+
+			certain := map[string]error{"stops": agent.ErrStopped, "lets it expire": agent.ErrExpired}[end]
+			wantError(t, nodetest.Expect[agent.Undeliverable](p).Err, agent.ErrOutcomeUnknown, "another life of x")
+			wantError(t, nodetest.Expect[agent.Undeliverable](p).Err, certain)
+		})
+	}
+}

@@ -136,3 +136,37 @@ func TestADurableAgentThatOnlyItsDeadNodeKnewOfGetsItsMail(t *testing.T) {
 		})
 	}
 }
+
+// The stale copy has a committed letter, and never hears what became of it.
+func TestAStaleCopySendsNothingToANamesNextBearer(t *testing.T) {
+	for _, fate := range []string{"handled", "returned"} {
+		officeCase(t, "the letter was "+fate, "a b c", func(t *testing.T, o *office) {
+			near := o.Probe("a", "near")
+			o.Spawn("a", "x", "clerk", agent.Durable())
+			o.Spawn("b", "y", "clerk")
+			o.AwaitAgent("y", "b")
+			o.Partition("a")
+			near.Send("x", o.script(func(_ *clerk, ctx *agent.Context) error { return ctx.Send("y", "letter") }))
+			time.Sleep(100 * time.Millisecond)
+			near.Send("x", o.script(func(_ *clerk, ctx *agent.Context) error {
+				if ctx.Node() == "a" {
+					<-o.gate
+				}
+				return nil
+			}))
+			if fate == "handled" {
+				o.wantLog("b", "y", "Started", "letter")
+				must(t, o.Node("b").Stop(t.Context(), "y"))
+			} else {
+				o.do("b", "y", func(ctx *agent.Context) error { time.Sleep(30 * time.Second); ctx.Stop(); return nil })
+				o.wantLog("b", "x", "Started", "Undeliverable letter")
+			}
+			time.Sleep(2 * time.Minute) // until nothing answers for the first y
+			o.Spawn("b", "y", "clerk")
+			o.Heal()
+			o.AwaitAgent("y", "b")
+			time.Sleep(10 * time.Second)
+			o.wantLog("b", "y", "Started")
+		})
+	}
+}

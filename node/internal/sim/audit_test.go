@@ -74,7 +74,6 @@ func (w *world) unsettledName(name string, declared bool) string {
 func (w *world) auditMessages() {
 	for id, n := range w.books.notes {
 		sender := w.books.lives[n.from]
-		lasting := slices.ContainsFunc(n.handledBy, func(by int) bool { return w.books.lives[by].runs() && !w.books.name(n.to).mayOverlap })
 		switch {
 		case !n.sent:
 		case len(n.handledBy) == 0 && sender.durable && n.to == onDemand[0] && n.request == 0 && !n.timed && !n.panics && n.returned != errWithdrawn: //nolint:errorlint // it is never wrapped
@@ -87,8 +86,7 @@ func (w *world) auditMessages() {
 			w.failf("the failure of note %d was not reported", id)
 		case errors.Is(n.returned, agent.ErrHandlerFailed) && !n.panics && (!n.poison || len(n.handledBy) == 0):
 			w.failf("note %d is said to have failed, and did not", id)
-		case n.returned == errWithdrawn && lasting, //nolint:errorlint // it is never wrapped
-			isAny(n.returned, agent.ErrExpired, agent.ErrUnknownName, agent.ErrStopped) && lasting:
+		case len(n.handledBy) > 0 && isAny(n.returned, errWithdrawn, agent.ErrExpired, agent.ErrUnknownName, agent.ErrStopped):
 			w.failf("note %d was handled, and came back with: %v", id, n.returned)
 		case errors.Is(n.returned, agent.ErrUnknownName) && !slices.Contains(guests, n.to) && n.to != durableGuest && !w.anyEnded():
 			w.failf("note %d did not find %s, which never ceased to exist", id, n.to)

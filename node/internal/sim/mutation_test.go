@@ -29,6 +29,10 @@ func TestTheSimulationCatchesBrokenCode(t *testing.T) {
 			"h.sendStep(m.target, m.id, agentpb.MoveStep_ABORT, nil, nil)\n", "h.do(func() { h.keep(m) })\n", "runs on . and on|lost its state",
 		},
 		{
+			"a sender takes one life's word for all of a receiver's", "../../../mts/backlog_receiver.go",
+			"b.elsewhere = b.exposed\n", "b.elsewhere = 0\n", "was handled, and came back",
+		},
+		{
 			"a durable agent's effects are released before its commit", "../host/durable.go",
 			"after, lastID := d.after, d.savedID\n", "after, lastID := d.after, d.savedID\ncheckpoint.Stored()\n", "before its sender had committed|lost in silence",
 		},
