@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/node/internal/vault"
 	"github.com/rove-agents/rove/node/nodetest"
 )
 
@@ -168,4 +169,31 @@ func TestDurableAgentsOutlastADrainThatIsCutShort(t *testing.T) {
 			bumpAll(o.world, "c", numbered("x", count), 2)
 		})
 	}
+}
+
+// The claim is granted, since by then the target has put the agent away.
+func TestAClaimToCallOffAMoveLandsAfterTheMoveHasEnded(t *testing.T) {
+	file := strings.Replace(shop, "cart/, kind: worker", "cart/, kind: hooked", 1)
+	simulateOffice(t, file, func(t *testing.T, o *office) {
+		o.tell("a", "cart/x", bump{})
+		o.Move("cart/x", "a")
+		o.hooks.Store("Restore", func() error { o.hooks.Clear(); o.Partition("a"); return nil })
+		a, ctx := o.Node("a"), within(t, idleTime+time.Second)
+		result := background(func() error { return a.Move(ctx, "cart/x", "b") })
+		o.database.BeforeClaim(func(by vault.Owner) {
+			if by.Node == "a" {
+				<-o.gate
+			}
+		})
+		t.Log("the move gave ", result())
+		o.Heal()
+		o.awaitNoMoves()
+		o.open()
+
+		time.Sleep(time.Minute)
+		if owner := o.row("cart/x").Owner.Node; owner != "" {
+			t.Errorf("its row belongs to %s, where it would get no timers", owner)
+		}
+		bumpAll(o.world, "c", []string{"cart/x"}, 2)
+	})
 }

@@ -78,7 +78,9 @@ func (h *Host) workOnUnclaimed(j *job) {
 		default:
 			release := h.guardRow(t.name)
 			h.claim(vault.Claim{Incarnation: row.Incarnation, Epoch: row.Epoch}, func(r *vault.Claimed) {
-				if r.Granted && !r.Ended {
+				if r.Granted && r.Ended { // it has stopped meanwhile, and its last messages are now this node's
+					h.survey.take(&r.Head, 0)
+				} else if r.Granted {
 					h.reserve(h.tenantIn(&r.Head), halted, errHomeless(&t))
 				}
 				release()

@@ -117,6 +117,9 @@ func (h *Host) callOff(m *moveOut, cause error) {
 	h.claim(vault.Claim{Incarnation: c.ep.Incarnation()}, func(r *vault.Claimed) {
 		switch {
 		case h.outgoing.Get(m.id) != m:
+			if r.Granted { // the target won, and has put the agent away since
+				h.survey.take(&r.Head, 0)
+			}
 		case r.Granted && r.Commits == c.durable.commits: // the cell is held, and does not touch that
 			c.epoch = r.Epoch
 			h.bind(c)

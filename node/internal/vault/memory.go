@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rove-agents/rove/internal/clock"
@@ -14,6 +15,7 @@ import (
 type Memory struct {
 	clock clock.Clock
 	id    uint64
+	hook  atomic.Pointer[func(Owner)]
 
 	mu     sync.Mutex
 	away   error
@@ -54,6 +56,9 @@ func (m *Memory) SetAway(err error) {
 	defer m.mu.Unlock()
 	m.away = err
 }
+
+// BeforeClaim has every later claim call f first, which can delay it.
+func (m *Memory) BeforeClaim(f func(by Owner)) { m.hook.Store(&f) }
 
 // Rows returns a copy of every row, by name and then incarnation.
 func (m *Memory) Rows() []Row {

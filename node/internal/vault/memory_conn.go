@@ -66,6 +66,9 @@ func (c *MemoryConn) Claim(by Owner, claims []Claim) ([]Claimed, error) {
 	if err := checkClaims(by, claims); err != nil {
 		return nil, err
 	}
+	if f := c.db.hook.Load(); f != nil {
+		(*f)(by)
+	}
 	return transact(c, func(m *Memory) []Claimed {
 		m.beats[by] = beat{m.clock.Now(), m.beats[by].side}
 		results := make([]Claimed, len(claims))
