@@ -9,6 +9,7 @@ import (
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/cluster"
 	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/nodetest"
 )
 
 // ticking has a worker run a handler ten times a second, for the ledger to see.
@@ -145,5 +146,31 @@ func TestALongPartitionHealsUnaided(t *testing.T) {
 			t.Errorf("the agents are %v, want %v", names, want)
 		}
 		p.ExpectNothing(time.Minute)
+	})
+}
+
+// Only c remembers that an earlier run of a took x over. The next one left x to b.
+func TestAnAgentOutlivesAnEndedRunsClaimToItsName(t *testing.T) {
+	simulate(t, "a b c", func(_ *testing.T, w *world) {
+		w.Restart("c", nodetest.WithoutKinds("worker"))
+		w.Spawn("b", "x", "worker", agent.Restart())
+		w.AwaitAgent("x", "b")
+		w.Partition("b")
+		w.AwaitAgent("x", "a", "a", "c")
+
+		w.Kill("a")
+		w.Heal()
+		w.Partition("c")
+		w.Restart("a")
+		w.AwaitAgent("x", "b", "a", "b")
+
+		w.Kill("a")
+		w.Restart("b") // which loses what it had heard from a
+		w.Heal()
+		w.AwaitMember("c", cluster.Alive, "b")
+		time.Sleep(time.Second) // b hears of the old claim
+		w.Restart("a")
+		w.AwaitAgent("x", "b")
+		w.wantWorker("c", "x", "b", 0)
 	})
 }
