@@ -14,6 +14,9 @@ func TestHandOffLifecycle(t *testing.T) {
 	a.Settle("x", 6, 1, 0)
 	s.run(2 * linger)
 	s.expect("x", "b by move 7")
+	if from := c.From("a"); len(from) != 1 || from[0].Node != "b" || len(c.From("b")) != 0 {
+		t.Errorf("c has these as handed off by a: %+v", from)
+	}
 
 	s.isolate("b")
 	b.Bind(moved)
@@ -21,6 +24,9 @@ func TestHandOffLifecycle(t *testing.T) {
 	s.run(2 * linger)
 	s.expect("x", "b", "b")
 	s.expect("x", "b by move 7", "a", "c")
+	if from := b.From("a"); len(from) != 0 {
+		t.Errorf("a hand-off that has yielded is still listed: %+v", from)
+	}
 
 	b.Unbind("x")
 	s.blocked = nil

@@ -63,6 +63,21 @@ func (d *Directory) On(node string) []Entry {
 	return sortedByName(entries)
 }
 
+// From returns the winners that are hand-offs in a node's set, sorted by name.
+func (d *Directory) From(node string) []Entry {
+	var entries []Entry
+	d.mu.RLock()
+	if s := d.sets[node]; s != nil {
+		for it := range s.items() {
+			if it.handOff != nil && winner(d.names[it.name]) == it {
+				entries = append(entries, d.entry(it))
+			}
+		}
+	}
+	d.mu.RUnlock()
+	return sortedByName(entries)
+}
+
 // Count returns how many bindings a node's set holds, winners or not. Hand-offs
 // do not count.
 func (d *Directory) Count(node string) int {

@@ -65,6 +65,8 @@ const (
 	Order_COUNT_TOPICS Order_Verb = 19
 	// Have a queue, a route or a pipeline of that kind answer a request.
 	Order_COMMAND Order_Verb = 20
+	// Succeed once you have acted on all that the live nodes' white pages hold.
+	Order_CATCH_UP Order_Verb = 21
 )
 
 // Enum value maps for Order_Verb.
@@ -91,6 +93,7 @@ var (
 		18: "ANNOUNCE",
 		19: "COUNT_TOPICS",
 		20: "COMMAND",
+		21: "CATCH_UP",
 	}
 	Order_Verb_value = map[string]int32{
 		"UNSPECIFIED":      0,
@@ -114,6 +117,7 @@ var (
 		"ANNOUNCE":         18,
 		"COUNT_TOPICS":     19,
 		"COMMAND":          20,
+		"CATCH_UP":         21,
 	}
 )
 
@@ -679,7 +683,7 @@ var File_agentpb_control_proto protoreflect.FileDescriptor
 const file_agentpb_control_proto_rawDesc = "" +
 	"\n" +
 	"\x15agentpb/control.proto\x12\n" +
-	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\x89\x05\n" +
+	"rove.agent\x1a\x14agentpb/ledger.proto\x1a\x16agentpb/snapshot.proto\x1a\x11linkpb/link.proto\"\x97\x05\n" +
 	"\x05Order\x12*\n" +
 	"\x04verb\x18\x01 \x01(\x0e2\x16.rove.agent.Order.VerbR\x04verb\x12(\n" +
 	"\x05agent\x18\x02 \x01(\v2\x12.rove.agent.TenantR\x05agent\x12\x12\n" +
@@ -692,7 +696,7 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\x06result\x18\t \x01(\fR\x06result\x12\x18\n" +
 	"\arequest\x18\n" +
 	" \x01(\fR\arequest\x12\x1c\n" +
-	"\tencrypted\x18\v \x01(\bR\tencrypted\"\xaf\x02\n" +
+	"\tencrypted\x18\v \x01(\bR\tencrypted\"\xbd\x02\n" +
 	"\x04Verb\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SPAWN\x10\x01\x12\b\n" +
@@ -717,7 +721,8 @@ const file_agentpb_control_proto_rawDesc = "" +
 	"\x05SERVE\x10\x11\x12\f\n" +
 	"\bANNOUNCE\x10\x12\x12\x10\n" +
 	"\fCOUNT_TOPICS\x10\x13\x12\v\n" +
-	"\aCOMMAND\x10\x14\"=\n" +
+	"\aCOMMAND\x10\x14\x12\f\n" +
+	"\bCATCH_UP\x10\x15\"=\n" +
 	"\vTopicCounts\x12.\n" +
 	"\x06topics\x18\x01 \x03(\v2\x16.rove.agent.TopicCountR\x06topics\"\x86\x01\n" +
 	"\n" +

@@ -34,10 +34,6 @@ func (h *Host) Evacuate(timeout time.Duration, done func(error)) {
 }
 
 func (h *Host) drainAndQuit(j *job) {
-	if !h.opened { // it would seem empty, and leave with agents in its ledger
-		j.finish(fault.Refused.New("it is still starting"))
-		return
-	}
 	j.waitsFor = "its agents to move"
 	h.evacuate(h.sooner(j.deadline), func(err error) {
 		if j.finish(err); err == nil {
@@ -86,6 +82,10 @@ type drainMove struct {
 }
 
 func (h *Host) evacuate(deadline time.Time, done func(error)) {
+	if !h.opened { // it would seem empty, and leave with agents in its ledger
+		done(fault.Refused.New("it is still starting"))
+		return
+	}
 	h.setDraining(true)
 	h.drains++
 	d := &drain{h: h, deadline: deadline, done: done, tried: map[*cell][]string{}, stuck: map[*cell]error{}, load: map[string]int{}}

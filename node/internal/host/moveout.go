@@ -242,23 +242,3 @@ func (h *Host) remind(m *moveOut) {
 		h.sendStep(m.target, m.id, agentpb.MoveStep_SETTLE, nil, nil)
 	}
 }
-
-// cameBack ends the doubt about a move of an agent that has returned, and so did
-// leave. Left open, it would cost this node the agent at its next restart.
-func (h *Host) cameBack(name string) {
-	for _, m := range h.outgoing.All() {
-		if m.step == inDoubt && m.next.name == name {
-			h.handOff(m, 0, "")
-		}
-	}
-}
-
-// keep ends a doubt in favour of this node.
-func (h *Host) keep(m *moveOut) {
-	h.outgoing.Delete(m.id)
-	if r := h.reserved.Get(m.next.name); r != nil && r.why == doubtful {
-		h.unreserve(m.next.name)
-		h.startAgain(m.next, nil)
-	}
-	h.journal.write(nil, dropIntent(m.id))
-}

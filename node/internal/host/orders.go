@@ -101,6 +101,8 @@ func (h *Host) work(j *job) {
 		h.undeclare(o.GetAgent().GetName(), j.finish)
 	case agentpb.Order_FORGET:
 		h.forget(j)
+	case agentpb.Order_CATCH_UP:
+		h.syncFor(j, func() { h.journal.write(func() { j.finish(nil) }) })
 	case agentpb.Order_CONFIRM_WHOLE:
 		j.finish(h.confirmWhole())
 	case agentpb.Order_CONFIRM_FAILED:

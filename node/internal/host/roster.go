@@ -230,33 +230,3 @@ func (h *Host) peer(name string) (cluster.Member, error) {
 	}
 	return m, nil
 }
-
-// Sync calls done once the white pages hold what the live nodes' do.
-func (h *Host) Sync(done func(error)) {
-	h.do(func() {
-		h.readMembers()
-		h.syncAll(func(map[string]bool) { done(nil) })
-	})
-}
-
-// syncAll calls done, with the nodes that answered, once the white pages hold
-// what every live node's do.
-func (h *Host) syncAll(done func(answered map[string]bool)) {
-	answered, live := map[string]bool{}, h.roster.view().live
-	left := len(live)
-	for _, m := range live {
-		synced := func(err error) {
-			h.do(func() {
-				answered[m.Name] = err == nil
-				if left--; left == 0 {
-					done(answered)
-				}
-			})
-		}
-		if m.Name == h.cfg.Node {
-			synced(nil)
-		} else {
-			h.cfg.Pages.Sync(m.Name, synced)
-		}
-	}
-}
