@@ -2,7 +2,6 @@ package sim
 
 import (
 	"flag"
-	"log/slog"
 	"maps"
 	"os"
 	"runtime"
@@ -11,10 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/asynkron/protoactor-go/actor"
-
-	"github.com/rove-agents/rove/internal/stage"
 )
 
 var (
@@ -22,10 +17,6 @@ var (
 	first = flag.Uint64("first", 1, "the first of them")
 	seed  = flag.Uint64("seed", 0, "replay this one seed, with a trace")
 )
-
-func newSystem() *actor.ActorSystem {
-	return stage.NewSystem(slog.New(slog.DiscardHandler))
-}
 
 func (w *world) runSafely() (failure string) {
 	defer func() {
@@ -39,29 +30,24 @@ func (w *world) runSafely() (failure string) {
 
 func TestPromisesHold(t *testing.T) {
 	if *seed != 0 {
-		if failure := newWorld(*seed, newSystem(), os.Stdout).runSafely(); failure != "" {
+		if failure := newWorld(*seed, os.Stdout).runSafely(); failure != "" {
 			t.Fatal(failure)
 		}
 		return
 	}
-	defer debug.SetGCPercent(debug.SetGCPercent(800))
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(2 << 30))
+	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // about 10 MB are live
 	var next, failed atomic.Uint64
 	var mu sync.Mutex
 	totals := map[string]int{}
 	var group sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() {
-			var system *actor.ActorSystem
-			for ran := 0; failed.Load() < 10; ran++ {
+			for failed.Load() < 10 {
 				n := next.Add(1) - 1
 				if n >= *seeds {
 					return
 				}
-				if ran%50 == 0 { // a system costs more than a run, and keeps the actors of crashed nodes
-					system = newSystem()
-				}
-				w := newWorld(*first+n, system, nil)
+				w := newWorld(*first+n, nil)
 				if failure := w.runSafely(); failure != "" {
 					failed.Add(1)
 					t.Errorf("-seed %d: %s", *first+n, failure)
@@ -92,20 +78,18 @@ func TestPromisesHold(t *testing.T) {
 // change to what the nodes do may turn it into an ordinary one.
 func TestRareOrdersOfFaults(t *testing.T) {
 	for seed, what := range map[uint64]string{
-		29095: "a node is frozen past the end of its shutdown",
+		13528: "a forgotten node's last commit has not reached its target",
 		31635: "a node is told to drain while it starts",
-		32462: "an agent is outranked by the binding of a run that has ended",
 	} {
-		if failure := newWorld(seed, newSystem(), nil).runSafely(); failure != "" {
+		if failure := newWorld(seed, nil).runSafely(); failure != "" {
 			t.Errorf("-seed %d, in which %s: %s", seed, what, failure)
 		}
 	}
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
-	system := newSystem()
 	for seed := range uint64(30) {
-		a, b := newWorld(seed, system, nil), newWorld(seed, system, nil)
+		a, b := newWorld(seed, nil), newWorld(seed, nil)
 		a.run()
 		b.run()
 		if a.digest.Sum64() != b.digest.Sum64() || !maps.Equal(a.counts, b.counts) {

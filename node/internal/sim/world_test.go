@@ -5,12 +5,14 @@ import (
 	"hash"
 	"hash/fnv"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rove-agents/rove/internal/clock"
+	"github.com/rove-agents/rove/internal/stage"
 	"github.com/rove-agents/rove/node/internal/host"
 	"github.com/rove-agents/rove/node/internal/ledger"
 	"github.com/rove-agents/rove/node/internal/vault"
@@ -38,9 +40,9 @@ type world struct {
 	counts  map[string]int
 }
 
-func newWorld(seed uint64, system *actor.ActorSystem, log io.Writer) *world {
+func newWorld(seed uint64, log io.Writer) *world {
 	w := &world{
-		rand: rand.New(rand.NewPCG(seed, 0x726f7665)), clock: clock.NewVirtual(), system: system,
+		rand: rand.New(rand.NewPCG(seed, 0x726f7665)), clock: clock.NewVirtual(), system: stage.NewSystem(slog.New(slog.DiscardHandler)),
 		digest: fnv.New64a(), log: log, counts: map[string]int{}, books: newBooks(),
 	}
 	w.began = w.clock.Now()
