@@ -27,7 +27,8 @@ var (
 	// ErrExpired means that the message's deadline passed and it was not handled.
 	ErrExpired error = fault.Expired
 	// ErrOutcomeUnknown means that the sender had to give up on a message that
-	// it had transmitted. It was handled once, or not at all.
+	// it had transmitted, or that one life of the receiver left it unhandled and
+	// another may have had it. It was handled once, or not at all.
 	ErrOutcomeUnknown error = fault.OutcomeUnknown
 	// ErrStopped means that the receiver stopped with the message unhandled.
 	ErrStopped error = fault.Stopped

@@ -16,7 +16,7 @@ func (b *backlog) turnTo(incarnation uint64) {
 // qualify turns one incarnation's word that a message went unhandled into doubt,
 // if another may have seen it.
 func (b *backlog) qualify(seq uint64, err error) error {
-	if class := fault.ClassOf(err); seq <= b.elsewhere && (class == fault.Stopped || class == fault.Expired) {
+	if class := fault.ClassOf(err); seq <= b.elsewhere && class != fault.HandlerFailed && class != fault.OutcomeUnknown {
 		return fault.OutcomeUnknown.New("%v; another life of %s may have handled it", err, b.To)
 	}
 	return err
