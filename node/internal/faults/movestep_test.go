@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -141,94 +140,4 @@ func TestEitherNodeIsForgottenAtEachStepOfAMove(t *testing.T) {
 			})
 		}
 	}
-}
-
-// Whichever of c and d starts x afresh, in one case a hears of the forgetting first.
-func TestASourceInDoubtLeavesItsAgentToAForgottenTargetsHeir(t *testing.T) {
-	for _, nodes := range [][2]string{{"c", "d"}, {"d", "c"}} {
-		near, far := nodes[0], nodes[1]
-		simulateCase(t, far+" is far from a", "a b c d", func(t *testing.T, w *world) {
-			result := moveUntil(w, steps[committed-1])
-			w.hooks.Store("disk", func() error { return errors.New("the disk is full") })
-			w.AwaitAgent("x", "b", "c", "d")
-			w.Kill("a")
-			w.Kill("b")
-			_ = result() // it may have ended either way
-			w.hooks.Delete("disk")
-			w.setLinks(nodetest.Link{})
-			w.Restart("a")
-			w.AwaitMember("b", cluster.Failed)
-			w.awaitStep("a", "b to say whether it took the agent")
-
-			w.SetLink("a", near, nodetest.Link{})
-			w.SetLink("a", far, nodetest.Link{Delay: 200 * time.Millisecond})
-			must(t, w.Node(near).Forget(t.Context(), "b"))
-			w.awaitNoMoves()
-			time.Sleep(5 * time.Second) // for a second copy to show itself
-			if got := w.tally("a", "x"); got.Node == "a" {
-				t.Error("x is on a, so the case no longer has an heir that is another node")
-			}
-		})
-	}
-}
-
-// commitUnheard kills a after a commit that c has heard of, and b has not.
-func commitUnheard(w *world) {
-	w.t.Helper()
-	result := moveUntil(w, steps[committed])
-	w.SetLink("a", "c", nodetest.Link{})
-	w.Partition("b")
-	w.AwaitAgent("x", "b", "c")
-	w.Kill("a")
-	w.t.Cleanup(func() { _ = result() })
-}
-
-func TestAForgottenSourcesLastCommitReachesItsTarget(t *testing.T) {
-	simulate(t, "a b c", func(t *testing.T, w *world) {
-		commitUnheard(w)
-		w.AwaitMember("a", cluster.Failed)
-		w.AwaitMember("b", cluster.Failed, "c")
-		wantError(t, w.Node("c").Forget(t.Context(), "a"), agent.ErrRefused, "x was on its way to b", "forget b first")
-		w.Heal()
-		w.AwaitMember("b", cluster.Alive, "c")
-		must(t, w.Node("c").Forget(t.Context(), "a"))
-		w.wantWorker("c", "x", "b", 1)
-	})
-}
-
-func TestBothEndsOfACommittedMoveAreForgotten(t *testing.T) {
-	simulate(t, "a b c", func(t *testing.T, w *world) {
-		commitUnheard(w)
-		w.Kill("b")
-		w.AwaitMember("a", cluster.Failed)
-		w.AwaitMember("b", cluster.Failed)
-		wantError(t, w.Node("c").Forget(t.Context(), "a"), agent.ErrRefused, "forget b first")
-		must(t, w.Node("c").Forget(t.Context(), "b"))
-		must(t, w.Node("c").Forget(t.Context(), "a"))
-		w.wantWorker("c", "x", "c", 0)
-	})
-}
-
-func TestNodesThatDiedSwappingAgentsAreForgotten(t *testing.T) {
-	simulate(t, "a b c", func(t *testing.T, w *world) {
-		w.Spawn("a", "x", "worker")
-		w.Spawn("b", "y", "worker")
-		w.tell("a", "y", item{N: 1}) // to have the nodes connected
-		w.tell("b", "x", item{N: 1})
-		w.SetLink("a", "b", nodetest.Link{Delay: 100 * time.Millisecond})
-		c := w.Node("c")
-		there := background(func() error { return c.Move(t.Context(), "x", "b") })
-		back := background(func() error { return c.Move(t.Context(), "y", "a") })
-		w.AwaitAgent("x", "b", "c")
-		w.AwaitAgent("y", "a", "c")
-		w.Kill("a")
-		w.Kill("b")
-		_, _ = there(), back() // neither is confirmed
-		w.AwaitMember("a", cluster.Failed)
-		w.AwaitMember("b", cluster.Failed)
-		must(t, c.Forget(t.Context(), "a"))
-		must(t, c.Forget(t.Context(), "b"))
-		w.wantWorker("c", "x", "c", 0)
-		w.wantWorker("c", "y", "c", 0)
-	})
 }

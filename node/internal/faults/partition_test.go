@@ -150,27 +150,61 @@ func TestALongPartitionHealsUnaided(t *testing.T) {
 }
 
 // Only c remembers that an earlier run of a took x over. The next one left x to b.
+// With d dead there is no majority, whose fail-over would hide a loss.
 func TestAnAgentOutlivesAnEndedRunsClaimToItsName(t *testing.T) {
-	simulate(t, "a b c", func(_ *testing.T, w *world) {
+	for _, when := range []string{"while it runs x", "as it starts"} {
+		simulateCase(t, "b hears of it "+when, "a b c d", func(_ *testing.T, w *world) {
+			w.Restart("c", nodetest.WithoutKinds("worker"))
+			w.Restart("d", nodetest.WithoutKinds("worker"))
+			w.Spawn("b", "x", "worker", agent.Restart())
+			w.AwaitAgent("x", "b")
+			w.Partition("b")
+			w.AwaitAgent("x", "a", "a", "c")
+
+			w.Kill("d")
+			w.Kill("a")
+			w.Heal()
+			w.Partition("c")
+			w.Restart("a")
+			w.AwaitAgent("x", "b", "a", "b")
+
+			w.Kill("a")
+			w.Kill("b") // which loses what it had heard from a
+			if when == "as it starts" {
+				w.Heal()
+				time.Sleep(time.Minute)
+			}
+			w.Restart("b")
+			w.Heal()
+			w.AwaitMember("c", cluster.Alive, "b")
+			time.Sleep(time.Second)
+			w.Restart("a")
+			w.AwaitAgent("x", "b")
+			w.wantWorker("c", "x", "b", 0)
+		})
+	}
+}
+
+func TestARestartedNodeLeavesAnAgentToAnHeirThatIsOutOfReach(t *testing.T) {
+	simulate(t, "a b c", func(t *testing.T, w *world) {
+		w.forbidOverlap()
 		w.Restart("c", nodetest.WithoutKinds("worker"))
-		w.Spawn("b", "x", "worker", agent.Restart())
+		w.Spawn("b", "x", "worker", agent.Restart(), ticking)
 		w.AwaitAgent("x", "b")
-		w.Partition("b")
-		w.AwaitAgent("x", "a", "a", "c")
+		w.Kill("b")
+		w.AwaitAgent("x", "a")
+		w.tell("c", "x", item{N: 1})
 
-		w.Kill("a")
+		w.Partition("a")
+		w.Restart("b", nodetest.WithoutKinds("worker")) // so that it is no heir itself
+		time.Sleep(time.Minute)
 		w.Heal()
-		w.Partition("c")
-		w.Restart("a")
-		w.AwaitAgent("x", "b", "a", "b")
-
-		w.Kill("a")
-		w.Restart("b") // which loses what it had heard from a
-		w.Heal()
-		w.AwaitMember("c", cluster.Alive, "b")
-		time.Sleep(time.Second) // b hears of the old claim
-		w.Restart("a")
-		w.AwaitAgent("x", "b")
-		w.wantWorker("c", "x", "b", 0)
+		w.wantWorker("b", "x", "a", 1)
+		time.Sleep(5 * time.Second)
+		must(t, w.Node("c").Stop(t.Context(), "x"))
+		awaitAgreement(w)
+		if x, listed := w.Node("b").Lookup("x"); listed {
+			t.Errorf("b has kept its claim to x: %+v", x)
+		}
 	})
 }

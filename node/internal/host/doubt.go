@@ -1,11 +1,6 @@
 package host
 
-import "time"
-
 // These end the doubt of a source that has restarted with an open intent.
-
-// doubtAgain is the wait before a node that did not answer is asked again.
-const doubtAgain = 200 * time.Millisecond
 
 // cameBack ends the doubt about a move of an agent that has returned, and so did
 // leave. Left open, it would cost this node the agent at its next restart.
@@ -17,21 +12,23 @@ func (h *Host) cameBack(name string) {
 	}
 }
 
-// keep ends a doubt in favour of this node, once every live node has said what it
-// holds. A target that was forgotten may have had the agent, and then an heir has.
+// keep ends a doubt in favour of this node, unless another has the agent. A target
+// that was forgotten may have had it, so then every live node must say what it holds.
 func (h *Host) keep(m *moveOut) {
 	h.syncAll(func(answered map[string]bool) {
-		switch {
-		case h.outgoing.Get(m.id) != m || m.step != inDoubt:
-		case h.unanswered(answered) != "":
-			h.later(doubtAgain, func() { h.keep(m) })
-		default:
-			h.outgoing.Delete(m.id)
-			if r := h.reserved.Get(m.next.name); r != nil && r.why == doubtful {
-				h.unreserve(m.next.name)
-				h.startAgain(m.next, nil)
-			}
-			h.journal.write(nil, dropIntent(m.id))
+		if h.outgoing.Get(m.id) != m || m.step != inDoubt {
+			return
 		}
+		trusted := answered[m.target] && !h.cfg.Pages.Forgotten(m.target, m.targetRun)
+		if m.silent = h.unanswered(answered); m.silent != "" && !trusted {
+			h.later(syncAgain, func() { h.keep(m) })
+			return
+		}
+		h.outgoing.Delete(m.id)
+		if r := h.reserved.Get(m.next.name); r != nil && r.why == doubtful {
+			h.unreserve(m.next.name)
+			h.startAgain(m.next, answered)
+		}
+		h.journal.write(nil, dropIntent(m.id))
 	})
 }

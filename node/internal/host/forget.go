@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/node/internal/ledger"
 	"github.com/rove-agents/rove/proto/agentpb"
-	"github.com/rove-agents/rove/whitepages"
 )
 
 // Forget declares that a failed node will not return. Its agents start afresh
@@ -41,47 +39,6 @@ func (h *Host) forget(j *job) {
 			h.finishMoves(j, estate)
 		}
 	})
-}
-
-// finishMoves sees to the agents that the node had given up. Its hand-offs go
-// with its names, and may be the only word of those commits.
-func (h *Host) finishMoves(j *job, estate []tenant) {
-	v, targets := h.roster.view(), map[string]bool{}
-	for _, e := range h.handedOffBy(j.order.GetNode()) {
-		switch {
-		case !v.lost(e.Node):
-			targets[e.Node] = true
-		case slices.ContainsFunc(h.handedOffBy(e.Node), func(next whitepages.Entry) bool { return v.lost(next.Node) }):
-			estate = append(estate, h.tenantAt(e.Binding)) // or neither node could be forgotten first
-		default:
-			j.finish(fault.Refused.New("%s was on its way to %s, which is not live either; bring that back, or forget %[2]s first", e.Name, e.Node))
-			return
-		}
-	}
-	var failed error
-	j.waitsFor = "the targets of its last moves"
-	all := join(func() {
-		if failed != nil {
-			j.finish(failed)
-		} else {
-			h.bequeath(j, estate)
-		}
-	})
-	for _, m := range v.live {
-		if targets[m.Name] {
-			done := all.add()
-			h.ask(m.Name, &agentpb.Order{Verb: agentpb.Order_CATCH_UP}, h.sooner(j.deadline), func(err error) {
-				failed = cmp.Or(failed, err)
-				done()
-			})
-		}
-	}
-	all.start()
-}
-
-// handedOffBy leaves out durable agents, whose rows say where they are.
-func (h *Host) handedOffBy(node string) []whitepages.Entry {
-	return slices.DeleteFunc(h.cfg.Pages.From(node), func(e whitepages.Entry) bool { return IsDurable(e.Binding) })
 }
 
 // estate returns the agents that a node holds, or would start.

@@ -48,6 +48,7 @@ type moveOut struct {
 	began     time.Time
 	stored    bool // the intent or, when settling, the commit
 	accepted  bool
+	silent    string // a node whose answer would end a doubt
 	calledOff atomic.Bool
 	timer     clock.Timer
 	done      func(error)

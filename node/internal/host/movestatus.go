@@ -51,6 +51,8 @@ func (m *moveOut) waitsFor() string {
 		return m.target + " to restore it"
 	case m.step == settling:
 		return m.target + " to confirm the commit"
+	case m.silent != "":
+		return m.silent + " to say whether it has the agent"
 	}
 	return m.target + " to say whether it took the agent"
 }

@@ -123,10 +123,14 @@ func (h *Host) open() {
 func (h *Host) startAgain(t tenant, answered map[string]bool) {
 	t.epoch++
 	e, bound := h.cfg.Pages.Lookup(t.name)
+	elsewhere, higher := bound && e.Node != h.cfg.Node, e.Outranks(h.binding(&t, 0))
 	switch {
 	case h.cells.Get(t.name) != nil:
-	case bound && e.Node != h.cfg.Node && (e.Outranks(h.binding(&t, 0)) || answered[e.Node] && e.Reachable && e.Incarnation != 0):
+	case elsewhere && e.Reachable && (higher || answered[e.Node] && e.Incarnation != 0):
 		h.journal.write(nil, h.gone(&t))
+	case elsewhere && higher:
+		h.journal.write(nil, hosted(&t))
+		h.reserve(t, outranked, nil)
 	default:
 		h.journal.write(nil, hosted(&t))
 		h.startFresh(t)

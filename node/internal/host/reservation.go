@@ -20,11 +20,12 @@ type reservation struct {
 type reason uint8
 
 const (
-	doubtful reason = iota // a move of it was open when this node last stopped
-	wanted                 // this is its home, and it may be running elsewhere
-	broken                 // this build cannot start it
-	stored                 // it is durable, and its owner has yet to be heard of
-	halted                 // it is durable and this node's, and cannot be resumed
+	doubtful  reason = iota // a move of it was open when this node last stopped
+	wanted                  // this is its home, and it may be running elsewhere
+	outranked               // a node that cannot be reached has, or had, taken it over
+	broken                  // this build cannot start it
+	stored                  // it is durable, and its owner has yet to be heard of
+	halted                  // it is durable and this node's, and cannot be resumed
 )
 
 func (h *Host) reserve(t tenant, why reason, cause error) {
@@ -161,7 +162,7 @@ func (h *Host) workOnReservation(j *job, r *reservation) {
 			h.unreserve(r.name)
 			h.journal.write(func() { j.finish(nil) }, unhosted(r.name))
 		})
-	case r.why == wanted:
+	case r.why == wanted || r.why == outranked:
 		j.finish(fault.Unreachable.New("it is not running, unless on a node that cannot be reached"))
 	default:
 		j.finish(fmt.Errorf("it is not running: %w", r.cause))

@@ -33,6 +33,8 @@ func (h *Host) nameChanged(name string) {
 	}
 	if r := h.reserved.Get(name); r != nil && r.why >= stored && e.Node != h.cfg.Node && e.Reachable && IsDurable(e.Binding) {
 		h.unreserve(name)
+	} else if r != nil && r.why == outranked {
+		h.checkOutranked(r)
 	} else if r != nil {
 		h.checkWanted(r)
 	}
@@ -63,6 +65,23 @@ func (h *Host) checkRival(c *cell) {
 				h.giveWay(c)
 			}
 		})
+	})
+}
+
+// checkOutranked is checkRival for an agent that this node has yet to start again.
+func (h *Host) checkOutranked(r *reservation) {
+	if e, _ := h.cfg.Pages.Lookup(r.name); !e.Reachable {
+		return
+	}
+	h.syncAll(func(answered map[string]bool) {
+		switch e, _ := h.cfg.Pages.Lookup(r.name); {
+		case h.reserved.Get(r.name) != r || !e.Reachable || h.closing.Load():
+		case !answered[e.Node] || e.Node == h.cfg.Node && h.unanswered(answered) != "":
+			h.later(syncAgain, func() { h.checkOutranked(r) })
+		default:
+			h.unreserve(r.name)
+			h.startAgain(r.tenant, answered)
+		}
 	})
 }
 

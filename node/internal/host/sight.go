@@ -51,7 +51,7 @@ func (r *reservation) problem(node string) string {
 	switch r.why {
 	case doubtful:
 		return node + " restarted during a move of it, and waits to hear from the other node"
-	case wanted:
+	case wanted, outranked:
 		return node + " will start it once every node has said that it does not run there"
 	case stored:
 		return "it is in the database, and no node has resumed it yet"

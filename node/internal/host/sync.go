@@ -1,5 +1,10 @@
 package host
 
+import "time"
+
+// syncAgain is the wait before a node that did not answer is asked again.
+const syncAgain = 200 * time.Millisecond
+
 // Sync calls done once the white pages hold what the live nodes' do.
 func (h *Host) Sync(done func(error)) {
 	h.do(func() {
