@@ -119,14 +119,15 @@ func (h *Host) open() {
 
 // startAgain starts afresh an agent that the ledger gives to this node, unless
 // the society has started it elsewhere meanwhile. A copy of lower rank counts
-// too, if its node has just answered: it has a state, and this one has none.
+// too, if its node has just answered: it has a state, and this one has none. An
+// earlier move's hand-off is no such copy.
 func (h *Host) startAgain(t tenant, answered map[string]bool) {
 	t.epoch++
 	e, bound := h.cfg.Pages.Lookup(t.name)
 	elsewhere, higher := bound && e.Node != h.cfg.Node, e.Outranks(h.binding(&t, 0))
 	switch {
 	case h.cells.Get(t.name) != nil:
-	case elsewhere && e.Reachable && (higher || answered[e.Node] && e.Incarnation != 0):
+	case elsewhere && e.Reachable && (higher || answered[e.Node] && e.Incarnation != 0 && e.Move == 0):
 		h.journal.write(nil, h.gone(&t))
 	case elsewhere && higher:
 		h.journal.write(nil, hosted(&t))
