@@ -58,9 +58,9 @@ func (h *Host) checkRival(c *cell) {
 			case !bound || h.cells.Get(c.name) != c:
 			case now.Binding != e.Binding || err != nil && now.Reachable:
 				h.later(10*time.Millisecond, func() { h.checkRival(c) })
-			case !now.Reachable:
-				// That copy may have ended with its run, and the next run have left the name to
-				// this one. The white pages have news once that node is heard, or its heir takes over.
+			case !now.Reachable || now.Incarnation == 0:
+				// That copy may have ended with its run, and the next run may leave the name to this
+				// one. The white pages have news once that node has decided, or its heir takes over.
 			default:
 				h.giveWay(c)
 			}
