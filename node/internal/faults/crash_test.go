@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -160,10 +161,10 @@ func TestWatchersHearOfEndsAndOutages(t *testing.T) {
 func TestMailThatAnEarlierLifeMayHaveHandledReturnsWithDoubt(t *testing.T) {
 	for _, end := range []string{"stops", "lets it expire"} {
 		officeCase(t, "the next life "+end, "a b c", func(t *testing.T, o *office) {
-			p, lives := o.Probe("a", "p"), 0
+			p, lives := o.Probe("a", "p"), new(atomic.Int32)
 			o.Spawn("b", "x", "clerk", agent.Declared())
 			p.Send("x", o.script(func(_ *clerk, ctx *agent.Context) error {
-				if lives++; lives == 1 {
+				if lives.Add(1) == 1 {
 					return o.hang()
 				}
 				if time.Sleep(20 * time.Second); end == "stops" {
