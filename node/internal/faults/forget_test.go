@@ -133,3 +133,35 @@ func TestNodesThatDiedSwappingAgentsAreForgotten(t *testing.T) {
 		w.wantWorker("c", "y", "c", 0)
 	})
 }
+
+func TestAChainOfDeadNodesIsForgottenFromItsEnd(t *testing.T) {
+	simulate(t, "a b c d", func(t *testing.T, w *world) {
+		w.Spawn("a", "x", "worker")
+		w.Spawn("b", "y", "worker")
+		w.Spawn("c", "z", "worker")
+		w.tell("a", "y", item{N: 1}) // to have the nodes connected
+		w.tell("b", "z", item{N: 1})
+		w.SetLink("a", "b", nodetest.Link{Delay: 100 * time.Millisecond})
+		w.SetLink("b", "c", nodetest.Link{Delay: 100 * time.Millisecond})
+		d := w.Node("d")
+		first := background(func() error { return d.Move(t.Context(), "x", "b") })
+		second := background(func() error { return d.Move(t.Context(), "y", "c") })
+		w.AwaitAgent("x", "b", "d")
+		w.AwaitAgent("y", "c", "d")
+		for _, name := range []string{"a", "b", "c"} {
+			w.Kill(name)
+		}
+		_, _ = first(), second() // neither is confirmed
+		for _, name := range []string{"a", "b", "c"} {
+			w.AwaitMember(name, cluster.Failed)
+		}
+		wantError(t, d.Forget(t.Context(), "a"), agent.ErrRefused, "forget b first")
+		wantError(t, d.Forget(t.Context(), "b"), agent.ErrRefused, "forget c first")
+		for _, name := range []string{"c", "b", "a"} {
+			must(t, d.Forget(t.Context(), name))
+		}
+		for _, name := range []string{"x", "y", "z"} {
+			w.wantWorker("d", name, "d", 0)
+		}
+	})
+}
