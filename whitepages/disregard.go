@@ -17,13 +17,12 @@ func (d *Directory) Disregard(node string, run, failovers uint64) bool {
 }
 
 func (d *Directory) isVoid(it *item) bool {
-	if it.failovers == 0 {
+	if d.repealed(it) {
+		return true
+	} else if it.failovers == 0 {
 		return false
 	}
-	at := it.set.stamp
-	if it.handOff != nil {
-		at = it.handOff.target
-	}
+	at := it.at()
 	m := d.members[at.node]
 	return m != nil && m.voidFrom != 0 && at.run <= m.voidRun && it.failovers >= m.voidFrom
 }

@@ -101,7 +101,7 @@ func (d *Directory) retireLeavers(now time.Time) {
 		switch {
 		case s == nil && now.Sub(m.since) > linger:
 			d.changeMember(m.node, nil)
-		case s != nil && s.run <= m.run && s.bindings == 0 && !s.handsOff():
+		case s != nil && s.run <= m.run && s.bindings == 0 && !s.handsOff() && !slices.ContainsFunc(repealsIn(s), d.orphaned):
 			d.end(&d.departed, s.stamp)
 		}
 	}

@@ -7,11 +7,16 @@ type index struct {
 	names map[string]*item
 	// inbound holds the hand-offs that are not spent, by target.
 	inbound map[string]map[*item]struct{}
+	repealIndex
 }
 
 // record adds a change to a set, in place of the set's item of that name.
 func (d *Directory) record(s *set, it *item) {
-	if old := d.find(s, it.name); old != nil {
+	old := d.find(s, it.name)
+	if it.repeal {
+		old = d.findRepeal(s, it)
+	}
+	if old != nil {
 		old.until = it.version
 		d.unlink(old)
 	}
@@ -34,6 +39,10 @@ func (d *Directory) find(s *set, name string) *item {
 }
 
 func (d *Directory) link(it *item) {
+	if it.repeal {
+		d.linkRepeal(it)
+		return
+	}
 	it.rival, it.void = d.names[it.name], d.isVoid(it)
 	put(&d.names, it.name, it)
 	if it.handOff == nil {
@@ -50,6 +59,10 @@ func (d *Directory) link(it *item) {
 }
 
 func (d *Directory) unlink(it *item) {
+	if it.repeal {
+		d.unlinkRepeal(it)
+		return
+	}
 	switch before := d.names[it.name]; {
 	case before == it && it.rival == nil:
 		delete(d.names, it.name)

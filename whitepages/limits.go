@@ -67,6 +67,6 @@ const (
 	greetingPatience = 2 * time.Second
 	// movePatience is how long a claim waits to see how a move of its name ends.
 	movePatience = time.Second
-	// linger is how long a settled hand-off and a member that left are kept.
+	// linger is how long a settled hand-off, a lapsed repeal and a member that left are kept.
 	linger = time.Minute
 )

@@ -63,6 +63,7 @@ func (d *Directory) changeMember(node string, m *member) {
 	}
 	if !d.alive(node) {
 		d.partFrom(node)
+		d.soon(d.tendRepeals)
 	}
 	if wasAlive || d.alive(node) {
 		d.touchAllOn(node)

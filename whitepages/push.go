@@ -130,13 +130,16 @@ func (d *Directory) tryUpdate(u *update) bool {
 	return true
 }
 
-// opensGap reports whether u may delete a hand-off that this replica still
-// needs. A pull brings such a deletion together with the target's set.
+// opensGap reports whether u may delete a hand-off or a repeal that this replica
+// still needs. A pull brings such a deletion together with the target's set.
 func (d *Directory) opensGap(u *update) bool {
 	if s := d.sets[u.node]; u.from == 0 {
-		return s != nil && (s.run == u.run || s.handsOff())
+		return s != nil && (s.run == u.run || s.handsOff() || s.repeals > 0)
 	}
 	return slices.ContainsFunc(u.items, func(it *item) bool {
+		if it.repeal {
+			return it.deleted && d.hides(it)
+		}
 		return it.deleted && it.handOff != nil && it.handOff.target.version > 0 && !d.holds(it.handOff.target)
 	})
 }

@@ -23,7 +23,7 @@ func (s stamp) hash() uint64 { return mix(mix(hashText(s.node)^s.run) ^ s.versio
 // class is the part of a binding that many agents have in common.
 type class struct{ kind, spec, interests string }
 
-// item is one change to a set: a binding, a hand-off, or the deletion of either.
+// item is one change to a set: a binding, a hand-off, a repeal, or the deletion of one.
 // Every change has a version of its own.
 type item struct {
 	name    string
@@ -39,8 +39,10 @@ type item struct {
 	deleted bool
 	// spent marks a hand-off whose target's set now speaks for itself here.
 	spent bool
-	// void marks one that this replica has been told to disregard.
+	// void marks one that is repealed, or that this replica has been told to disregard.
 	void bool
+	// repeal marks one that hides a binding on its hand-off's target, and is no rival itself.
+	repeal bool
 }
 
 type handOff struct {
@@ -49,11 +51,16 @@ type handOff struct {
 	move   uint64
 }
 
-func (it *item) binding() Binding {
-	at, class := it.set.stamp, it.class.Value()
+// at returns the node and run that an item speaks of.
+func (it *item) at() stamp {
 	if it.handOff != nil {
-		at = it.handOff.target
+		return it.handOff.target
 	}
+	return it.set.stamp
+}
+
+func (it *item) binding() Binding {
+	at, class := it.at(), it.class.Value()
 	return Binding{
 		Name: it.name, Node: at.node, Run: at.run, Kind: class.kind, Spec: class.spec, Interests: class.interests,
 		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers,
@@ -69,14 +76,14 @@ type set struct {
 	// slice of it and a version are a snapshot.
 	log []*item
 	// floor is the oldest version since which the log has every deletion.
-	floor              uint64
-	bindings, handOffs int
+	floor                       uint64
+	bindings, handOffs, repeals int
 	// fresh says that the changes after version pushed wait to be pushed.
 	fresh  bool
 	pushed uint64
 }
 
-// items yields the bindings and hand-offs that the set now holds.
+// items yields the bindings, hand-offs and repeals that the set now holds.
 func (s *set) items() iter.Seq[*item] {
 	return func(yield func(*item) bool) {
 		for _, it := range s.log {
@@ -93,7 +100,7 @@ func (s *set) handsOff() bool {
 		return false
 	}
 	for it := range s.items() {
-		if it.handOff != nil && !it.spent {
+		if it.handOff != nil && !it.repeal && !it.spent {
 			return true
 		}
 	}
@@ -131,7 +138,7 @@ func (u *update) carries(it *item) bool {
 // compact drops replaced items and old deletions once they make up a third of
 // the log, which costs a constant for each change.
 func (s *set) compact() {
-	live := s.bindings + s.handOffs
+	live := s.bindings + s.handOffs + s.repeals
 	if len(s.log)-live <= 4*keptDeletions+live/2 {
 		return
 	}

@@ -55,6 +55,7 @@ func (d *Directory) keepTicking() {
 func (d *Directory) tick() {
 	now := d.clock.Now()
 	d.deleteSettled(now)
+	d.tendRepeals()
 	d.retireLeavers(now)
 	d.expireGrants(now)
 	maps.DeleteFunc(d.snapshots, func(_ string, s *snapshot) bool { return now.After(s.expires) })
@@ -62,7 +63,7 @@ func (d *Directory) tick() {
 	if len(d.peers) > 0 {
 		d.probe(d.randomPeer(), false)
 	}
-	if len(d.peers)+len(d.settled)+len(d.leavers)+len(d.grants)+len(d.snapshots) > 0 {
+	if len(d.peers)+len(d.settled)+len(d.repeals)+len(d.leavers)+len(d.grants)+len(d.snapshots) > 0 {
 		d.keepTicking()
 	}
 }

@@ -67,7 +67,7 @@ func (u *update) fits(room int) bool {
 
 func (p *packer) change(it *item) *pagespb.Change {
 	c := &pagespb.Change{
-		Name: it.name, Version: it.version, Deleted: it.deleted,
+		Name: it.name, Version: it.version, Deleted: it.deleted, Repeal: it.repeal,
 		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers,
 	}
 	p.room -= it.wireSize()
@@ -124,11 +124,13 @@ func decodeUpdate(classes []unique.Handle[class], in *pagespb.Update) (update, e
 		}
 		last = c.GetVersion()
 		it := &item{
-			name: c.GetName(), version: last, deleted: c.GetDeleted(),
+			name: c.GetName(), version: last, deleted: c.GetDeleted(), repeal: c.GetRepeal(),
 			incarnation: c.GetIncarnation(), epoch: c.GetEpoch(), failovers: c.GetFailovers(),
 		}
 		if c.GetTarget() != nil {
 			it.handOff = &handOff{target: decodeStamp(c.GetTarget()), move: c.GetMove()}
+		} else if it.repeal {
+			return u, errors.New("a repeal names no node")
 		}
 		if !it.deleted {
 			if uint64(c.GetClass()) >= uint64(len(classes)) {

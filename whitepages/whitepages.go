@@ -1,8 +1,8 @@
 // Package whitepages is the replicated directory of a society: it says on which
 // node each name is. Every node holds all of it, so a look-up is a local read.
 //
-// Each run of a node publishes a versioned set of its own bindings and
-// hand-offs, and is that set's only writer. Absence from the set is deletion. A
+// Each run of a node publishes a versioned set of its own bindings, hand-offs
+// and repeals, and is that set's only writer. Absence from the set is deletion. A
 // replica's copy of a set only ever moves from one version that the writer had
 // to a later one. Fresh changes are pushed; a replica that finds itself behind
 // pulls what it lacks from any peer, and applies all of it in one step.

@@ -36,9 +36,13 @@ func (d *Directory) Open(initial []Binding) {
 		return
 	}
 	if d.own == nil {
+		inherited := repealsIn(d.sets[d.node])
 		d.own = d.replaceSet(d.node, d.run, d.millis())
 		d.spread(d.own)
 		d.own.version = 1
+		for _, r := range inherited {
+			d.uphold(r)
+		}
 	}
 	d.bind(initial)
 	for _, write := range d.early {

@@ -397,7 +397,7 @@ func (x *Update) GetChanges() []*Change {
 	return nil
 }
 
-// Change is a binding, a hand-off, or the deletion of either.
+// Change is a binding, a hand-off, a repeal, or the deletion of one.
 type Change struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -408,9 +408,11 @@ type Change struct {
 	Incarnation uint64 `protobuf:"varint,5,opt,name=incarnation" json:"incarnation,omitempty"`
 	Epoch       uint64 `protobuf:"varint,6,opt,name=epoch" json:"epoch,omitempty"`
 	Failovers   uint64 `protobuf:"varint,7,opt,name=failovers" json:"failovers,omitempty"`
-	// Present in a hand-off and its deletion. The version is zero until settled.
-	Target        *Stamp `protobuf:"bytes,8,opt,name=target" json:"target,omitempty"`
-	Move          uint64 `protobuf:"varint,9,opt,name=move" json:"move,omitempty"`
+	// Present in a hand-off, a repeal and their deletions. The version is zero until settled.
+	Target *Stamp `protobuf:"bytes,8,opt,name=target" json:"target,omitempty"`
+	Move   uint64 `protobuf:"varint,9,opt,name=move" json:"move,omitempty"`
+	// It hides the binding of this name, incarnation and fail-overs on the target.
+	Repeal        bool `protobuf:"varint,10,opt,name=repeal" json:"repeal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -506,6 +508,13 @@ func (x *Change) GetMove() uint64 {
 		return x.Move
 	}
 	return 0
+}
+
+func (x *Change) GetRepeal() bool {
+	if x != nil {
+		return x.Repeal
+	}
+	return false
 }
 
 // Class is the part of a binding that many agents have in common.
@@ -1242,7 +1251,7 @@ const file_pagespb_pages_proto_rawDesc = "" +
 	"\x05stamp\x18\x01 \x01(\v2\x11.rove.pages.StampR\x05stamp\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x04R\x04from\x12\x16\n" +
 	"\x06opened\x18\x03 \x01(\x04R\x06opened\x12,\n" +
-	"\achanges\x18\x04 \x03(\v2\x12.rove.pages.ChangeR\achanges\"\xfb\x01\n" +
+	"\achanges\x18\x04 \x03(\v2\x12.rove.pages.ChangeR\achanges\"\x93\x02\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x18\n" +
@@ -1252,7 +1261,9 @@ const file_pagespb_pages_proto_rawDesc = "" +
 	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\x12\x1c\n" +
 	"\tfailovers\x18\a \x01(\x04R\tfailovers\x12)\n" +
 	"\x06target\x18\b \x01(\v2\x11.rove.pages.StampR\x06target\x12\x12\n" +
-	"\x04move\x18\t \x01(\x04R\x04move\"M\n" +
+	"\x04move\x18\t \x01(\x04R\x04move\x12\x16\n" +
+	"\x06repeal\x18\n" +
+	" \x01(\bR\x06repeal\"M\n" +
 	"\x05Class\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04spec\x18\x02 \x01(\tR\x04spec\x12\x1c\n" +

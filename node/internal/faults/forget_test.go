@@ -165,3 +165,23 @@ func TestAChainOfDeadNodesIsForgottenFromItsEnd(t *testing.T) {
 		}
 	})
 }
+
+func TestASourceInDoubtDoesNotOutrankAHolderThatIsCutOff(t *testing.T) {
+	simulate(t, "a b c d", func(t *testing.T, w *world) {
+		commitUnstored(w)
+		must(t, w.Node("b").Move(t.Context(), "x", "c"))
+		restartInDoubt(w)
+		w.wantWorker("d", "x", "c", 1)
+		w.Partition("c")
+		w.AwaitMember("c", cluster.Failed, "a", "d")
+		must(t, w.Node("d").Forget(t.Context(), "b"))
+		for range 2 { // no number of restarts may raise its rank
+			time.Sleep(15 * time.Second)
+			w.Restart("a")
+		}
+		w.Heal()
+		w.AwaitMember("c", cluster.Alive)
+		time.Sleep(5 * time.Second)
+		w.wantWorker("d", "x", "c", 1)
+	})
+}

@@ -57,7 +57,7 @@ func (h *Host) recoverMoves(intents []*agentpb.Intent, forgotten bool) (handedOf
 			if h.reserved.Get(t.name) == nil {
 				h.cfg.Pages.HandOff(t.binding(m.target, m.targetRun, 0), m.id)
 			}
-		} else {
+		} else if !h.stoppedElsewhere(&t) {
 			t.epoch--
 			h.reserve(t, doubtful, nil)
 		}

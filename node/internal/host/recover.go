@@ -59,6 +59,10 @@ func (h *Host) recover(answered map[string]bool) {
 
 	for _, r := range stored.Tenants {
 		t := h.tenantOf(r)
+		if !r.GetAway() && h.stoppedElsewhere(&t) { // if this is its home, it starts like a new declaration
+			h.journal.write(nil, unhosted(t.name))
+			continue
+		}
 		d, isOwn := own.Get(t.name), t.spec.GetHome() == h.cfg.Node
 		if other := h.foreigners()[t.name]; !isOwn {
 			if d = (declared{t.kind, t.spec}); other.spec != nil && other.spec.GetHome() == t.spec.GetHome() {
@@ -120,9 +124,9 @@ func (h *Host) open() {
 // startAgain starts afresh an agent that the ledger gives to this node, unless
 // the society has started it elsewhere meanwhile. A copy of lower rank counts
 // too, if its node has just answered: it has a state, and this one has none. An
-// earlier move's hand-off is no such copy.
+// earlier move's hand-off is no such copy. Only a start raises the epoch, so an
+// agent that waits gains no rank.
 func (h *Host) startAgain(t tenant, answered map[string]bool) {
-	t.epoch++
 	e, bound := h.cfg.Pages.Lookup(t.name)
 	elsewhere, higher := bound && e.Node != h.cfg.Node, e.Outranks(h.binding(&t, 0))
 	switch {
@@ -133,6 +137,7 @@ func (h *Host) startAgain(t tenant, answered map[string]bool) {
 		h.journal.write(nil, hosted(&t))
 		h.reserve(t, outranked, nil)
 	default:
+		t.epoch++
 		h.journal.write(nil, hosted(&t))
 		h.startFresh(t)
 	}

@@ -42,6 +42,12 @@ func (h *Host) unreserve(name string) {
 	h.cfg.Pages.Unbind(name)
 }
 
+// renounce leaves a reserved agent to the other nodes.
+func (h *Host) renounce(r *reservation) {
+	h.unreserve(r.name)
+	h.journal.write(nil, h.gone(&r.tenant))
+}
+
 // reconcile brings the society in line with this node's configuration, as far
 // as what it knows allows.
 func (h *Host) reconcile() {
@@ -73,8 +79,7 @@ func (h *Host) checkWanted(r *reservation) {
 	}
 	switch e, _ := h.cfg.Pages.Lookup(r.name); {
 	case e.Node != h.cfg.Node && e.Reachable && e.Incarnation != 0 && h.spec(e.Spec).GetHome() == h.cfg.Node:
-		h.unreserve(r.name)
-		h.journal.write(nil, h.gone(&r.tenant))
+		h.renounce(r)
 	case h.nowhere(r):
 		h.searchForWanted()
 	}
@@ -159,6 +164,7 @@ func (h *Host) workOnReservation(j *job, r *reservation) {
 				j.finish(err)
 				return
 			}
+			h.cfg.Pages.Repeal(r.name)
 			h.unreserve(r.name)
 			h.journal.write(func() { j.finish(nil) }, unhosted(r.name))
 		})

@@ -25,6 +25,7 @@ func (h *Host) nameChanged(name string) {
 	if !h.opened {
 		return
 	}
+	h.obeyRepeals(name)
 	if m := h.arriving.Get(name); m != nil && m.id == e.Move {
 		h.arrive(m)
 	}

@@ -95,6 +95,9 @@ func (h *Host) cellEnded(c *cell, stopped bool) {
 	}
 	h.report(News{Kind: Stopped, Agent: c.name})
 	if stopped || h.cfg.Ledger == nil { // otherwise the node is shutting down, and will start it again
+		if stopped && c.durable == nil {
+			h.cfg.Pages.Repeal(c.name)
+		}
 		h.cfg.Pages.Unbind(c.name)
 		h.journal.write(nil, unhosted(c.name))
 	}
