@@ -186,6 +186,23 @@ func TestDeadSubscribersDoNotBlockTheOthersForGood(t *testing.T) {
 	})
 }
 
+func TestASlowSubscriberBesideStuckOnesStillSlowsThePublisher(t *testing.T) {
+	broker(t, `{name: stuck, count: 2, kind: reader, params: {Patterns: [n.a], Pace: 30s}}, {name: slow, kind: reader, params: {Patterns: [n.a], Pace: 1ms}}`,
+		func(t *testing.T, s *nodetest.Society) {
+			const n = 15_000 // more than a channel or the node takes
+			tell(t, s, "source", burst{N: n, Step: 10})
+			time.Sleep(time.Minute)
+			if got := logOf(s, "slow").Numbers; !slices.Equal(got, counting(n)) {
+				t.Errorf("the slow subscriber had %d numbers", len(got))
+			}
+			if logOf(s, "source").Returned == 0 {
+				t.Error("no copy came back")
+			}
+			s.Kill("b")
+			time.Sleep(30 * time.Second) // for the handlers to return
+		})
+}
+
 const respondents = `{name: x, kind: reader, params: {Patterns: [n.a], Delay: 1s, Pace: 1s}}, {name: y, kind: reader, params: {Patterns: [n.*], Delay: 3s}},
 	{name: z, kind: reader, params: {Patterns: [n.a], Silent: true}}`
 

@@ -19,6 +19,7 @@ type backlog struct {
 	bytes   int    // of the queue
 	billed  int    // how many of those its destination has counted
 	transit int    // of those up to sent
+	excuse  int    // how many it may hold without pausing its sender
 
 	gathered uint64 // the first that has yet to enter the SendQueue, or 0
 	heard    uint64 // an acknowledgement that waits for those to do so, or 0

@@ -10,13 +10,13 @@ import (
 //
 // A sender is paused when its channels hold more than a soft limit. It goes on
 // when they are down to a quarter, or at the next tick that finds them below it.
-// If they stop shrinking, the receiver may be paused too, waiting for this sender.
-// So the sender is excused, until its backlog has doubled.
+// If one stops shrinking, its receiver may be paused too, waiting for this sender.
+// So that channel is excused, until it has doubled. The others still pace the sender.
 type pressure struct {
-	bytes    int // of the channels to other agents
-	excused  int
+	bytes    int   // of the channels to other agents
+	excused  int   // how many of those do not count against the soft limit
 	unbilled int   // bytes that the node's count does not have yet
-	stalled  uint8 // ticks since a paused sender's backlog last shrank
+	stalled  uint8 // ticks spent paused since the last excuse, up to stallTicks
 	running  bool  // it has sent much, while the node had room
 	paused   bool
 	over     atomic.Bool   // the limit was exceeded at the last send
@@ -63,6 +63,10 @@ func (o *outbox) resized(b *backlog, by int) {
 	if b.To != o.ep.name { // pausing an agent would not help its mail to itself
 		p.bytes += by
 	}
+	if b.excuse > 0 {
+		p.excused += min(b.bytes, b.excuse) - min(b.bytes-by, b.excuse)
+		b.excuse = min(b.excuse, 2*b.bytes)
+	}
 	if by > 0 {
 		if !o.ep.system && !p.over.Load() && p.bytes > o.softLimit() {
 			p.over.Store(true)
@@ -71,7 +75,6 @@ func (o *outbox) resized(b *backlog, by int) {
 	}
 	b.bill()
 	o.bill()
-	p.stalled, p.excused = 0, min(p.excused, 2*p.bytes)
 	if o.news = o.news || o.watchful || o.ep.spilling() != nil; p.paused && p.bytes <= (o.softLimit()+3*p.excused)/4 {
 		o.resume()
 	}
@@ -97,11 +100,21 @@ func (o *outbox) checkStall() {
 	}
 	if h := o.ep.hold; h != nil && h.writing || o.ep.relay.Load() { // it does not wait in a cycle
 		p.stalled = 0
-	} else if p.stalled++; p.stalled >= stallTicks {
-		p.stalled, p.excused = 0, 2*p.bytes
+	} else if p.stalled = min(p.stalled+1, stallTicks); p.stalled == stallTicks {
+		o.excuseStuck()
 	}
 	if p.bytes <= o.softLimit() {
 		o.resume()
+	}
+}
+
+func (o *outbox) excuseStuck() {
+	p := &o.pressure
+	for _, b := range o.busy {
+		if b.quiet >= stallTicks && b.bytes > b.excuse && b.To != o.ep.name {
+			p.stalled, p.excused = 0, p.excused+b.bytes-b.excuse
+			b.excuse = 2 * b.bytes
+		}
 	}
 }
 
@@ -121,7 +134,7 @@ func (o *outbox) stillPaused() bool {
 	defer o.mu.Unlock()
 	p := &o.pressure
 	if !p.paused && p.bytes > o.softLimit() {
-		p.paused, p.running, p.stalled = true, false, 0
+		p.paused, p.running = true, false
 	}
 	p.over.Store(p.paused)
 	return p.paused
