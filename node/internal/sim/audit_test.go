@@ -120,5 +120,8 @@ func (w *world) auditTables() {
 		if u := m.life.host.Transport().Usage(); u.Backlogs+u.DestinationQueues > 0 || u.Endpoints != m.life.pages.Count(m.name)+2 {
 			w.failf("idle node %s, with %d agents, still holds %+v", m.name, m.life.pages.Count(m.name), u)
 		}
+		if left := m.life.pages.Repeals(guests[1]); len(left) > 0 {
+			w.failf("idle node %s still holds the repeals %+v", m.name, left)
+		}
 	}
 }

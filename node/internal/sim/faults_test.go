@@ -36,7 +36,7 @@ func (w *world) disturb() {
 	case n < 78:
 		name := guests[w.rand.IntN(len(guests))]
 		w.books.name(name).mayOverlap = true // it may be spawned on both sides of a partition
-		l.host.Spawn(name, "worker", hosting.SpawnOptions{Node: w.machine().name}, orderTime, w.order(l, "spawn", name))
+		l.host.Spawn(name, "worker", hosting.SpawnOptions{Node: w.machine().name, Restart: name == guests[1]}, orderTime, w.order(l, "spawn", name))
 	case n < 85:
 		name := guests[w.rand.IntN(len(guests))]
 		l.host.Stop(name, false, orderTime, w.order(l, "stop", name))

@@ -66,7 +66,7 @@ func TestPromisesHold(t *testing.T) {
 	}
 	for _, what := range []string{
 		"moved", "crash", "partition", "freeze", "disk error", "drain done", "forget done", "stop done", "returned", "full",
-		"database error", "database away", "row taken", "fenced", "appended", "put away", "panic",
+		"database error", "database away", "row taken", "fenced", "appended", "put away", "panic", "repeal",
 	} {
 		if totals[what] == 0 && *seeds >= 300 && !t.Failed() {
 			t.Errorf("no run had a %q, so the simulation no longer tests that", what)

@@ -79,7 +79,7 @@ func (w *world) named(name string) *machine {
 	return w.machines[name[0]-'a']
 }
 
-// guests are the names that are spawned and stopped at run time.
+// guests are the names that are spawned and stopped at run time. The second fails over.
 var guests = []string{"g0", "g1"}
 
 func (w *world) agent() string {
@@ -147,7 +147,9 @@ func (w *world) run() string {
 	w.tracef("== calm")
 	w.calm, w.weather = true, weather{}
 	for _, m := range w.machines {
-		m.side = 0
+		if m.side = 0; m.life != nil {
+			w.counts["repeal"] += len(m.life.pages.Repeals(guests[1]))
+		}
 	}
 	unsettled := "not looked at"
 	for quiet, end := 0, w.clock.Now().Add(settleTime); quiet < 2 && w.failure == ""; {
