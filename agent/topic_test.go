@@ -180,7 +180,7 @@ func TestDeadSubscribersDoNotBlockTheOthersForGood(t *testing.T) {
 		if got := logOf(s, "alive").Numbers; !slices.Equal(got, counting(n)) {
 			t.Errorf("the live subscriber had %d numbers", len(got))
 		}
-		if returned := logOf(s, "source").Returned; returned < 3*n {
+		if returned := logOf(s, "source").Returned; returned < 4*n-(2<<20)/128 { // the others fit in the node
 			t.Errorf("%d copies came back", returned)
 		}
 	})

@@ -19,7 +19,6 @@ type backlog struct {
 	bytes   int    // of the queue
 	billed  int    // how many of those its destination has counted
 	transit int    // of those up to sent
-	excuse  int    // how many it may hold without pausing its sender
 
 	gathered uint64 // the first that has yet to enter the SendQueue, or 0
 	heard    uint64 // an acknowledgement that waits for those to do so, or 0
@@ -46,8 +45,9 @@ type backlog struct {
 	wanting  bool // the window is what holds messages back
 
 	// What the sweeps keep.
-	listed      bool   // among the outbox's busy channels
-	closed      bool   // no longer part of the outbox
+	listed      bool // among the outbox's busy channels
+	closed      bool // no longer part of the outbox
+	motion      motion
 	idle        uint8  // long sweeps since the last send
 	quiet       uint32 // ticks since the last progress
 	silent      uint32 // ticks since the last answer

@@ -72,8 +72,8 @@ func (o *outbox) gather(b *backlog, e *Envelope) bool {
 // extends reports whether e can follow what b has gathered with nothing to decide.
 func (o *outbox) extends(b *backlog, e *Envelope) bool {
 	u := &o.burst
-	return e.Size() <= u.room && b.gathered != 0 && b.listed && b.excuse == 0 && !o.ended && !o.frozen &&
-		u.messages+1 < burstBatch*len(u.channels) && (!o.ep.shared || b.queue.Len() >= burstFrom && e.header.Load() == nil)
+	return e.Size() <= u.room && b.gathered != 0 && b.listed && !o.ended && !o.frozen && u.messages+1 < burstBatch*len(u.channels) &&
+		(!o.ep.shared || b.queue.Len() >= burstFrom && e.header.Load() == nil)
 }
 
 // putOff leaves a long acknowledgement for the end of the burst that b is in.

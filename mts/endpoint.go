@@ -178,8 +178,7 @@ func (ep *Endpoint) Leave() {
 		b.clear()
 		ep.t.destinations.leave(b)
 	}
-	o.frozen, o.ended, o.busy = false, true, nil
-	o.pressure.bytes, o.pressure.excused = 0, 0
+	o.frozen, o.ended, o.busy, o.pressure.bytes = false, true, nil, 0
 	ep.t.outbound.Add(int64(o.saved))
 	o.last, o.saved = nil, 0
 	o.mu.Unlock()

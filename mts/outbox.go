@@ -116,6 +116,7 @@ func (o *outbox) acceptAndUnlock(b *backlog, e *Envelope) error {
 		o.pressure.unbilled += e.Size()
 		o.burst.room -= e.Size()
 		o.burst.messages++
+		o.pace(b)
 		o.mu.Unlock()
 		return nil
 	}

@@ -10,14 +10,16 @@ import (
 //
 // A sender is paused when its channels hold more than a soft limit. It goes on
 // when they are down to a quarter, or at the next tick that finds them below it.
-// If one stops shrinking, its receiver may be paused too, waiting for this sender.
-// So that channel is excused, until it has doubled. The others still pace the sender.
+// If they stop shrinking, the receiver may be paused too, waiting for this sender.
+// So the sender is excused, until its backlog has doubled. Meanwhile it is paced
+// by the channels that do move.
 type pressure struct {
-	bytes    int   // of the channels to other agents
-	excused  int   // how many of those do not count against the soft limit
-	unbilled int   // bytes that the node's count does not have yet
-	stalled  uint8 // ticks spent paused since the last excuse, up to stallTicks
-	running  bool  // it has sent much, while the node had room
+	bytes    int // of the channels to other agents
+	excused  int
+	pacer    *backlog // a moving channel that an excused sender has filled
+	unbilled int      // bytes that the node's count does not have yet
+	stalled  uint8    // ticks since a paused sender's backlog last shrank
+	running  bool     // it has sent much, while the node had room
 	paused   bool
 	over     atomic.Bool   // the limit was exceeded at the last send
 	room     chan struct{} // closed at the next progress
@@ -63,19 +65,19 @@ func (o *outbox) resized(b *backlog, by int) {
 	if b.To != o.ep.name { // pausing an agent would not help its mail to itself
 		p.bytes += by
 	}
-	if b.excuse > 0 {
-		p.excused += min(b.bytes, b.excuse) - min(b.bytes-by, b.excuse)
-		b.excuse = min(b.excuse, 2*b.bytes)
-	}
 	if by > 0 {
 		if !o.ep.system && !p.over.Load() && p.bytes > o.softLimit() {
 			p.over.Store(true)
 		}
+		o.pace(b)
 		return
 	}
 	b.bill()
 	o.bill()
-	if o.news = o.news || o.watchful || o.ep.spilling() != nil; p.paused && p.bytes <= (o.softLimit()+3*p.excused)/4 {
+	p.stalled, p.excused = 0, min(p.excused, 2*p.bytes)
+	b.noteProgress()
+	o.news = o.news || o.watchful || o.ep.spilling() != nil
+	if p.paused && p.bytes <= (o.softLimit()+3*p.excused)/4 && !o.pacerHolds(4) {
 		o.resume()
 	}
 	if p.room != nil {
@@ -100,26 +102,27 @@ func (o *outbox) checkStall() {
 	}
 	if h := o.ep.hold; h != nil && h.writing || o.ep.relay.Load() { // it does not wait in a cycle
 		p.stalled = 0
-	} else if p.stalled = min(p.stalled+1, stallTicks); p.stalled == stallTicks {
-		o.excuseStuck()
+	} else if p.stalled++; p.stalled >= stallTicks {
+		p.stalled, p.excused = 0, 2*p.bytes
+		o.noteStall()
 	}
-	if p.bytes <= o.softLimit() {
+	if p.bytes <= o.softLimit() && !o.pacerHolds(1) {
+		p.excused = max(p.excused, o.stuckBytes()) // or the other channels would have only what these leave
 		o.resume()
 	}
 }
 
-func (o *outbox) excuseStuck() {
-	p := &o.pressure
+func (o *outbox) stuckBytes() (bytes int) {
 	for _, b := range o.busy {
-		if b.quiet >= stallTicks && b.bytes > b.excuse && b.To != o.ep.name {
-			p.stalled, p.excused = 0, p.excused+b.bytes-b.excuse
-			b.excuse = 2 * b.bytes
+		if b.quiet >= stallTicks && b.To != o.ep.name {
+			bytes += b.bytes
 		}
 	}
+	return bytes
 }
 
 func (o *outbox) resume() {
-	o.pressure.paused, o.news = false, true
+	o.pressure.paused, o.pressure.pacer, o.news = false, nil, true
 	o.pressure.over.Store(false)
 }
 
@@ -133,8 +136,8 @@ func (o *outbox) stillPaused() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	p := &o.pressure
-	if !p.paused && p.bytes > o.softLimit() {
-		p.paused, p.running = true, false
+	if !p.paused && (p.bytes > o.softLimit() || o.pacerHolds(1)) {
+		p.paused, p.running, p.stalled = true, false, 0
 	}
 	p.over.Store(p.paused)
 	return p.paused

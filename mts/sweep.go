@@ -16,7 +16,7 @@ import (
 const (
 	tickEvery   = 100 * time.Millisecond
 	probeTicks  = 16 // the longest wait between probes; the first comes after two
-	stallTicks  = 10 // until a paused sender's stuck channel is excused
+	stallTicks  = 10 // until a paused sender is excused
 	silentTicks = 50 // until a sender stops waiting for a verdict on an expired message
 
 	sweepEvery   = 10 * time.Second
