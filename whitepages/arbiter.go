@@ -161,7 +161,7 @@ func (d *Directory) onEnd(r request) {
 // if all that is left to see is the deletion.
 func (d *Directory) endGrantOnSight(it *item) {
 	g := d.grants[it.name]
-	if g != nil && it.handOff == nil && it.set.node == g.by.node && it.set.run == g.by.run && it.version > g.by.version {
+	if g != nil && it.handOff == nil && !it.repeal && it.set.node == g.by.node && it.set.run == g.by.run && it.version > g.by.version {
 		d.endGrant(g)
 	}
 }

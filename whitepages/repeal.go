@@ -17,57 +17,48 @@ type repealIndex struct {
 	lapsed map[*item]time.Time
 }
 
-// Repeal hides for good the rivals of the own binding of a name that have fewer
-// fail-overs. Later bindings of the name are not affected.
+// Repeal hides for good whatever has the name and lineage of an own binding, and
+// fewer fail-overs. It does nothing unless there is such a rival.
 func (d *Directory) Repeal(name string) {
 	d.whenOpen(func() {
-		own := d.find(d.own, name)
-		if own == nil {
-			return
-		}
-		for it := d.names[name]; it != nil; it = it.rival {
-			if it.failovers < own.failovers && it.epoch > 0 && !it.spent && !d.repealed(it) {
-				d.uphold(it)
-			}
+		if own := d.find(d.own, name); own != nil && own.lineage != 0 && d.hides(own) {
+			d.uphold(own)
 		}
 	})
 }
 
-// Repeals returns the repealed bindings of a name, without Kind, Spec and
-// Interests. One is listed for about a minute after it has gone.
+// Repeals returns the repeals of a name, each with its Lineage and Failovers. One
+// is listed for about a minute after all that it hides has gone.
 func (d *Directory) Repeals(name string) []Binding {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	var repealed []Binding
+	var repeals []Binding
 	for _, r := range d.repeals[name] {
-		repealed = append(repealed, r.binding())
+		repeals = append(repeals, Binding{Name: name, Lineage: r.lineage, Failovers: r.failovers})
 	}
-	return repealed
+	return repeals
 }
 
-// uphold writes an own repeal of the binding that an item is, or repeals.
+// uphold writes an own repeal with the name, lineage and fail-overs of an item.
 func (d *Directory) uphold(it *item) {
-	at := it.at()
-	r := d.newItem(Binding{Name: it.name, Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers})
-	r.repeal, r.handOff = true, &handOff{target: stamp{node: at.node, run: at.run}}
+	r := d.newItem(Binding{Name: it.name, Lineage: it.lineage, Failovers: it.failovers})
+	r.repeal = true
 	d.write(r)
 	d.keepTicking()
 }
 
-// sameBinding leaves out the epoch, which a copy that is cut off may raise.
-func sameBinding(a, b *item) bool {
-	x, y := a.at(), b.at()
-	return x.node == y.node && x.run == y.run && a.incarnation == b.incarnation && a.failovers == b.failovers
+func (it *item) supersedes(o *item) bool {
+	return it.lineage == o.lineage && it.failovers > o.failovers
 }
 
 func (d *Directory) repealed(it *item) bool {
-	return slices.ContainsFunc(d.repeals[it.name], func(r *item) bool { return sameBinding(r, it) })
+	return slices.ContainsFunc(d.repeals[it.name], func(r *item) bool { return r.supersedes(it) })
 }
 
-// hides reports whether this replica holds the binding that r repeals.
+// hides reports whether this replica holds a binding or a hand-off that r supersedes.
 func (d *Directory) hides(r *item) bool {
 	for it := d.names[r.name]; it != nil; it = it.rival {
-		if !it.spent && sameBinding(r, it) {
+		if !it.spent && r.supersedes(it) {
 			return true
 		}
 	}
@@ -77,13 +68,13 @@ func (d *Directory) hides(r *item) bool {
 // orphaned reports whether a repeal is needed, and in no live node's set.
 func (d *Directory) orphaned(r *item) bool {
 	return d.hides(r) && !slices.ContainsFunc(d.repeals[r.name], func(o *item) bool {
-		return sameBinding(r, o) && d.reachable(o.set.node, o.set.run)
+		return o.lineage == r.lineage && o.failovers >= r.failovers && d.reachable(o.set.node, o.set.run)
 	})
 }
 
 func (d *Directory) findRepeal(s *set, like *item) *item {
 	for _, r := range d.repeals[like.name] {
-		if r.set == s && sameBinding(r, like) {
+		if r.set == s && r.lineage == like.lineage {
 			return r
 		}
 	}
@@ -142,7 +133,7 @@ func (d *Directory) tendRepeals() {
 			case !lapsed:
 				put(&d.lapsed, r, now.Add(linger))
 			case !now.Before(due):
-				d.write(&item{name: name, deleted: true, repeal: true, handOff: r.handOff, incarnation: r.incarnation, failovers: r.failovers})
+				d.write(&item{name: name, deleted: true, repeal: true, lineage: r.lineage, failovers: r.failovers})
 			}
 		}
 	}

@@ -8,11 +8,11 @@ import (
 // repealedSociety has had x fail over from "failed" to a, and stop there.
 func repealedSociety(t *testing.T, seed uint64) *society {
 	s := newSociety(t, seed, "a", "b", "c", "failed")
-	s.nodes["failed"].Bind(Binding{Name: "x", Incarnation: 7, Epoch: 1})
+	s.nodes["failed"].Bind(Binding{Name: "x", Incarnation: 7, Epoch: 1, Lineage: 5})
 	s.converge()
 	s.stop("failed", MemberFailed)
 	a := s.nodes["a"]
-	a.Bind(Binding{Name: "x", Incarnation: 8, Epoch: 2, Failovers: 1})
+	a.Bind(Binding{Name: "x", Incarnation: 8, Epoch: 2, Failovers: 1, Lineage: 5})
 	s.converge()
 	a.Repeal("x")
 	a.Unbind("x")
@@ -46,14 +46,12 @@ func TestARepealOutlivesEveryNodeThatHeldIt(t *testing.T) {
 	})
 }
 
-func TestARepealHidesOneBindingAndEndsAfterIt(t *testing.T) {
+func TestARepealHidesOneLineageAndEndsAfterIt(t *testing.T) {
 	s := repealedSociety(t, 1)
-	_ = s.claim("b", "x", time.Second, nil)
-	s.nodes["b"].Release("x")
-	s.join("failed").Open([]Binding{{Name: "x", Incarnation: 7, Epoch: 1}})
+	s.join("failed").Open([]Binding{{Name: "x", Incarnation: 7, Epoch: 1, Lineage: 6}})
 	s.converge()
 	s.expect("x", "failed")
-	if got := s.nodes["b"].Repeals("x"); len(got) != 1 || got[0] != (Binding{Name: "x", Node: "failed", Run: 1, Incarnation: 7, Epoch: 1}) {
+	if got := s.nodes["b"].Repeals("x"); len(got) != 1 || got[0] != (Binding{Name: "x", Failovers: 1, Lineage: 5}) {
 		t.Errorf("the repeals are %+v", got)
 	}
 	s.run(2 * linger)

@@ -36,12 +36,13 @@ type item struct {
 	set                           *set
 	// rival is the item of the same name in another set.
 	rival   *item
+	lineage uint32
 	deleted bool
 	// spent marks a hand-off whose target's set now speaks for itself here.
 	spent bool
 	// void marks one that is repealed, or that this replica has been told to disregard.
 	void bool
-	// repeal marks one that hides a binding on its hand-off's target, and is no rival itself.
+	// repeal marks one that hides bindings, and is no rival itself.
 	repeal bool
 }
 
@@ -63,7 +64,7 @@ func (it *item) binding() Binding {
 	at, class := it.at(), it.class.Value()
 	return Binding{
 		Name: it.name, Node: at.node, Run: at.run, Kind: class.kind, Spec: class.spec, Interests: class.interests,
-		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers,
+		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers, Lineage: it.lineage,
 	}
 }
 
@@ -100,7 +101,7 @@ func (s *set) handsOff() bool {
 		return false
 	}
 	for it := range s.items() {
-		if it.handOff != nil && !it.repeal && !it.spent {
+		if it.handOff != nil && !it.spent {
 			return true
 		}
 	}

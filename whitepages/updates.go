@@ -9,7 +9,7 @@ import (
 
 // Upper bounds on what the wire adds to the texts of a change and of a header.
 const (
-	changeBytes = 64
+	changeBytes = 72
 	headerBytes = 56
 )
 
@@ -68,7 +68,7 @@ func (u *update) fits(room int) bool {
 func (p *packer) change(it *item) *pagespb.Change {
 	c := &pagespb.Change{
 		Name: it.name, Version: it.version, Deleted: it.deleted, Repeal: it.repeal,
-		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers,
+		Incarnation: it.incarnation, Epoch: it.epoch, Failovers: it.failovers, Lineage: it.lineage,
 	}
 	p.room -= it.wireSize()
 	p.changes++
@@ -125,12 +125,12 @@ func decodeUpdate(classes []unique.Handle[class], in *pagespb.Update) (update, e
 		last = c.GetVersion()
 		it := &item{
 			name: c.GetName(), version: last, deleted: c.GetDeleted(), repeal: c.GetRepeal(),
-			incarnation: c.GetIncarnation(), epoch: c.GetEpoch(), failovers: c.GetFailovers(),
+			incarnation: c.GetIncarnation(), epoch: c.GetEpoch(), failovers: c.GetFailovers(), lineage: c.GetLineage(),
 		}
-		if c.GetTarget() != nil {
+		if it.repeal && (it.lineage == 0 || c.GetTarget() != nil) {
+			return u, errors.New("a repeal has no lineage, or has a target")
+		} else if c.GetTarget() != nil {
 			it.handOff = &handOff{target: decodeStamp(c.GetTarget()), move: c.GetMove()}
-		} else if it.repeal {
-			return u, errors.New("a repeal names no node")
 		}
 		if !it.deleted {
 			if uint64(c.GetClass()) >= uint64(len(classes)) {

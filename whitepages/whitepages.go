@@ -38,6 +38,8 @@ type Binding struct {
 	// Incarnation is zero while the name is only reserved.
 	Incarnation      uint64
 	Epoch, Failovers uint64
+	// Lineage, unless zero, is the same in all the bindings that descend from one spawn.
+	Lineage uint32
 }
 
 // Outranks reports whether b wins over its rival o: by fail-overs, then epoch,

@@ -177,7 +177,7 @@ func (d *Directory) newItem(b Binding) *item {
 	if c := (class{b.Kind, b.Spec, b.Interests}); d.lastClass == (unique.Handle[class]{}) || d.lastClass.Value() != c {
 		d.lastClass = unique.Make(c)
 	}
-	return &item{name: b.Name, class: d.lastClass, incarnation: b.Incarnation, epoch: b.Epoch, failovers: b.Failovers}
+	return &item{name: b.Name, class: d.lastClass, incarnation: b.Incarnation, epoch: b.Epoch, failovers: b.Failovers, lineage: b.Lineage}
 }
 
 func (d *Directory) erase(it *item, h *handOff) {

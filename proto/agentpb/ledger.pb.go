@@ -33,7 +33,9 @@ type Tenant struct {
 	Epoch     uint64 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	Failovers uint64 `protobuf:"varint,5,opt,name=failovers,proto3" json:"failovers,omitempty"`
 	// In a ledger: this node is the agent's home, and gave it to another node.
-	Away          bool `protobuf:"varint,6,opt,name=away,proto3" json:"away,omitempty"`
+	Away bool `protobuf:"varint,6,opt,name=away,proto3" json:"away,omitempty"`
+	// Tells this bearer of the name from others, through moves, crashes and fail-overs.
+	Lineage       uint32 `protobuf:"fixed32,7,opt,name=lineage,proto3" json:"lineage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,6 +110,13 @@ func (x *Tenant) GetAway() bool {
 		return x.Away
 	}
 	return false
+}
+
+func (x *Tenant) GetLineage() uint32 {
+	if x != nil {
+		return x.Lineage
+	}
+	return 0
 }
 
 // Spec is the part of a declaration that many agents share.
@@ -424,14 +433,15 @@ var File_agentpb_ledger_proto protoreflect.FileDescriptor
 const file_agentpb_ledger_proto_rawDesc = "" +
 	"\n" +
 	"\x14agentpb/ledger.proto\x12\n" +
-	"rove.agent\"\x8c\x01\n" +
+	"rove.agent\"\xa6\x01\n" +
 	"\x06Tenant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04spec\x18\x03 \x01(\fR\x04spec\x12\x14\n" +
 	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x1c\n" +
 	"\tfailovers\x18\x05 \x01(\x04R\tfailovers\x12\x12\n" +
-	"\x04away\x18\x06 \x01(\bR\x04away\"\xf3\x01\n" +
+	"\x04away\x18\x06 \x01(\bR\x04away\x12\x18\n" +
+	"\alineage\x18\a \x01(\aR\alineage\"\xf3\x01\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06params\x18\x01 \x01(\fR\x06params\x12\x12\n" +
 	"\x04home\x18\x02 \x01(\tR\x04home\x12\x18\n" +

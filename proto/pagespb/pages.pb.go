@@ -408,11 +408,12 @@ type Change struct {
 	Incarnation uint64 `protobuf:"varint,5,opt,name=incarnation" json:"incarnation,omitempty"`
 	Epoch       uint64 `protobuf:"varint,6,opt,name=epoch" json:"epoch,omitempty"`
 	Failovers   uint64 `protobuf:"varint,7,opt,name=failovers" json:"failovers,omitempty"`
-	// Present in a hand-off, a repeal and their deletions. The version is zero until settled.
+	// Present in a hand-off and its deletion. The version is zero until settled.
 	Target *Stamp `protobuf:"bytes,8,opt,name=target" json:"target,omitempty"`
 	Move   uint64 `protobuf:"varint,9,opt,name=move" json:"move,omitempty"`
-	// It hides the binding of this name, incarnation and fail-overs on the target.
-	Repeal        bool `protobuf:"varint,10,opt,name=repeal" json:"repeal,omitempty"`
+	// It hides what has this name and lineage, and fewer fail-overs.
+	Repeal        bool   `protobuf:"varint,10,opt,name=repeal" json:"repeal,omitempty"`
+	Lineage       uint32 `protobuf:"fixed32,11,opt,name=lineage" json:"lineage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -515,6 +516,13 @@ func (x *Change) GetRepeal() bool {
 		return x.Repeal
 	}
 	return false
+}
+
+func (x *Change) GetLineage() uint32 {
+	if x != nil {
+		return x.Lineage
+	}
+	return 0
 }
 
 // Class is the part of a binding that many agents have in common.
@@ -1251,7 +1259,7 @@ const file_pagespb_pages_proto_rawDesc = "" +
 	"\x05stamp\x18\x01 \x01(\v2\x11.rove.pages.StampR\x05stamp\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x04R\x04from\x12\x16\n" +
 	"\x06opened\x18\x03 \x01(\x04R\x06opened\x12,\n" +
-	"\achanges\x18\x04 \x03(\v2\x12.rove.pages.ChangeR\achanges\"\x93\x02\n" +
+	"\achanges\x18\x04 \x03(\v2\x12.rove.pages.ChangeR\achanges\"\xad\x02\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x18\n" +
@@ -1263,7 +1271,8 @@ const file_pagespb_pages_proto_rawDesc = "" +
 	"\x06target\x18\b \x01(\v2\x11.rove.pages.StampR\x06target\x12\x12\n" +
 	"\x04move\x18\t \x01(\x04R\x04move\x12\x16\n" +
 	"\x06repeal\x18\n" +
-	" \x01(\bR\x06repeal\"M\n" +
+	" \x01(\bR\x06repeal\x12\x18\n" +
+	"\alineage\x18\v \x01(\aR\alineage\"M\n" +
 	"\x05Class\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04spec\x18\x02 \x01(\tR\x04spec\x12\x1c\n" +

@@ -99,12 +99,17 @@ func reserveBehindA(w *world) {
 }
 
 func TestAStopReachesTheNodeThatOnlyReservesTheName(t *testing.T) {
-	simulate(t, "a b c", func(t *testing.T, w *world) {
-		reserveBehindA(w)
-		must(t, w.Node("a").Stop(t.Context(), "x"))
-		w.Heal()
-		wantStopped(w, "a", "b", "c")
-	})
+	for name, heal := range map[string]func(*world){
+		"as it runs":      func(w *world) { w.Heal() },
+		"when it is down": func(w *world) { w.Kill("b"); w.Heal(); wantStopped(w, "a", "c"); w.Restart("b") },
+	} {
+		simulateCase(t, name, "a b c", func(t *testing.T, w *world) {
+			reserveBehindA(w)
+			must(t, w.Node("a").Stop(t.Context(), "x"))
+			heal(w)
+			wantStopped(w, "a", "b", "c")
+		})
+	}
 }
 
 func TestADrainedNodeKeepsNoClaimToAnAgentThatWasTakenOver(t *testing.T) {
@@ -119,5 +124,87 @@ func TestADrainedNodeKeepsNoClaimToAnAgentThatWasTakenOver(t *testing.T) {
 		wantStopped(w, "a", "c")
 		w.Restart("b")
 		wantStopped(w, "a", "b", "c")
+	})
+}
+
+// beginSlowMove returns once the target has said ready.
+func beginSlowMove(w *world, from, to string) {
+	w.t.Helper()
+	w.Move("x", to) // so that the connections are there
+	w.Move("x", from)
+	time.Sleep(time.Second)
+	w.setLinks(nodetest.Link{Delay: 60 * time.Millisecond})
+	source := w.Node(from)
+	result := background(func() error { return source.Move(w.t.Context(), "x", to) })
+	w.t.Cleanup(func() { _ = result() })
+	w.awaitStep(to, from+" to commit or call off the move")
+}
+
+func TestAnAgentThatFailedOverFromTheTargetOfAMoveStaysStopped(t *testing.T) {
+	for _, restarted := range []string{"a", "b"} {
+		simulateCase(t, restarted+" restarts", "a b c", func(t *testing.T, w *world) {
+			w.Spawn("a", "x", "worker", agent.Restart())
+			beginSlowMove(w, "a", "b")
+			w.awaitStep("a", "b to confirm the commit")
+			w.Kill("b")
+			w.setLinks(nodetest.Link{})
+			w.AwaitAgent("x", "c", "a", "c")
+			must(t, w.Node("c").Stop(t.Context(), "x"))
+			w.Restart(restarted)
+			wantStopped(w, w.Running()...)
+		})
+	}
+}
+
+func TestAStopReachesTheCopyThatMovedWhileCutOff(t *testing.T) {
+	simulate(t, "a b c d e", func(t *testing.T, w *world) {
+		w.Spawn("b", "x", "worker", agent.Restart())
+		w.AwaitAgent("x", "b")
+		w.Partition("b", "d")
+		time.Sleep(20 * time.Second)
+		must(t, w.Node("b").Move(t.Context(), "x", "d"))
+		must(t, w.Node("c").Stop(t.Context(), "x"))
+		w.Spawn("c", "x", "worker") // of lower rank than that copy
+		w.tell("c", "x", item{N: 1})
+		w.Heal()
+		time.Sleep(time.Minute)
+		w.wantWorker("d", "x", "c", 1)
+	})
+}
+
+func TestAStopOutlivesItsNode(t *testing.T) {
+	for name, start := range map[string]func(*world){
+		"after a fail-over": func(w *world) { failOverToA(w, w.Kill) },
+		"before any":        func(w *world) { w.Spawn("a", "x", "worker", agent.Restart()); w.AwaitAgent("x", "a") },
+	} {
+		simulateCase(t, name, "a b c d e", func(t *testing.T, w *world) {
+			w.Restart("d", nodetest.WithoutKinds("worker"))
+			w.Restart("e", nodetest.WithoutKinds("worker"))
+			start(w)
+			w.setLinks(nodetest.Link{Delay: 20 * time.Millisecond})
+			must(t, w.Node("a").Stop(t.Context(), "x"))
+			w.Kill("a")
+			wantStopped(w, w.Running()...)
+			w.Restart("a")
+			wantStopped(w, w.Running()...)
+		})
+	}
+}
+
+func TestAStopDoesNotEndALaterBearerThatNoPeerHasHeardOf(t *testing.T) {
+	simulate(t, "a b c", func(t *testing.T, w *world) {
+		failOverToA(w, w.Kill)
+		must(t, w.Node("c").Stop(t.Context(), "x"))
+		w.Restart("b")
+		time.Sleep(time.Second)
+		w.Partition("b")
+		w.AwaitMember("a", cluster.Failed, "b")
+		w.AwaitMember("c", cluster.Failed, "b")
+		w.Spawn("b", "x", "worker")
+		time.Sleep(time.Second)
+		w.Kill("b")
+		w.Heal()
+		w.Restart("b")
+		w.AwaitAgent("x", "b")
 	})
 }

@@ -145,7 +145,7 @@ func (h *Host) endPursuit(p *pursuit, head vault.Head, err error) {
 }
 
 func (h *Host) tenantIn(head *vault.Head) tenant {
-	return tenant{head.Name, h.kind(head.Kind), h.spec(string(head.Spec)), head.Epoch, durableRank}
+	return tenant{head.Name, h.kind(head.Kind), h.spec(string(head.Spec)), head.Epoch, durableRank, 0}
 }
 
 // resume runs on the new cell, so that a slow Restore holds up nothing else.

@@ -136,8 +136,9 @@ type Host struct {
 	lastMove uint64
 	// snapshotSize is a moving average, by which a drain paces itself.
 	snapshotSize int
-	searches     int // that have failed in a row
-	drains       int // that are under way
+	searches     int    // that have failed in a row
+	lineages     uint32 // that this run has begun
+	drains       int    // that are under way
 	drained      progress
 	opened       bool
 	draining     bool

@@ -95,7 +95,8 @@ func (h *Host) recover(answered map[string]bool) {
 		} else if forgotten || bound && e.Node != h.cfg.Node || h.arriving.Get(name) != nil {
 			h.reserve(t, wanted, nil)
 		} else {
-			t.epoch, t.failovers = e.Epoch+1, e.Failovers
+			t.epoch, t.failovers, t.lineage = e.Epoch+1, e.Failovers, e.Lineage
+			h.giveLineage(&t)
 			h.startFresh(t)
 		}
 	}
@@ -122,7 +123,7 @@ func (h *Host) open() {
 }
 
 // startAgain starts afresh an agent that the ledger gives to this node, unless
-// the society has started it elsewhere meanwhile. A copy of lower rank counts
+// the society has started or stopped it elsewhere. A copy of lower rank counts
 // too, if its node has just answered: it has a state, and this one has none. An
 // earlier move's hand-off is no such copy. Only a start raises the epoch, so an
 // agent that waits gains no rank.
@@ -131,13 +132,14 @@ func (h *Host) startAgain(t tenant, answered map[string]bool) {
 	elsewhere, higher := bound && e.Node != h.cfg.Node, e.Outranks(h.binding(&t, 0))
 	switch {
 	case h.cells.Get(t.name) != nil:
-	case elsewhere && e.Reachable && (higher || answered[e.Node] && e.Incarnation != 0 && e.Move == 0):
+	case h.stoppedElsewhere(&t) || elsewhere && e.Reachable && (higher || answered[e.Node] && e.Incarnation != 0 && e.Move == 0):
 		h.journal.write(nil, h.gone(&t))
 	case elsewhere && higher:
 		h.journal.write(nil, hosted(&t))
 		h.reserve(t, outranked, nil)
 	default:
 		t.epoch++
+		h.giveLineage(&t)
 		h.journal.write(nil, hosted(&t))
 		h.startFresh(t)
 	}

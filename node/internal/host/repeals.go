@@ -2,39 +2,34 @@ package host
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/rove-agents/rove/whitepages"
 )
 
 // An agent that has failed over from this node may stop before this node is back.
-// The white pages then hold a repeal of what this node has left of it.
+// The white pages then hold a repeal of its lineage, which ends what is left of it here.
 
-// repealed reports whether a binding of t on this node, as match describes it, is repealed.
-func (h *Host) repealed(t *tenant, match func(whitepages.Binding) bool) bool {
-	return slices.ContainsFunc(h.cfg.Pages.Repeals(t.name), func(b whitepages.Binding) bool {
-		return b.Node == h.cfg.Node && b.Failovers == t.failovers && match(b)
-	})
+// giveLineage makes t a new bearer of its name, unless it descends from one.
+func (h *Host) giveLineage(t *tenant) {
+	for t.lineage == 0 {
+		h.lineages++
+		t.lineage = uint32(hash(h.cfg.Node, strconv.FormatUint(h.cfg.Run, 10))) + h.lineages
+	}
 }
 
-// stoppedElsewhere is asked of the ledger's agents at a start. If the last run
-// still holds the name, the repeal is of an earlier bearer.
 func (h *Host) stoppedElsewhere(t *tenant) bool {
-	return h.repealed(t, func(whitepages.Binding) bool {
-		e, _ := h.cfg.Pages.Lookup(t.name)
-		return e.Node != h.cfg.Node
+	return slices.ContainsFunc(h.cfg.Pages.Repeals(t.name), func(r whitepages.Binding) bool {
+		return r.Lineage == t.lineage && r.Failovers > t.failovers
 	})
 }
 
 // obeyRepeals ends this node's copy or reservation of an agent that has stopped elsewhere.
 func (h *Host) obeyRepeals(name string) {
-	if c := h.cells.Get(name); c != nil && h.repealed(&c.tenant, func(b whitepages.Binding) bool {
-		return b.Run == h.cfg.Run && b.Incarnation == c.ep.Incarnation()
-	}) {
+	if c := h.cells.Get(name); c != nil && h.stoppedElsewhere(&c.tenant) {
 		h.giveWay(c)
 	}
-	if r := h.reserved.Get(name); r != nil && r.why != wanted && h.repealed(&r.tenant, func(b whitepages.Binding) bool {
-		return b.Run == h.cfg.Run && b.Incarnation == 0 || r.why == outranked
-	}) {
+	if r := h.reserved.Get(name); r != nil && h.stoppedElsewhere(&r.tenant) {
 		h.renounce(r)
 	}
 }

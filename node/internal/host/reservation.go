@@ -166,7 +166,7 @@ func (h *Host) workOnReservation(j *job, r *reservation) {
 			}
 			h.cfg.Pages.Repeal(r.name)
 			h.unreserve(r.name)
-			h.journal.write(func() { j.finish(nil) }, unhosted(r.name))
+			h.journal.write(func() { h.finishStop(j, &r.tenant) }, unhosted(r.name))
 		})
 	case r.why == wanted || r.why == outranked:
 		j.finish(fault.Unreachable.New("it is not running, unless on a node that cannot be reached"))

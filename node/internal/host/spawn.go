@@ -55,7 +55,7 @@ func (h *Host) spawnOrder(name, kind string, o hosting.SpawnOptions) (*agentpb.O
 
 func (h *Host) spawn(j *job) {
 	t := h.tenantOf(j.order.GetAgent())
-	t.epoch, t.failovers = 1, 0
+	t.epoch, t.failovers, t.lineage = 1, 0, 0
 	value, err := h.prepare(&t)
 	if err != nil {
 		j.finish(err)
@@ -136,6 +136,7 @@ func (h *Host) spawnClaimed(j *job, t tenant, value any, err error) {
 		h.spawnDurable(j, t)
 		return
 	}
+	h.giveLineage(&t)
 	c := h.create(t, value)
 	c.post(c.run)
 	if j.order.GetDeclare() {

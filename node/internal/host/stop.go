@@ -21,11 +21,22 @@ func (h *Host) stopCell(j *job, c *cell) {
 				if h.endOperation(c); c.durable != nil && !c.durable.stopped {
 					h.retry(j)
 				} else {
-					h.journal.write(func() { j.finish(nil) })
+					h.journal.write(func() { h.finishStop(j, &c.tenant) })
 				}
 			})
 		})
 	})
+}
+
+// finishStop first lets the peers hear of the end of an agent that they would
+// start again if this node failed.
+func (h *Host) finishStop(j *job, t *tenant) {
+	if !t.spec.GetRestart() {
+		j.finish(nil)
+		return
+	}
+	j.waitsFor = "the other nodes to hear that it has stopped"
+	h.cfg.Pages.Publish(func(error) { h.do(func() { j.finish(nil) }) })
 }
 
 // undeclareAtHome comes before the stop itself, so that a crash in between
@@ -95,7 +106,7 @@ func (h *Host) cellEnded(c *cell, stopped bool) {
 	}
 	h.report(News{Kind: Stopped, Agent: c.name})
 	if stopped || h.cfg.Ledger == nil { // otherwise the node is shutting down, and will start it again
-		if stopped && c.durable == nil {
+		if stopped {
 			h.cfg.Pages.Repeal(c.name)
 		}
 		h.cfg.Pages.Unbind(c.name)

@@ -30,6 +30,7 @@ type tenant struct {
 	kind             *hosting.Definition // without New if this node lacks the kind
 	spec             *spec
 	epoch, failovers uint64
+	lineage          uint32 // zero if it is durable, or has never started
 }
 
 // spec is shared by all the agents that have the same one.
@@ -119,21 +120,21 @@ func (h *Host) tenantFor(d *Declaration) tenant {
 }
 
 func (h *Host) tenantOf(r *agentpb.Tenant) tenant {
-	return tenant{r.GetName(), h.kind(r.GetKind()), h.spec(string(r.GetSpec())), r.GetEpoch(), r.GetFailovers()}
+	return tenant{r.GetName(), h.kind(r.GetKind()), h.spec(string(r.GetSpec())), r.GetEpoch(), r.GetFailovers(), r.GetLineage()}
 }
 
 func (h *Host) tenantAt(b whitepages.Binding) tenant {
-	return tenant{b.Name, h.kind(b.Kind), h.spec(b.Spec), b.Epoch, b.Failovers}
+	return tenant{b.Name, h.kind(b.Kind), h.spec(b.Spec), b.Epoch, b.Failovers, b.Lineage}
 }
 
 func (t *tenant) record() *agentpb.Tenant {
-	return &agentpb.Tenant{Name: t.name, Kind: t.kind.Name, Spec: []byte(t.spec.encoded), Epoch: t.epoch, Failovers: t.failovers}
+	return &agentpb.Tenant{Name: t.name, Kind: t.kind.Name, Spec: []byte(t.spec.encoded), Epoch: t.epoch, Failovers: t.failovers, Lineage: t.lineage}
 }
 
 func (t *tenant) binding(node string, run, incarnation uint64) whitepages.Binding {
 	return whitepages.Binding{
 		Name: t.name, Node: node, Run: run, Kind: t.kind.Name, Spec: t.spec.encoded,
-		Incarnation: incarnation, Epoch: t.epoch, Failovers: t.failovers,
+		Incarnation: incarnation, Epoch: t.epoch, Failovers: t.failovers, Lineage: t.lineage,
 	}
 }
 
