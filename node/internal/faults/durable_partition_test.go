@@ -170,3 +170,21 @@ func TestAStaleCopySendsNothingToANamesNextBearer(t *testing.T) {
 		})
 	}
 }
+
+// The stale copy has nothing to deliver, and its row has gone as if it had deleted it.
+func TestAStaleCopyThatStopsAcknowledgesNothing(t *testing.T) {
+	simulateOffice(t, "a b c", func(t *testing.T, o *office) {
+		near := o.Probe("a", "near")
+		o.Spawn("a", "x", "clerk", agent.Durable())
+		o.wantLog("b", "x", "Started")
+		o.Partition("a")
+		near.Send("x", o.script(func(_ *clerk, ctx *agent.Context) error { <-o.gate; ctx.Stop(); return nil }))
+		o.wantLog("b", "x", "Started")
+		must(t, o.Node("b").Stop(t.Context(), "x"))
+		o.awaitRows(0)
+		o.open()
+		time.Sleep(time.Second)
+		o.Heal()
+		wantError(t, nodetest.Expect[agent.Undeliverable](near).Err, agent.ErrOutcomeUnknown)
+	})
+}

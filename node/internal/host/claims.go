@@ -191,7 +191,7 @@ func (h *Host) resumed(c *cell, ended, wish bool, err error) error {
 	case ended:
 		h.remnants.Put(c.ep.Incarnation(), c)
 		c.post(func() {
-			c.phase, c.durable.fate = lingering, vault.End
+			c.phase, c.durable.fate, c.durable.rowEnded = lingering, vault.End, true
 			c.ep.Thaw()
 		})
 	default:

@@ -31,7 +31,10 @@ type durable struct {
 	// after is called when the next commit has ended, or it is clear that none will.
 	after []func(stored bool)
 	lost  bool // this cell is not how the agent goes on
-	// stopped says that its stop is stored. It is the control agent's.
+	// rowEnded says that its stop is stored. Only then may it delete the row, since a
+	// deletion counts as stored for a copy that has been replaced, too.
+	rowEnded bool
+	// stopped is the control agent's copy of that.
 	stopped bool
 
 	// The node of the commit that it resumed from, and whether it has moved from there.
@@ -75,7 +78,7 @@ func (c *cell) keep() {
 	case d.spoiled:
 		c.abandon()
 	case d.writing:
-	case c.phase == lingering && c.ep.Spent() && c.mayDelete():
+	case d.rowEnded && c.phase == lingering && c.ep.Spent() && c.mayDelete():
 		d.fate = vault.Delete
 		c.commit()
 	case d.dirty || d.steps > 0 || c.ep.Due():
@@ -150,6 +153,7 @@ func (c *cell) committed(fate vault.Fate, stored bool) {
 		c.depart()
 		h.do(func() { h.durableEnded(c, false) })
 	case fate == vault.End:
+		c.durable.rowEnded = true
 		h.do(func() {
 			c.durable.stopped = true
 			h.durableEnded(c, true)
@@ -157,10 +161,7 @@ func (c *cell) committed(fate vault.Fate, stored bool) {
 	case fate == vault.Delete:
 		c.ep.Bury()
 		c.discard()
-		h.do(func() {
-			c.durable.stopped = true
-			h.durableEnded(c, false)
-		})
+		h.do(func() { h.durableEnded(c, false) })
 	}
 }
 
