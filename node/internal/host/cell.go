@@ -57,7 +57,7 @@ type cell struct {
 	// rest is the control agent's.
 	tenant
 	operation *operation
-	published string // its interests
+	published *string // its interests, if it has ever had any
 }
 
 func (h *Host) newCell(t tenant) *cell {

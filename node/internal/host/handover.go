@@ -89,7 +89,7 @@ func (h *Host) handedOver(m *moveOut, version uint64) {
 	if version == 0 {
 		h.cfg.Pages.Unbind(c.name)
 	} else {
-		h.cfg.Pages.HandOff(m.handedOff(c.ep.Incarnation(), c.published), m.id)
+		h.cfg.Pages.HandOff(m.handedOff(c.ep.Incarnation(), c.publishedInterests()), m.id)
 		h.cfg.Pages.Settle(c.name, m.id, m.targetRun, version)
 	}
 	c.vacate()

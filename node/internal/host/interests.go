@@ -118,7 +118,7 @@ func (c *cell) publishInterests() {
 	in.changed = false
 	encoded := string(in.encode())
 	h.do(func() {
-		if c.published = encoded; h.cells.Get(c.name) == c {
+		if c.published = &encoded; h.cells.Get(c.name) == c {
 			h.bind(c)
 		}
 	})
@@ -150,13 +150,22 @@ func (c *cell) restoreInterests(encoded []byte) {
 	for _, i := range decodeInterests(encoded) {
 		c.waiting().interests.add(i)
 	}
-	c.published = string(encoded)
+	if len(encoded) > 0 {
+		c.published = new(string(encoded))
+	}
+}
+
+func (c *cell) publishedInterests() string {
+	if c.published == nil {
+		return ""
+	}
+	return *c.published
 }
 
 // bind publishes a cell as the bearer of its name.
 func (h *Host) bind(c *cell) {
 	b := h.binding(&c.tenant, c.ep.Incarnation())
-	b.Interests = c.published
+	b.Interests = c.publishedInterests()
 	h.cfg.Pages.Bind(b)
 }
 

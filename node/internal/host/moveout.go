@@ -175,7 +175,7 @@ func (h *Host) commit(m *moveOut) {
 	h.cells.Delete(c.name)
 	h.sendStep(m.target, m.id, agentpb.MoveStep_COMMIT, nil, nil)
 	h.journal.putOff()
-	h.handOff(m, c.ep.Incarnation(), c.published)
+	h.handOff(m, c.ep.Incarnation(), c.publishedInterests())
 	c.vacate()
 	h.endOperation(c)
 }
