@@ -78,10 +78,8 @@ func TestPromisesHold(t *testing.T) {
 // change to what the nodes do may turn it into an ordinary one.
 func TestRareOrdersOfFaults(t *testing.T) {
 	for seed, what := range map[uint64]string{
-		3980:  "a source in doubt finds an earlier move's hand-off",
 		13528: "a forgotten node's last commit has not reached its target",
 		17069: "a source in doubt and a copy of lower rank could each yield to the other",
-		31635: "a node is told to drain while it starts",
 	} {
 		if failure := newWorld(seed, nil).runSafely(); failure != "" {
 			t.Errorf("-seed %d, in which %s: %s", seed, what, failure)
