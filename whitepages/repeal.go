@@ -1,14 +1,15 @@
 package whitepages
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 )
 
-// A failed node cannot delete its binding of an agent that has failed over. When
-// the agent stops, that binding would win again. A repeal is an item in another
-// set that hides it on every replica, for as long as it exists.
+// A failed node cannot delete its binding of an agent that has failed over, nor
+// settle its hand-off of one that has moved. When the agent stops, those would win
+// again. A repeal is an item in another set that hides them for as long as they exist.
 
 // repealIndex holds the repeals of all sets.
 type repealIndex struct {
@@ -18,7 +19,7 @@ type repealIndex struct {
 }
 
 // Repeal hides for good whatever has the name and lineage of an own binding, and
-// fewer fail-overs. It does nothing unless there is such a rival.
+// no higher fail-overs and epoch. It does nothing unless there is such a rival.
 func (d *Directory) Repeal(name string) {
 	d.whenOpen(func() {
 		if own := d.find(d.own, name); own != nil && own.lineage != 0 && d.hides(own) {
@@ -27,38 +28,38 @@ func (d *Directory) Repeal(name string) {
 	})
 }
 
-// Repeals returns the repeals of a name, each with its Lineage and Failovers. One
+// Repeals returns the repeals of a name, each with Lineage, Failovers and Epoch. One
 // is listed for about a minute after all that it hides has gone.
 func (d *Directory) Repeals(name string) []Binding {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	var repeals []Binding
 	for _, r := range d.repeals[name] {
-		repeals = append(repeals, Binding{Name: name, Lineage: r.lineage, Failovers: r.failovers})
+		repeals = append(repeals, Binding{Name: name, Lineage: r.lineage, Failovers: r.failovers, Epoch: r.epoch})
 	}
 	return repeals
 }
 
-// uphold writes an own repeal with the name, lineage and fail-overs of an item.
+// uphold writes an own repeal with the name, lineage and rank of an item.
 func (d *Directory) uphold(it *item) {
-	r := d.newItem(Binding{Name: it.name, Lineage: it.lineage, Failovers: it.failovers})
+	r := d.newItem(Binding{Name: it.name, Lineage: it.lineage, Failovers: it.failovers, Epoch: it.epoch})
 	r.repeal = true
 	d.write(r)
 	d.keepTicking()
 }
 
 func (it *item) supersedes(o *item) bool {
-	return it.lineage == o.lineage && it.failovers > o.failovers
+	return it.lineage == o.lineage && cmp.Or(cmp.Compare(it.failovers, o.failovers), cmp.Compare(it.epoch, o.epoch)) >= 0
 }
 
 func (d *Directory) repealed(it *item) bool {
 	return slices.ContainsFunc(d.repeals[it.name], func(r *item) bool { return r.supersedes(it) })
 }
 
-// hides reports whether this replica holds a binding or a hand-off that r supersedes.
+// hides reports whether this replica holds another binding or a hand-off that r supersedes.
 func (d *Directory) hides(r *item) bool {
 	for it := d.names[r.name]; it != nil; it = it.rival {
-		if !it.spent && r.supersedes(it) {
+		if it != r && !it.spent && r.supersedes(it) {
 			return true
 		}
 	}
@@ -68,7 +69,7 @@ func (d *Directory) hides(r *item) bool {
 // orphaned reports whether a repeal is needed, and in no live node's set.
 func (d *Directory) orphaned(r *item) bool {
 	return d.hides(r) && !slices.ContainsFunc(d.repeals[r.name], func(o *item) bool {
-		return o.lineage == r.lineage && o.failovers >= r.failovers && d.reachable(o.set.node, o.set.run)
+		return o.supersedes(r) && d.reachable(o.set.node, o.set.run)
 	})
 }
 
@@ -133,7 +134,7 @@ func (d *Directory) tendRepeals() {
 			case !lapsed:
 				put(&d.lapsed, r, now.Add(linger))
 			case !now.Before(due):
-				d.write(&item{name: name, deleted: true, repeal: true, lineage: r.lineage, failovers: r.failovers})
+				d.write(&item{name: name, deleted: true, repeal: true, lineage: r.lineage, failovers: r.failovers, epoch: r.epoch})
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func TestARepealHidesOneLineageAndEndsAfterIt(t *testing.T) {
 	s.join("failed").Open([]Binding{{Name: "x", Incarnation: 7, Epoch: 1, Lineage: 6}})
 	s.converge()
 	s.expect("x", "failed")
-	if got := s.nodes["b"].Repeals("x"); len(got) != 1 || got[0] != (Binding{Name: "x", Failovers: 1, Lineage: 5}) {
+	if got := s.nodes["b"].Repeals("x"); len(got) != 1 || got[0] != (Binding{Name: "x", Failovers: 1, Epoch: 2, Lineage: 5}) {
 		t.Errorf("the repeals are %+v", got)
 	}
 	s.run(2 * linger)

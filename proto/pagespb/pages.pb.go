@@ -411,7 +411,7 @@ type Change struct {
 	// Present in a hand-off and its deletion. The version is zero until settled.
 	Target *Stamp `protobuf:"bytes,8,opt,name=target" json:"target,omitempty"`
 	Move   uint64 `protobuf:"varint,9,opt,name=move" json:"move,omitempty"`
-	// It hides what has this name and lineage, and fewer fail-overs.
+	// It hides what has this name and lineage, and no higher fail-overs and epoch.
 	Repeal        bool   `protobuf:"varint,10,opt,name=repeal" json:"repeal,omitempty"`
 	Lineage       uint32 `protobuf:"fixed32,11,opt,name=lineage" json:"lineage,omitempty"`
 	unknownFields protoimpl.UnknownFields

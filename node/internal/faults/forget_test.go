@@ -185,3 +185,30 @@ func TestASourceInDoubtDoesNotOutrankAHolderThatIsCutOff(t *testing.T) {
 		w.wantWorker("d", "x", "c", 1)
 	})
 }
+
+// Node a dies before it has settled its hand-off to b, which so stays in the white pages.
+func TestASourceInDoubtDoesNotTakeAnEarlierHandOffForACopy(t *testing.T) {
+	simulate(t, "a b c d", func(t *testing.T, w *world) {
+		commitUnstored(w)
+		must(t, w.Node("b").Move(t.Context(), "x", "c"))
+		beginSlowMove(w, "c", "d")
+		w.Kill("c")
+		w.setLinks(nodetest.Link{})
+		w.Restart("c")
+		time.Sleep(10 * time.Second)
+		w.wantWorker("d", "x", "c", 0)
+	})
+}
+
+func TestTheNameOfAStoppedAgentIsFreeBehindAnUnsettledHandOff(t *testing.T) {
+	simulate(t, "a b c", func(t *testing.T, w *world) {
+		commitUnstored(w)
+		must(t, w.Node("b").Stop(t.Context(), "x"))
+		wantStopped(w, "b", "c")
+		w.Spawn("c", "x", "worker")
+		w.tell("b", "x", item{N: 1})
+		w.Restart("a")
+		time.Sleep(10 * time.Second)
+		w.wantWorker("a", "x", "c", 1)
+	})
+}

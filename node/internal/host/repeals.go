@@ -7,7 +7,7 @@ import (
 	"github.com/rove-agents/rove/whitepages"
 )
 
-// An agent that has failed over from this node may stop before this node is back.
+// An agent that has failed over or moved from this node may stop before this node is back.
 // The white pages then hold a repeal of its lineage, which ends what is left of it here.
 
 // giveLineage makes t a new bearer of its name, unless it descends from one.
@@ -20,7 +20,7 @@ func (h *Host) giveLineage(t *tenant) {
 
 func (h *Host) stoppedElsewhere(t *tenant) bool {
 	return slices.ContainsFunc(h.cfg.Pages.Repeals(t.name), func(r whitepages.Binding) bool {
-		return r.Lineage == t.lineage && r.Failovers > t.failovers
+		return r.Lineage == t.lineage && !t.binding("", 0, 0).Outranks(r)
 	})
 }
 
