@@ -54,6 +54,11 @@ func (h *Host) spawnOrder(name, kind string, o hosting.SpawnOptions) (*agentpb.O
 }
 
 func (h *Host) spawn(j *job) {
+	if !h.opened { // the ledger may have the name
+		h.retry(j)
+		j.waitsFor = "the node to start"
+		return
+	}
 	t := h.tenantOf(j.order.GetAgent())
 	t.epoch, t.failovers, t.lineage = 1, 0, 0
 	value, err := h.prepare(&t)
