@@ -106,6 +106,9 @@ func (o *outbox) checkStall() {
 		p.stalled, p.excused = 0, 2*p.bytes
 		o.noteStall()
 	}
+	if b := p.pacer; b != nil && b.quiet >= stallTicks { // while another channel trickles, no stall would show that
+		b.motion, p.pacer = stuck, nil
+	}
 	if p.bytes <= o.softLimit() && !o.pacerHolds(1) {
 		p.excused = max(p.excused, o.stuckBytes()) // or the other channels would have only what these leave
 		o.resume()
