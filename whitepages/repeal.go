@@ -131,6 +131,7 @@ func (d *Directory) tendRepeals() {
 					d.uphold(r)
 				}
 			case r.set != d.own || d.hides(r):
+				delete(d.lapsed, r)
 			case !lapsed:
 				put(&d.lapsed, r, now.Add(linger))
 			case !now.Before(due):

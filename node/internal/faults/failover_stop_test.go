@@ -208,3 +208,17 @@ func TestAStopDoesNotEndALaterBearerThatNoPeerHasHeardOf(t *testing.T) {
 		w.AwaitAgent("x", "b")
 	})
 }
+
+func TestAStopDoesNotWaitLongForAPeerThatItCannotReach(t *testing.T) {
+	simulate(t, "a b c", func(t *testing.T, w *world) {
+		w.Spawn("a", "x", "worker", agent.Restart())
+		w.AwaitAgent("x", "a")
+		w.Sever("a", "c")
+		began := time.Now()
+		must(t, w.Node("a").Stop(t.Context(), "x"))
+		if took := time.Since(began); took > time.Second {
+			t.Errorf("it took %v", took)
+		}
+		wantStopped(w, "a", "b", "c")
+	})
+}

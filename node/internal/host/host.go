@@ -134,6 +134,7 @@ type Host struct {
 	journal  journal
 	wave     wave
 	lastMove uint64
+	stops    stopNews
 	// snapshotSize is a moving average, by which a drain paces itself.
 	snapshotSize int
 	searches     int    // that have failed in a row

@@ -2,6 +2,8 @@ package host
 
 import (
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/proto/agentpb"
@@ -36,7 +38,34 @@ func (h *Host) finishStop(j *job, t *tenant) {
 		return
 	}
 	j.waitsFor = "the other nodes to hear that it has stopped"
-	h.cfg.Pages.Publish(func(error) { h.do(func() { j.finish(nil) }) })
+	h.stops.waiting = append(h.stops.waiting, j)
+	h.spreadStops()
+}
+
+// stopNewsWait bounds the wait for a peer that is counted live and does not answer.
+const stopNewsWait = 500 * time.Millisecond
+
+// stopNews lets the stops that gather during one publication share the next.
+type stopNews struct {
+	waiting   []*job
+	spreading bool
+}
+
+func (h *Host) spreadStops() {
+	jobs := h.stops.waiting
+	if h.stops.spreading || len(jobs) == 0 {
+		return
+	}
+	h.stops = stopNews{spreading: true}
+	finish := sync.OnceFunc(func() {
+		h.stops.spreading = false
+		for _, j := range jobs {
+			j.finish(nil)
+		}
+		h.spreadStops()
+	})
+	h.later(stopNewsWait, finish)
+	h.cfg.Pages.Publish(func(error) { h.do(finish) })
 }
 
 // undeclareAtHome comes before the stop itself, so that a crash in between
