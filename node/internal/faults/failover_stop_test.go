@@ -130,10 +130,7 @@ func TestADrainedNodeKeepsNoClaimToAnAgentThatWasTakenOver(t *testing.T) {
 // beginSlowMove returns once the target has said ready.
 func beginSlowMove(w *world, from, to string) {
 	w.t.Helper()
-	w.Move("x", to) // so that the connections are there
-	w.Move("x", from)
-	time.Sleep(time.Second)
-	w.setLinks(nodetest.Link{Delay: 60 * time.Millisecond})
+	connectSlowly(w, from, to)
 	source := w.Node(from)
 	result := background(func() error { return source.Move(w.t.Context(), "x", to) })
 	w.t.Cleanup(func() { _ = result() })

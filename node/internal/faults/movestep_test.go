@@ -29,20 +29,28 @@ var steps = []step{
 // The first steps at which the source has committed, and the target knows it.
 const committed, arrived = 7, 8
 
+// movePace is long enough for each step of a move to be seen.
+const movePace = 60 * time.Millisecond
+
+// connectSlowly moves x there and back, to have the nodes connected, and then delays every link.
+func connectSlowly(w *world, from, to string) {
+	w.t.Helper()
+	w.Move("x", to)
+	w.Move("x", from)
+	time.Sleep(time.Second)
+	w.setLinks(nodetest.Link{Delay: movePace})
+}
+
 // moveUntil starts to move x from a to b, slowly, and returns at a step. By then x
 // has counted 1.
 func moveUntil(w *world, at step) (result func() error) {
 	w.t.Helper()
-	const pace = 60 * time.Millisecond
 	w.forbidOverlap()
 	w.Spawn("a", "x", "hooked", agent.Declared(), agent.Params(map[string]any{"Every": "50ms"}))
 	w.tell("c", "x", item{N: 1})
-	w.Move("x", "b") // and back, to have the nodes connected
-	w.Move("x", "a")
-	time.Sleep(time.Second)
-	w.setLinks(nodetest.Link{Delay: pace})
+	connectSlowly(w, "a", "b")
 	for _, method := range []string{"Snapshot", "Restore", "disk"} {
-		w.hooks.Store(method, func() error { time.Sleep(pace); return nil })
+		w.hooks.Store(method, func() error { time.Sleep(movePace); return nil })
 	}
 	c := w.Node("c")
 	result = background(func() error { return c.Move(w.t.Context(), "x", "b") })

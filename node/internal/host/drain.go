@@ -146,9 +146,11 @@ func (d *drain) finish() {
 	if h.drains--; err != nil && h.drains == 0 && !h.closing.Load() {
 		h.setDraining(false)
 	}
-	for _, r := range h.reserved.Values() {
-		if err == nil && r.why == outranked { // or the node would stay on the roster for it
-			h.renounce(r)
+	if err == nil {
+		for _, r := range h.reserved.Values() {
+			if r.why == outranked { // or the node would stay on the roster for it
+				h.renounce(r)
+			}
 		}
 	}
 	d.done = nil

@@ -137,9 +137,9 @@ type Host struct {
 	stops    stopNews
 	// snapshotSize is a moving average, by which a drain paces itself.
 	snapshotSize int
-	searches     int    // that have failed in a row
-	lineages     uint32 // that this run has begun
-	drains       int    // that are under way
+	searches     int // that have failed in a row
+	lastLineage  uint32
+	drains       int // that are under way
 	drained      progress
 	opened       bool
 	draining     bool
@@ -151,6 +151,7 @@ type Host struct {
 func New(cfg Config) *Host {
 	cfg.MoveTimeout = cmp.Or(cfg.MoveTimeout, 30*time.Second)
 	h := &Host{cfg: cfg, actorWatchers: actorWatchers{}, lastMove: cfg.Rand.Uint64() >> 1}
+	h.lastLineage = uint32(hash(cfg.Node, strconv.FormatUint(cfg.Run, 10))) // far from those of other runs
 	h.journal.h, h.db.h, h.committer.h, h.survey.h = h, h, h, h
 	h.roster.current.Store(new(view))
 	h.Tick()

@@ -2,7 +2,6 @@ package host
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/rove-agents/rove/whitepages"
 )
@@ -13,8 +12,8 @@ import (
 // giveLineage makes t a new bearer of its name, unless it descends from one.
 func (h *Host) giveLineage(t *tenant) {
 	for t.lineage == 0 {
-		h.lineages++
-		t.lineage = uint32(hash(h.cfg.Node, strconv.FormatUint(h.cfg.Run, 10))) + h.lineages
+		h.lastLineage++
+		t.lineage = h.lastLineage
 	}
 }
 
