@@ -21,6 +21,7 @@ type job struct {
 	retries  int
 	synced   bool // the white pages have been brought up to date for it
 	searched bool // the database has been asked for its agent
+	refused  bool // its claim of a name has been refused once
 }
 
 func (h *Host) newJob(order *agentpb.Order, deadline time.Time, done func(error)) *job {

@@ -88,7 +88,10 @@ func (h *Host) claimName(j *job, t tenant, value any) {
 	j.waitsFor = "the society to grant the name"
 	h.cfg.Pages.Claim(t.name, func(err error) {
 		h.do(func() {
-			if e, _ := h.cfg.Pages.Lookup(t.name); t.spec.GetDurable() && err != nil && h.mayHaveStopped(e) && !j.order.GetDeclare() {
+			if e, bound := h.cfg.Pages.Lookup(t.name); errors.Is(err, whitepages.ErrTaken) && !bound && !j.refused {
+				j.refused = true
+				h.claimName(j, t, value) // what stood in its way may have gone since
+			} else if t.spec.GetDurable() && err != nil && h.mayHaveStopped(e) && !j.order.GetDeclare() {
 				h.spawnDurable(j, t) // the database knows whether that one has stopped since
 			} else if err != nil {
 				j.finish(claimError(err))
