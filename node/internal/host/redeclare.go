@@ -56,10 +56,11 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 		t := h.tenantFor(&r.Declared[i])
 		e, bound := h.cfg.Pages.Lookup(t.name)
 		was := h.spec(e.Spec)
+		replaces := e.Kind != t.kind.Name || e.Incarnation == 0 && !was.GetDurable()
 		value, err := instantiate(&t)
 		switch r.values[t.name] = value; {
 		case err != nil:
-		case !bound && (h.draining || h.closing.Load()):
+		case (!bound || replaces) && (h.draining || h.closing.Load()):
 			err = fault.Refused.New("%s is draining", h.cfg.Node)
 		case !bound:
 			r.fresh = append(r.fresh, t)
@@ -69,7 +70,7 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 			err = h.outOfReach(e)
 		case was.GetDurable() != t.spec.GetDurable(), was.GetDurable() && e.Kind != t.kind.Name:
 			err = fault.Refused.New("that would cost it its state; stop it first")
-		case e.Kind != t.kind.Name || e.Incarnation == 0 && !was.GetDurable():
+		case replaces:
 			r.replaced = append(r.replaced, t)
 		default:
 			r.kept = append(r.kept, t)
@@ -195,7 +196,7 @@ func (h *Host) Commit(r *Redeclaration, timeout time.Duration, done func(error))
 			h.spawnClaimed(order(agentpb.Order_SPAWN, t.record(), nil), t, r.values[t.name], nil)
 		}
 		for _, t := range r.replaced {
-			h.work(order(agentpb.Order_STOP, t.record(), func() { h.work(order(agentpb.Order_SPAWN, t.record(), nil)) }))
+			h.work(order(agentpb.Order_STOP, t.record(), func() { h.respawn(order(agentpb.Order_SPAWN, t.record(), nil), t) }))
 		}
 		for _, t := range r.kept {
 			h.work(order(agentpb.Order_REDECLARE, t.record(), func() { h.noteAway(&t) }))
@@ -205,6 +206,19 @@ func (h *Host) Commit(r *Redeclaration, timeout time.Duration, done func(error))
 		}
 		all.start()
 	})
+}
+
+// respawn starts an agent that was stopped to be replaced. If the job fails, the
+// agent is still this node's to start, once it is sure that no other has the name.
+func (h *Host) respawn(j *job, t tenant) {
+	done := j.done
+	j.done = func(err error) {
+		if err != nil && h.bearsNot(t.name) && !h.closing.Load() {
+			h.reserve(tenant{name: t.name, kind: t.kind, spec: t.spec}, wanted, nil)
+		}
+		done(err)
+	}
+	h.work(j)
 }
 
 func (h *Host) bearsNot(name string) bool {
