@@ -189,7 +189,7 @@ func (ep *Endpoint) Marks() map[string]uint64 {
 }
 
 // Passed reports whether every message up to the marks has met its fate. It
-// deletes the marks for which that is so.
+// deletes the passed marks that it comes to, so that asking again is cheap.
 func (ep *Endpoint) Passed(marks map[string]uint64) bool {
 	ep.out.mu.Lock()
 	defer ep.out.mu.Unlock()

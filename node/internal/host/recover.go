@@ -48,9 +48,12 @@ func (h *Host) recover(answered map[string]bool) {
 			own.Put(name, d)
 		}
 	}
+	var heirless []tenant
 	for _, e := range h.cfg.Pages.On(h.cfg.Node) { // as the peers remember them
 		if t := h.tenantAt(e.Binding); t.spec.GetDurable() {
 			h.awaitOwner(t)
+		} else if stored.LastRun == 0 && t.failsOver() { // the ledger is lost, and this run ends the wait for an heir
+			heirless = append(heirless, t)
 		}
 	}
 	// The agents of a forgotten node have been started elsewhere.
@@ -98,6 +101,11 @@ func (h *Host) recover(answered map[string]bool) {
 			t.epoch, t.failovers, t.lineage = e.Epoch+1, e.Failovers, e.Lineage
 			h.giveLineage(&t)
 			h.startFresh(t)
+		}
+	}
+	for _, t := range heirless {
+		if h.bearsNot(t.name) && !h.provided[t.name] {
+			h.startAgain(t, answered)
 		}
 	}
 	h.open()
