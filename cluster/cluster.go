@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -28,6 +29,8 @@ type Cluster struct {
 	table *table
 	seeds seeds
 	post  post
+	// calls counts this node's meetings that have been answered and have not ended.
+	calls atomic.Int32
 
 	port       *wire.Port
 	transport  *wire.Transport
@@ -124,7 +127,7 @@ func (c *Cluster) Leave(ctx context.Context) error {
 	if len(addrs) == 0 {
 		return nil
 	}
-	for _, o := range c.round(ctx, addrs, leaveTime) {
+	for _, o := range c.meetAll(ctx, addrs, leaveTime, 0) {
 		if o.err == nil {
 			return nil
 		}

@@ -12,6 +12,9 @@ import (
 const (
 	// roundTime is the most that Start waits for addresses that do not answer.
 	roundTime = time.Second
+	// slowRounds is how many more of those it waits while one that has answered is met.
+	// A node that started meanwhile would not know which agents run elsewhere.
+	slowRounds = 4
 	// stragglerTime is how much longer a round lasts once a meeting succeeded.
 	stragglerTime = 250 * time.Millisecond
 	// contestTime is how long Start waits for a silent rival to be found failed.
@@ -25,16 +28,21 @@ type outcome struct {
 	err  error
 }
 
-// round meets all addresses at once, and returns the outcomes that came in
-// time. The other meetings carry on unwatched.
-func (c *Cluster) round(ctx context.Context, addrs []string, limit time.Duration) (outcomes []outcome) {
+func (c *Cluster) round(ctx context.Context, addrs []string) []outcome {
+	return c.meetAll(ctx, addrs, roundTime, slowRounds)
+}
+
+// meetAll meets all addresses at once, and returns the outcomes that came in time.
+// The other meetings carry on unwatched. The limit is renewed so many times while
+// none has succeeded and one is under way.
+func (c *Cluster) meetAll(ctx context.Context, addrs []string, limit time.Duration, renewals int) (outcomes []outcome) {
 	ended := make(chan outcome, len(addrs))
 	for _, addr := range addrs {
 		c.spawn(func() { ended <- outcome{addr, c.meet(addr)} })
 	}
 	timeout := time.After(limit)
 	var stragglers <-chan time.Time
-	for range addrs {
+	for len(outcomes) < len(addrs) {
 		select {
 		case o := <-ended:
 			outcomes = append(outcomes, o)
@@ -44,6 +52,10 @@ func (c *Cluster) round(ctx context.Context, addrs []string, limit time.Duration
 			continue
 		case <-stragglers:
 		case <-timeout:
+			if renewals--; renewals >= 0 && stragglers == nil && c.calls.Load() > 0 {
+				timeout = time.After(limit)
+				continue
+			}
 		case <-ctx.Done():
 		case <-c.ctx.Done():
 		}
@@ -58,7 +70,7 @@ func (c *Cluster) join(ctx context.Context, known []string) error {
 	err := c.claimName(ctx)
 	if err == nil {
 		if len(c.table.peers()) == 0 {
-			if refusal := verdict(c.round(ctx, known, roundTime)); errors.Is(refusal, wire.ErrSecret) {
+			if refusal := verdict(c.round(ctx, known)); errors.Is(refusal, wire.ErrSecret) {
 				c.log.Warn("starting alone: if the society's secret has changed, this node needs the new one", "err", refusal)
 			}
 		}
@@ -68,7 +80,7 @@ func (c *Cluster) join(ctx context.Context, known []string) error {
 				strangers = append(strangers, p.addr.String())
 			}
 		}
-		c.round(ctx, strangers, roundTime)
+		c.round(ctx, strangers)
 		err = context.Cause(ctx)
 	}
 	if c.ctx.Err() != nil {
@@ -83,7 +95,7 @@ func (c *Cluster) claimName(ctx context.Context) error {
 	giveUp := time.Now().Add(contestTime)
 	var contest *contestedError
 	for first := true; ctx.Err() == nil && c.ctx.Err() == nil && time.Now().Before(giveUp); first = false {
-		err := verdict(c.round(ctx, c.seeds.all(), roundTime))
+		err := verdict(c.round(ctx, c.seeds.all()))
 		latest, contested := errors.AsType[*contestedError](err)
 		if !contested && (first || ctx.Err() == nil) {
 			return err
@@ -91,7 +103,7 @@ func (c *Cluster) claimName(ctx context.Context) error {
 		if contested {
 			contest = latest
 		}
-		c.round(ctx, []string{contest.rival.addr.String()}, roundTime)
+		c.round(ctx, []string{contest.rival.addr.String()})
 		if first && c.ctx.Err() == nil {
 			c.log.Info("waiting for a silent node with this name to be found failed", "address", contest.rival.addr)
 		}

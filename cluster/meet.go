@@ -57,6 +57,8 @@ func (c *Cluster) call(at netip.AddrPort) (string, error) {
 	if s.Peer == c.table.me.id {
 		return "", errSelf
 	}
+	c.calls.Add(1)
+	defer c.calls.Add(-1)
 	ours := c.table.greeting()
 	if err := s.SendProto(ours.encode()); err != nil {
 		return "", err
