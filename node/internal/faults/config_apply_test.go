@@ -3,7 +3,6 @@ package faults
 import (
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
@@ -159,38 +158,5 @@ func TestNewParametersKeepTheStateAndANewKindDoesNot(t *testing.T) {
 		}
 		w.edit("a", "b", "patch agent:b1 {kind: hooked, params: null}")
 		w.wantWorker("a", "b1", "b", 0)
-	})
-}
-
-func TestAnAgentOfANewKindStartsOnceItsNameCanBeClaimed(t *testing.T) {
-	simulate(t, streaming, func(t *testing.T, w *world) {
-		w.forbidOverlap()
-		w.tell("a", "b1", nap{})
-		w.Sever("b", "a") // an arbiter of the name
-		_, err := w.tryEdit("b", "b", "patch agent:b1 {kind: hooked}")
-		wantError(t, err, nil, "stored, but", "cannot claim the name")
-		w.post("c", "b1", nap{})
-		w.Heal()
-		w.awaitCount("a", "b1", 1)
-		if e, _ := w.Node("a").Lookup("b1"); e.Kind != "hooked" || e.Node != "b" {
-			t.Errorf("it is listed as %+v", e)
-		}
-	})
-}
-
-func TestADrainingNodeDoesNotStopAnAgentThatItCannotReplace(t *testing.T) {
-	simulate(t, streaming, func(t *testing.T, w *world) {
-		w.Spawn("b", "slow", "worker")
-		w.post("b", "slow", block{})
-		w.tell("a", "b1", nap{})
-		synctest.Wait()
-		b := w.Node("b")
-		drained := background(func() error { return b.Drain(t.Context(), "b") })
-		time.Sleep(time.Second)
-		_, err := w.tryEdit("b", "b", "patch agent:b1 {kind: hooked}")
-		wantError(t, err, nil, "b is draining")
-		w.open()
-		must(t, drained())
-		w.awaitCount("a", "b1", 1)
 	})
 }

@@ -116,7 +116,7 @@ func (d *drain) advance() {
 	}
 	// Agents may have arrived meanwhile, or been busy with another operation.
 	d.queue = slices.DeleteFunc(h.tenants(), func(c *cell) bool { return d.stuck[c] != nil })
-	if len(d.queue)+h.outgoing.Len()+h.arriving.Len() == 0 {
+	if len(d.queue)+h.outgoing.Len()+h.arriving.Len()+h.replacing.Len() == 0 {
 		d.finish()
 		return
 	}
@@ -140,6 +140,11 @@ func (d *drain) finish() {
 	for _, c := range h.tenants() {
 		if c.moving() == nil {
 			left.add(c.name, cmp.Or(d.stuck[c], cause))
+		}
+	}
+	for name := range h.replacing.All() {
+		if h.cells.Get(name) == nil {
+			left.add(name, fault.Timeout.New("it has yet to start as its new kind"))
 		}
 	}
 	err, done := h.db.explain(left.err("did not move")), d.done

@@ -119,22 +119,23 @@ type Host struct {
 	actorWatchers actorWatchers // the gateway's own
 
 	// The control agent's own.
-	cells    table.Table[string, *cell]
-	reserved table.Table[string, *reservation]
-	disowned []string
-	remnants table.Table[uint64, *cell]
-	provided map[string]bool // the durable agents that this node declares
-	claims   claims
-	survey   survey
-	outgoing table.Table[uint64, *moveOut]
-	incoming table.Table[uint64, *moveIn]
-	arriving table.Table[string, *moveIn]
-	asks     table.Table[uint64, string] // the node that each open call went to
-	specs    map[string]*spec
-	journal  journal
-	wave     wave
-	lastMove uint64
-	stops    stopNews
+	cells     table.Table[string, *cell]
+	reserved  table.Table[string, *reservation]
+	disowned  []string
+	remnants  table.Table[uint64, *cell]
+	provided  map[string]bool // the durable agents that this node declares
+	claims    claims
+	survey    survey
+	replacing table.Table[string, *replacement]
+	outgoing  table.Table[uint64, *moveOut]
+	incoming  table.Table[uint64, *moveIn]
+	arriving  table.Table[string, *moveIn]
+	asks      table.Table[uint64, string] // the node that each open call went to
+	specs     map[string]*spec
+	journal   journal
+	wave      wave
+	lastMove  uint64
+	stops     stopNews
 	// snapshotSize is a moving average, by which a drain paces itself.
 	snapshotSize int
 	searches     int // that have failed in a row

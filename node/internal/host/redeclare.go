@@ -56,12 +56,15 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 		t := h.tenantFor(&r.Declared[i])
 		e, bound := h.cfg.Pages.Lookup(t.name)
 		was := h.spec(e.Spec)
-		replaces := e.Kind != t.kind.Name || e.Incarnation == 0 && !was.GetDurable()
+		owed := h.replacing.Get(t.name) != nil && !t.spec.GetDurable()
+		replaces := owed || e.Kind != t.kind.Name || e.Incarnation == 0 && !was.GetDurable()
 		value, err := instantiate(&t)
 		switch r.values[t.name] = value; {
 		case err != nil:
-		case (!bound || replaces) && (h.draining || h.closing.Load()):
+		case replaces && (h.draining || h.closing.Load()):
 			err = fault.Refused.New("%s is draining", h.cfg.Node)
+		case !bound && owed:
+			r.replaced = append(r.replaced, t)
 		case !bound:
 			r.fresh = append(r.fresh, t)
 		case was.GetHome() != h.cfg.Node && (was.GetHome() == "" || r.Society == nil):
@@ -192,11 +195,19 @@ func (h *Host) Commit(r *Redeclaration, timeout time.Duration, done func(error))
 		for _, name := range r.spared {
 			h.complain("a durable agent that is no longer declared runs on until it is stopped", "agent", name)
 		}
+		for _, name := range r.Removed {
+			h.endReplacement(name)
+		}
 		for _, t := range r.fresh {
+			h.endReplacement(t.name)
 			h.spawnClaimed(order(agentpb.Order_SPAWN, t.record(), nil), t, r.values[t.name], nil)
 		}
 		for _, t := range r.replaced {
-			h.work(order(agentpb.Order_STOP, t.record(), func() { h.respawn(order(agentpb.Order_SPAWN, t.record(), nil), t) }))
+			done := all.add()
+			h.replace(t, deadline, func(err error) {
+				failed.add(t.name, err)
+				done()
+			})
 		}
 		for _, t := range r.kept {
 			h.work(order(agentpb.Order_REDECLARE, t.record(), func() { h.noteAway(&t) }))
@@ -206,19 +217,6 @@ func (h *Host) Commit(r *Redeclaration, timeout time.Duration, done func(error))
 		}
 		all.start()
 	})
-}
-
-// respawn starts an agent that was stopped to be replaced. If the job fails, the
-// agent is still this node's to start, once it is sure that no other has the name.
-func (h *Host) respawn(j *job, t tenant) {
-	done := j.done
-	j.done = func(err error) {
-		if err != nil && h.bearsNot(t.name) && !h.closing.Load() {
-			h.reserve(tenant{name: t.name, kind: t.kind, spec: t.spec}, wanted, nil)
-		}
-		done(err)
-	}
-	h.work(j)
 }
 
 func (h *Host) bearsNot(name string) bool {

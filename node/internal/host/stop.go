@@ -89,6 +89,8 @@ func (h *Host) undeclare(name string, done func(error)) {
 	h.offControl(func() error { return h.cfg.Store.Undeclare(name) }, func(err error) {
 		if err != nil {
 			err = fmt.Errorf("cannot store the configuration of %s: %w", h.cfg.Node, err)
+		} else {
+			h.endReplacement(name)
 		}
 		done(err)
 	})
