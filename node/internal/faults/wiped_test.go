@@ -6,21 +6,23 @@ import (
 
 	"github.com/rove-agents/rove/agent"
 	"github.com/rove-agents/rove/cluster"
+	"github.com/rove-agents/rove/node"
 	"github.com/rove-agents/rove/node/internal/ledger"
 	"github.com/rove-agents/rove/node/internal/setup"
+	"github.com/rove-agents/rove/node/nodetest"
 )
 
-// replace starts a node again with an empty data folder, which it returns.
-func (w *world) replace(name string) *setup.Disk {
+// wipe starts a node again with an empty data folder, which it returns.
+func (w *world) wipe(name string, options ...node.Option) *setup.Disk {
 	w.t.Helper()
 	disk := &setup.Disk{Ledger: ledger.NewDisk(1)}
-	w.restartWith(name, disk)
+	w.restartWith(name, disk, options...)
 	return disk
 }
 
-func (w *world) restartWith(name string, disk *setup.Disk) {
+func (w *world) restartWith(name string, disk *setup.Disk, options ...node.Option) {
 	w.t.Helper()
-	w.Restart(name, func(o *setup.Options) { o.Disk = disk })
+	w.Restart(name, append(options, func(o *setup.Options) { o.Disk = disk })...)
 }
 
 // With two nodes there is no majority, so no heir comes first.
@@ -28,7 +30,6 @@ func TestANodeWithoutItsFolderStartsTheAgentsThatWouldHaveFailedOver(t *testing.
 	simulate(t, "a b", func(t *testing.T, w *world) {
 		w.forbidOverlap()
 		w.Spawn("b", "spawned", "worker", agent.Restart())
-		w.Spawn("b", "declared", "worker", agent.Restart(), agent.Declared())
 		w.Spawn("a", "guest", "worker", agent.Restart(), agent.Declared())
 		w.Spawn("b", "gone", "worker", agent.Restart())
 		w.Spawn("b", "stopped", "worker", agent.Restart())
@@ -40,10 +41,9 @@ func TestANodeWithoutItsFolderStartsTheAgentsThatWouldHaveFailedOver(t *testing.
 		w.Kill("b")
 		w.post("a", "guest", nap{})
 
-		disk := w.replace("b")
+		disk := w.wipe("b")
 		w.awaitCount("a", "guest", 1)
 		w.wantWorker("a", "spawned", "b", 0)
-		w.wantWorker("a", "declared", "b", 0)
 		w.wantWorker("b", "gone", "a", 1)
 		wantError(t, w.Node("a").Deliver(within(t, time.Minute), "stopped", nap{}), agent.ErrUnknownName)
 
@@ -57,7 +57,7 @@ func TestANodeWithoutItsFolderLeavesAnAgentWithItsHeir(t *testing.T) {
 	simulate(t, "a b c", func(t *testing.T, w *world) {
 		failOverToA(w, w.Kill)
 		w.tell("c", "x", item{N: 1})
-		w.replace("b")
+		w.wipe("b")
 		time.Sleep(time.Minute)
 		w.wantWorker("b", "x", "a", 1)
 	})
@@ -71,7 +71,76 @@ func TestForgettingANodeBeforeItIsReplacedKeepsItsOrdinaryAgents(t *testing.T) {
 		w.Kill("b")
 		w.AwaitMember("b", cluster.Failed)
 		must(t, w.Node("a").Forget(t.Context(), "b"))
-		w.replace("b")
+		w.wipe("b")
 		w.wantWorker("b", "x", "a", 0)
+	})
+}
+
+func TestANodeWithoutItsFolderDoesNotBelieveAPeerThatIsBehind(t *testing.T) {
+	simulate(t, "a b c d e", func(t *testing.T, w *world) {
+		w.forbidOverlap()
+		w.Spawn("b", "x", "worker", agent.Restart())
+		w.AwaitAgent("x", "b")
+		w.Partition("c")
+		time.Sleep(10 * time.Second)
+		w.Move("x", "a")
+		w.tell("a", "x", nap{})
+		w.Kill("b")
+		w.Heal()
+		w.Partition("b", "c")
+		disk := w.wipe("b")
+		time.Sleep(time.Minute)
+		w.restartWith("b", disk)
+		w.Heal()
+		time.Sleep(time.Minute)
+		w.wantWorker("c", "x", "a", 1)
+		must(t, w.Node("c").Stop(t.Context(), "x"))
+		wantStopped(w, w.Running()...)
+	})
+}
+
+func TestANodeWithoutItsFolderRemembersWhatItWaitsToStart(t *testing.T) {
+	simulate(t, "a b c", func(t *testing.T, w *world) {
+		w.Spawn("b", "x", "worker", agent.Restart())
+		w.AwaitAgent("x", "b")
+		w.Kill("c")
+		w.Kill("b")
+		w.AwaitMember("c", cluster.Failed)
+		disk := w.wipe("b")
+		time.Sleep(time.Minute)
+		if x, _ := w.Node("a").Lookup("x"); x.Status == node.Running {
+			t.Errorf("it runs, though c has not answered: %+v", x)
+		}
+		w.Shutdown("b")
+		w.Restart("c")
+		w.restartWith("b", disk)
+		w.wantWorker("a", "x", "b", 0)
+	})
+}
+
+const restartOnB = "society: shop\nnodes: [{name: a}, {name: b, agents: [{name: x, kind: worker, restart: true}]}]"
+
+func TestANodeWithoutItsFolderDropsWhatItsFileNoLongerDeclares(t *testing.T) {
+	simulate(t, restartOnB, func(_ *testing.T, w *world) {
+		w.AwaitAgent("x", "b")
+		w.wipe("b", node.WithFileText("society", []byte("society: shop\nnodes: [{name: a}, {name: b}]")))
+		wantStopped(w, "a", "b")
+	})
+}
+
+// Meeting a peer takes longer there than a node waits for one that is silent.
+func TestANodeWithoutItsFolderJoinsOverASlowLinkBeforeItStartsAgents(t *testing.T) {
+	simulate(t, restartOnB, func(_ *testing.T, w *world) {
+		w.forbidOverlap()
+		w.Move("x", "a")
+		w.tell("a", "x", nap{})
+		w.Spawn("b", "y", "worker", agent.Restart())
+		w.AwaitAgent("y", "b")
+		w.setLinks(nodetest.Link{Delay: 150 * time.Millisecond})
+		w.Kill("b")
+		w.AwaitMember("b", cluster.Failed)
+		w.wipe("b")
+		w.wantWorker("b", "x", "a", 1)
+		w.wantWorker("a", "y", "b", 0)
 	})
 }

@@ -52,12 +52,9 @@ func (h *Host) failOver() {
 	}
 }
 
-// failsOver leaves out a name that is only reserved for an agent that may be elsewhere.
-func (t *tenant) failsOver() bool { return t.spec.GetRestart() && t.epoch > 0 }
-
 func (h *Host) share(node string) (share []tenant) {
 	for _, e := range h.cfg.Pages.On(node) {
-		if t := h.tenantAt(e.Binding); t.failsOver() && !e.Reachable && h.heir(&t) == h.cfg.Node {
+		if t := h.tenantAt(e.Binding); t.spec.GetRestart() && !e.Reachable && e.Epoch > 0 && h.heir(&t) == h.cfg.Node {
 			share = append(share, t)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/table"
+	"github.com/rove-agents/rove/node/internal/ledger"
 )
 
 // startWait bounds how long a node's start waits for its durable agents.
@@ -48,12 +49,12 @@ func (h *Host) recover(answered map[string]bool) {
 			own.Put(name, d)
 		}
 	}
-	var heirless []tenant
+	blank := len(stored.Roster)+len(stored.Tenants)+len(stored.Intents) == 0
 	for _, e := range h.cfg.Pages.On(h.cfg.Node) { // as the peers remember them
 		if t := h.tenantAt(e.Binding); t.spec.GetDurable() {
 			h.awaitOwner(t)
-		} else if stored.LastRun == 0 && t.failsOver() { // the ledger is lost, and this run ends the wait for an heir
-			heirless = append(heirless, t)
+		} else if blank && t.spec.GetRestart() && t.spec.GetHome() != h.cfg.Node {
+			h.wantBack(t)
 		}
 	}
 	// The agents of a forgotten node have been started elsewhere.
@@ -103,12 +104,17 @@ func (h *Host) recover(answered map[string]bool) {
 			h.startFresh(t)
 		}
 	}
-	for _, t := range heirless {
-		if h.bearsNot(t.name) && !h.provided[t.name] {
-			h.startAgain(t, answered)
-		}
-	}
 	h.open()
+}
+
+// wantBack notes an agent that the peers remember here, and this node's new ledger
+// lacks. This run would drop its binding before any heir had taken it. The peers may
+// be behind, so it is treated as one that was given away.
+func (h *Host) wantBack(t tenant) {
+	r := t.record()
+	r.Away = true
+	h.cfg.Stored.Tenants = append(h.cfg.Stored.Tenants, r)
+	h.journal.write(nil, ledger.Change{Table: ledger.Tenants, Key: t.name, Record: r})
 }
 
 func (h *Host) open() {

@@ -21,7 +21,7 @@ type reason uint8
 
 const (
 	doubtful  reason = iota // a move of it was open when this node last stopped
-	wanted                  // this is its home, and it may be running elsewhere
+	wanted                  // it is this node's to start, and may be running elsewhere
 	outranked               // a node that cannot be reached has, or had, taken it over
 	broken                  // this build cannot start it
 	stored                  // it is durable, and its owner has yet to be heard of
@@ -72,13 +72,13 @@ func (h *Host) reconcile() {
 	h.disowned = nil
 }
 
-// checkWanted starts a declared agent once it is certain that no node has it.
+// checkWanted starts a wanted agent once it is certain that no node has it.
 func (h *Host) checkWanted(r *reservation) {
 	if r.why != wanted || h.closing.Load() {
 		return
 	}
 	switch e, _ := h.cfg.Pages.Lookup(r.name); {
-	case e.Node != h.cfg.Node && e.Reachable && e.Incarnation != 0 && h.spec(e.Spec).GetHome() == h.cfg.Node:
+	case e.Node != h.cfg.Node && e.Reachable && e.Incarnation != 0 && (h.spec(e.Spec).GetHome() == h.cfg.Node || r.spec.GetHome() != h.cfg.Node):
 		h.renounce(r)
 	case h.nowhere(r):
 		h.searchForWanted()
