@@ -1,11 +1,14 @@
 package faults
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/rove-agents/rove/agent"
+	"github.com/rove-agents/rove/node"
+	"github.com/rove-agents/rove/node/nodetest"
 )
 
 const newKind = "patch agent:b1 {kind: hooked}"
@@ -80,5 +83,59 @@ func TestADrainingNodeRefusesAChangeOfKind(t *testing.T) {
 		w.open()
 		must(t, drained())
 		w.wantKind("worker")
+	})
+}
+
+// betweenAttempts runs a case at moments around the next attempt at a change that has stopped b1.
+func betweenAttempts(t *testing.T, test func(*testing.T, *world)) {
+	t.Helper()
+	for _, wait := range []time.Duration{0, 940 * time.Millisecond, time.Second} {
+		simulateCase(t, wait.String(), streaming, func(t *testing.T, w *world) {
+			w.post("b", "b1", block{})
+			synctest.Wait()
+			_, err := w.tryEdit("b", "b", newKind)
+			wantError(t, err, nil, "stored, but")
+			w.open()
+			time.Sleep(10 * time.Millisecond)
+			w.setLinks(nodetest.Link{Delay: 20 * time.Millisecond})
+			time.Sleep(wait)
+			test(t, w)
+		})
+	}
+}
+
+func TestAnAgentThatIsRemovedDuringAChangeOfKindStaysStopped(t *testing.T) {
+	betweenAttempts(t, func(_ *testing.T, w *world) {
+		w.edit("b", "b", "remove agent:b1")
+		w.wantKind("")
+	})
+}
+
+func TestAChangeOfKindSparesTheNamesNextBearer(t *testing.T) {
+	for on, options := range map[string][]agent.SpawnOption{"a": nil, "b": {agent.Declared(), agent.Durable()}} {
+		t.Run(on, func(t *testing.T) {
+			betweenAttempts(t, func(t *testing.T, w *world) {
+				if err := w.Node(on).Spawn(t.Context(), "b1", "worker", options...); err == nil {
+					w.wantKind("worker")
+				} else {
+					wantError(t, err, agent.ErrNameTaken)
+					w.wantKind("hooked")
+				}
+			})
+		})
+	}
+}
+
+func TestAChangeOfKindAndHomeOutlastsASlowHandler(t *testing.T) {
+	simulate(t, "society: shop\nnodes: [{name: a}, {name: b, agents: [{name: b1, kind: worker}]}]", func(t *testing.T, w *world) {
+		w.post("b", "b1", block{})
+		synctest.Wait()
+		outcomes, _ := w.tryApply("a", "society: shop\nnodes: [{name: a, agents: [{name: b1, kind: hooked}]}, {name: b}]")
+		if !slices.ContainsFunc(outcomes, func(o node.Outcome) bool { return o.Err != nil }) {
+			t.Errorf("the handler held nothing up: %+v", outcomes)
+		}
+		time.Sleep(5 * time.Second)
+		w.open()
+		w.wantKind("hooked")
 	})
 }

@@ -76,27 +76,37 @@ func TestForgettingANodeBeforeItIsReplacedKeepsItsOrdinaryAgents(t *testing.T) {
 	})
 }
 
-func TestANodeWithoutItsFolderDoesNotBelieveAPeerThatIsBehind(t *testing.T) {
-	simulate(t, "a b c d e", func(t *testing.T, w *world) {
-		w.forbidOverlap()
-		w.Spawn("b", "x", "worker", agent.Restart())
-		w.AwaitAgent("x", "b")
-		w.Partition("c")
-		time.Sleep(10 * time.Second)
-		w.Move("x", "a")
-		w.tell("a", "x", nap{})
-		w.Kill("b")
-		w.Heal()
-		w.Partition("b", "c")
-		disk := w.wipe("b")
-		time.Sleep(time.Minute)
-		w.restartWith("b", disk)
-		w.Heal()
-		time.Sleep(time.Minute)
-		w.wantWorker("c", "x", "a", 1)
-		must(t, w.Node("c").Stop(t.Context(), "x"))
-		wantStopped(w, w.Running()...)
-	})
+func TestANodeWithoutItsFolderDoesNotBelievePeersThatAreBehind(t *testing.T) {
+	for name, behind := range map[string][]string{"one has missed its stop": {"c"}, "half have missed its move": {"c", "d"}} {
+		simulateCase(t, name, "a b c d e", func(t *testing.T, w *world) {
+			w.forbidOverlap()
+			w.Spawn("b", "x", "worker", agent.Restart())
+			w.AwaitAgent("x", "b")
+			w.Partition(behind...)
+			time.Sleep(10 * time.Second)
+			w.Move("x", "a")
+			w.tell("a", "x", nap{})
+			stop := func() { must(t, w.Node("e").Stop(t.Context(), "x")) }
+			if len(behind) == 1 {
+				stop()
+			}
+			w.Kill("b")
+			w.setLinks(nodetest.Link{Delay: time.Millisecond}) // so that no news gets through in between
+			w.Heal()
+			w.Partition(append(behind, "b")...)
+			w.wipe("b")
+			time.Sleep(5 * time.Second)
+			w.Kill("c") // or its side, a majority, might hear where x is and fail it over
+			w.Heal()
+			time.Sleep(20 * time.Second)
+			w.Restart("c")
+			if time.Sleep(5 * time.Second); len(behind) > 1 {
+				w.wantWorker("c", "x", "a", 1)
+				stop()
+			}
+			wantStopped(w, w.Running()...)
+		})
+	}
 }
 
 func TestANodeWithoutItsFolderRemembersWhatItWaitsToStart(t *testing.T) {
@@ -111,6 +121,7 @@ func TestANodeWithoutItsFolderRemembersWhatItWaitsToStart(t *testing.T) {
 		if x, _ := w.Node("a").Lookup("x"); x.Status == node.Running {
 			t.Errorf("it runs, though c has not answered: %+v", x)
 		}
+		wantError(t, w.Node("a").Drain(t.Context(), "b"), agent.ErrUnreachable, "x (b will start it once")
 		w.Shutdown("b")
 		w.Restart("c")
 		w.restartWith("b", disk)
@@ -125,6 +136,18 @@ func TestANodeWithoutItsFolderDropsWhatItsFileNoLongerDeclares(t *testing.T) {
 		w.AwaitAgent("x", "b")
 		w.wipe("b", node.WithFileText("society", []byte("society: shop\nnodes: [{name: a}, {name: b}]")))
 		wantStopped(w, "a", "b")
+	})
+}
+
+func TestANodeWithoutItsFolderPrefersItsFileToItsPeers(t *testing.T) {
+	simulate(t, "society: shop\nnodes: [{name: a}, {name: b}]", func(t *testing.T, w *world) {
+		w.Spawn("b", "x", "hooked", agent.Restart())
+		w.AwaitAgent("x", "b")
+		w.wipe("b", node.WithFileText("society", []byte(restartOnB)))
+		w.wantWorker("a", "x", "b", 0)
+		if x, _ := w.Node("b").Lookup("x"); x.Kind != "worker" {
+			t.Errorf("it runs as %+v", x)
+		}
 	})
 }
 

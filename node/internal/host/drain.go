@@ -147,6 +147,11 @@ func (d *drain) finish() {
 			left.add(name, fault.Timeout.New("it has yet to start as its new kind"))
 		}
 	}
+	for _, r := range h.reserved.Values() {
+		if r.why == wanted && r.spec.GetHome() != h.cfg.Node { // no other node would start it
+			left.add(r.name, fault.Unreachable.New("%s", r.problem(h.cfg.Node)))
+		}
+	}
 	err, done := h.db.explain(left.err("did not move")), d.done
 	if h.drains--; err != nil && h.drains == 0 && !h.closing.Load() {
 		h.setDraining(false)

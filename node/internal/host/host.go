@@ -127,6 +127,7 @@ type Host struct {
 	claims    claims
 	survey    survey
 	replacing table.Table[string, *replacement]
+	prepared  *Redeclaration // and neither committed nor given up
 	outgoing  table.Table[uint64, *moveOut]
 	incoming  table.Table[uint64, *moveIn]
 	arriving  table.Table[string, *moveIn]

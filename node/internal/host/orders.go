@@ -130,14 +130,18 @@ func (h *Host) workOnAgent(j *job) {
 		return
 	}
 	if c := h.cells.Get(name); c != nil {
-		h.workOnCell(j, c)
+		if !j.spares(&c.tenant) {
+			h.workOnCell(j, c)
+		}
 		return
 	}
 	e, known := h.cfg.Pages.Lookup(name)
 	rule, _ := h.demand.rule(name)
 	switch r := h.reserved.Get(name); {
 	case r != nil && e.Node == h.cfg.Node:
-		h.workOnReservation(j, r)
+		if !j.spares(&r.tenant) {
+			h.workOnReservation(j, r)
+		}
 	case j.order.GetRelayed():
 		j.finish(errGone)
 	case (!known || !e.Reachable) && !j.synced:

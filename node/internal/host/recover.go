@@ -49,11 +49,11 @@ func (h *Host) recover(answered map[string]bool) {
 			own.Put(name, d)
 		}
 	}
-	blank := len(stored.Roster)+len(stored.Tenants)+len(stored.Intents) == 0
+	trustPeers := len(stored.Roster)+len(stored.Tenants)+len(stored.Intents) == 0 && h.halfAnswered(answered)
 	for _, e := range h.cfg.Pages.On(h.cfg.Node) { // as the peers remember them
 		if t := h.tenantAt(e.Binding); t.spec.GetDurable() {
 			h.awaitOwner(t)
-		} else if blank && t.spec.GetRestart() && t.spec.GetHome() != h.cfg.Node {
+		} else if trustPeers && t.spec.GetRestart() && t.spec.GetHome() != h.cfg.Node && own.Get(t.name).spec == nil {
 			h.wantBack(t)
 		}
 	}
@@ -105,6 +105,17 @@ func (h *Host) recover(answered map[string]bool) {
 		}
 	}
 	h.open()
+}
+
+// halfAnswered reports whether this node has heard whatever most of its peers have.
+func (h *Host) halfAnswered(answered map[string]bool) bool {
+	count := 0
+	for name := range h.roster.entries.All() {
+		if answered[name] {
+			count++
+		}
+	}
+	return 2*count >= h.roster.entries.Len()
 }
 
 // wantBack notes an agent that the peers remember here, and this node's new ledger

@@ -22,11 +22,12 @@ type Redeclaration struct {
 	// Only a file may give a running agent another home.
 	Society []Declaration
 
-	fresh, replaced, kept []tenant
-	aborted               bool
-	claimed               []string
-	values                map[string]any
-	stopped, spared       []string
+	fresh, kept     []tenant
+	replaced        []*replacement
+	aborted         bool
+	claimed         []string
+	values          map[string]any
+	stopped, spared []string
 }
 
 // Prepare finds out whether a change can be made, and claims its new names. After
@@ -51,7 +52,7 @@ func (h *Host) Prepare(r *Redeclaration, done func(error)) {
 }
 
 func (h *Host) sortOut(r *Redeclaration, failed *failures) {
-	r.values = map[string]any{}
+	h.prepared, r.values = r, map[string]any{}
 	for i := range r.Declared {
 		t := h.tenantFor(&r.Declared[i])
 		e, bound := h.cfg.Pages.Lookup(t.name)
@@ -64,7 +65,7 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 		case replaces && (h.draining || h.closing.Load()):
 			err = fault.Refused.New("%s is draining", h.cfg.Node)
 		case !bound && owed:
-			r.replaced = append(r.replaced, t)
+			r.replaced = append(r.replaced, &replacement{tenant: t, old: e.Lineage})
 		case !bound:
 			r.fresh = append(r.fresh, t)
 		case was.GetHome() != h.cfg.Node && (was.GetHome() == "" || r.Society == nil):
@@ -74,7 +75,7 @@ func (h *Host) sortOut(r *Redeclaration, failed *failures) {
 		case was.GetDurable() != t.spec.GetDurable(), was.GetDurable() && e.Kind != t.kind.Name:
 			err = fault.Refused.New("that would cost it its state; stop it first")
 		case replaces:
-			r.replaced = append(r.replaced, t)
+			r.replaced = append(r.replaced, &replacement{tenant: t, old: e.Lineage})
 		default:
 			r.kept = append(r.kept, t)
 		}
@@ -164,7 +165,9 @@ func (h *Host) releaseNames(r *Redeclaration) {
 	for _, name := range r.claimed {
 		h.cfg.Pages.Release(name)
 	}
-	r.claimed = nil
+	if r.claimed = nil; h.prepared == r {
+		h.prepared = nil
+	}
 }
 
 // Commit starts, changes and stops the agents. The error names those for which
@@ -172,6 +175,7 @@ func (h *Host) releaseNames(r *Redeclaration) {
 func (h *Host) Commit(r *Redeclaration, timeout time.Duration, done func(error)) {
 	deadline := h.cfg.Clock.Now().Add(timeout)
 	h.do(func() {
+		h.prepared = nil
 		var failed failures
 		all := join(func() { h.journal.write(func() { done(failed.err("did not follow")) }) })
 		order := func(verb agentpb.Order_Verb, t *agentpb.Tenant, then func()) *job {
@@ -199,7 +203,6 @@ func (h *Host) Commit(r *Redeclaration, timeout time.Duration, done func(error))
 			h.endReplacement(name)
 		}
 		for _, t := range r.fresh {
-			h.endReplacement(t.name)
 			h.spawnClaimed(order(agentpb.Order_SPAWN, t.record(), nil), t, r.values[t.name], nil)
 		}
 		for _, t := range r.replaced {

@@ -140,6 +140,7 @@ func (h *Host) spawnClaimed(j *job, t tenant, value any, err error) {
 		j.finish(err)
 		return
 	}
+	defer h.endReplacement(t.name)
 	if t.spec.GetDurable() {
 		h.spawnDurable(j, t)
 		return
