@@ -12,17 +12,17 @@ import (
 	"github.com/rove-agents/rove/node/nodetest"
 )
 
-// wipe starts a node again with an empty data folder, which it returns.
-func (w *world) wipe(name string, options ...node.Option) *setup.Disk {
+// wipeB starts node b again with an empty data folder, which it returns.
+func (w *world) wipeB(options ...node.Option) *setup.Disk {
 	w.t.Helper()
 	disk := &setup.Disk{Ledger: ledger.NewDisk(1)}
-	w.restartWith(name, disk, options...)
+	w.restartB(disk, options...)
 	return disk
 }
 
-func (w *world) restartWith(name string, disk *setup.Disk, options ...node.Option) {
+func (w *world) restartB(disk *setup.Disk, options ...node.Option) {
 	w.t.Helper()
-	w.Restart(name, append(options, func(o *setup.Options) { o.Disk = disk })...)
+	w.Restart("b", append(options, func(o *setup.Options) { o.Disk = disk })...)
 }
 
 // With two nodes there is no majority, so no heir comes first.
@@ -41,13 +41,13 @@ func TestANodeWithoutItsFolderStartsTheAgentsThatWouldHaveFailedOver(t *testing.
 		w.Kill("b")
 		w.post("a", "guest", nap{})
 
-		disk := w.wipe("b")
+		disk := w.wipeB()
 		w.awaitCount("a", "guest", 1)
 		w.wantWorker("a", "spawned", "b", 0)
 		w.wantWorker("b", "gone", "a", 1)
 		wantError(t, w.Node("a").Deliver(within(t, time.Minute), "stopped", nap{}), agent.ErrUnknownName)
 
-		w.restartWith("b", disk)
+		w.restartB(disk)
 		w.wantWorker("a", "spawned", "b", 0)
 		w.wantWorker("a", "guest", "b", 0)
 	})
@@ -57,7 +57,7 @@ func TestANodeWithoutItsFolderLeavesAnAgentWithItsHeir(t *testing.T) {
 	simulate(t, "a b c", func(t *testing.T, w *world) {
 		failOverToA(w, w.Kill)
 		w.tell("c", "x", item{N: 1})
-		w.wipe("b")
+		w.wipeB()
 		time.Sleep(time.Minute)
 		w.wantWorker("b", "x", "a", 1)
 	})
@@ -71,7 +71,7 @@ func TestForgettingANodeBeforeItIsReplacedKeepsItsOrdinaryAgents(t *testing.T) {
 		w.Kill("b")
 		w.AwaitMember("b", cluster.Failed)
 		must(t, w.Node("a").Forget(t.Context(), "b"))
-		w.wipe("b")
+		w.wipeB()
 		w.wantWorker("b", "x", "a", 0)
 	})
 }
@@ -94,7 +94,7 @@ func TestANodeWithoutItsFolderDoesNotBelievePeersThatAreBehind(t *testing.T) {
 			w.setLinks(nodetest.Link{Delay: time.Millisecond}) // so that no news gets through in between
 			w.Heal()
 			w.Partition(append(behind, "b")...)
-			w.wipe("b")
+			w.wipeB()
 			time.Sleep(5 * time.Second)
 			w.Kill("c") // or its side, a majority, might hear where x is and fail it over
 			w.Heal()
@@ -116,7 +116,7 @@ func TestANodeWithoutItsFolderRemembersWhatItWaitsToStart(t *testing.T) {
 		w.Kill("c")
 		w.Kill("b")
 		w.AwaitMember("c", cluster.Failed)
-		disk := w.wipe("b")
+		disk := w.wipeB()
 		time.Sleep(time.Minute)
 		if x, _ := w.Node("a").Lookup("x"); x.Status == node.Running {
 			t.Errorf("it runs, though c has not answered: %+v", x)
@@ -124,7 +124,7 @@ func TestANodeWithoutItsFolderRemembersWhatItWaitsToStart(t *testing.T) {
 		wantError(t, w.Node("a").Drain(t.Context(), "b"), agent.ErrUnreachable, "x (b will start it once")
 		w.Shutdown("b")
 		w.Restart("c")
-		w.restartWith("b", disk)
+		w.restartB(disk)
 		w.wantWorker("a", "x", "b", 0)
 	})
 }
@@ -134,7 +134,7 @@ const restartOnB = "society: shop\nnodes: [{name: a}, {name: b, agents: [{name: 
 func TestANodeWithoutItsFolderDropsWhatItsFileNoLongerDeclares(t *testing.T) {
 	simulate(t, restartOnB, func(_ *testing.T, w *world) {
 		w.AwaitAgent("x", "b")
-		w.wipe("b", node.WithFileText("society", []byte("society: shop\nnodes: [{name: a}, {name: b}]")))
+		w.wipeB(node.WithFileText("society", []byte("society: shop\nnodes: [{name: a}, {name: b}]")))
 		wantStopped(w, "a", "b")
 	})
 }
@@ -143,7 +143,7 @@ func TestANodeWithoutItsFolderPrefersItsFileToItsPeers(t *testing.T) {
 	simulate(t, "society: shop\nnodes: [{name: a}, {name: b}]", func(t *testing.T, w *world) {
 		w.Spawn("b", "x", "hooked", agent.Restart())
 		w.AwaitAgent("x", "b")
-		w.wipe("b", node.WithFileText("society", []byte(restartOnB)))
+		w.wipeB(node.WithFileText("society", []byte(restartOnB)))
 		w.wantWorker("a", "x", "b", 0)
 		if x, _ := w.Node("b").Lookup("x"); x.Kind != "worker" {
 			t.Errorf("it runs as %+v", x)
@@ -162,7 +162,7 @@ func TestANodeWithoutItsFolderJoinsOverASlowLinkBeforeItStartsAgents(t *testing.
 		w.setLinks(nodetest.Link{Delay: 150 * time.Millisecond})
 		w.Kill("b")
 		w.AwaitMember("b", cluster.Failed)
-		w.wipe("b")
+		w.wipeB()
 		w.wantWorker("b", "x", "a", 1)
 		w.wantWorker("a", "y", "b", 0)
 	})
