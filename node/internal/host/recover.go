@@ -5,7 +5,6 @@ import (
 
 	"github.com/rove-agents/rove/internal/fault"
 	"github.com/rove-agents/rove/internal/table"
-	"github.com/rove-agents/rove/node/internal/ledger"
 )
 
 // startWait bounds how long a node's start waits for its durable agents.
@@ -122,10 +121,9 @@ func (h *Host) halfAnswered(answered map[string]bool) bool {
 // lacks. This run would drop its binding before any heir had taken it. The peers may
 // be behind, so it is treated as one that was given away.
 func (h *Host) wantBack(t tenant) {
-	r := t.record()
-	r.Away = true
+	r := t.awayRecord()
 	h.cfg.Stored.Tenants = append(h.cfg.Stored.Tenants, r)
-	h.journal.write(nil, ledger.Change{Table: ledger.Tenants, Key: t.name, Record: r})
+	h.journal.write(nil, recorded(r))
 }
 
 func (h *Host) open() {

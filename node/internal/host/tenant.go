@@ -144,7 +144,7 @@ func (h *Host) binding(t *tenant, incarnation uint64) whitepages.Binding {
 
 // hosted is the change that records an agent as this node's.
 func hosted(t *tenant) ledger.Change {
-	return ledger.Change{Table: ledger.Tenants, Key: t.name, Record: t.record()}
+	return recorded(t.record())
 }
 
 // unhosted is the change that leaves no record of a name.
@@ -156,9 +156,17 @@ func (h *Host) gone(t *tenant) ledger.Change {
 	if t.spec.GetHome() != h.cfg.Node {
 		return unhosted(t.name)
 	}
+	return recorded(t.awayRecord())
+}
+
+func (t *tenant) awayRecord() *agentpb.Tenant {
 	r := t.record()
 	r.Away = true
-	return ledger.Change{Table: ledger.Tenants, Key: t.name, Record: r}
+	return r
+}
+
+func recorded(r *agentpb.Tenant) ledger.Change {
+	return ledger.Change{Table: ledger.Tenants, Key: r.GetName(), Record: r}
 }
 
 // suits says why a member cannot host an agent, or returns nil.
